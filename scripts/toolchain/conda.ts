@@ -1,0 +1,35 @@
+import { createHash } from "node:crypto";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { findProgram, run } from "./run";
+
+/** Where downloaded tools live: outside the checkout, so that every clone shares them. */
+export const cacheDirectory: string =
+  process.env.PCA_NATIVE_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "pca-native");
+
+export function findConda(): string | undefined {
+  return ["micromamba", "mamba", "conda"].map(findProgram).find(Boolean);
+}
+
+/** The prefix of a cached conda-forge environment with these packages, which is created on first use. */
+export function condaEnvironment(name: string, packages: readonly string[]): string {
+  const digest = createHash("sha256").update(packages.join(" ")).digest("hex").slice(0, 8);
+  const prefix = join(cacheDirectory, `${name}-${digest}`);
+  const completionMark = join(prefix, ".complete");
+  if (existsSync(completionMark)) return prefix;
+
+  const conda = findConda();
+  if (!conda) {
+    throw new Error(
+      `This needs ${packages.join(", ")} from conda-forge. Install micromamba, mamba or conda.`,
+    );
+  }
+  console.error(`Fetching ${packages.join(", ")} from conda-forge into ${prefix}`);
+  rmSync(prefix, { recursive: true, force: true });
+  run(conda, ["create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages], {
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  writeFileSync(completionMark, "");
+  return prefix;
+}

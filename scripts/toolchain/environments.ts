@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import { condaEnvironment } from "./conda";
+
+const condaPlatform = process.arch === "arm64" ? "linux-aarch64" : "linux-64";
+
+/** The prefix of the pinned compilers' names. */
+export const compilerTriple = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-conda-linux-gnu`;
+
+/** Static OpenBLAS, with compilers whose output needs no more than glibc 2.17. */
+export function buildEnvironment(): string {
+  return condaEnvironment("build", [
+    "openblas=0.3.34=*pthreads*",
+    `gxx_${condaPlatform}=14`,
+    `gfortran_impl_${condaPlatform}=14`,
+    `sysroot_${condaPlatform}=2.17`,
+    "cmake=4",
+    "ninja",
+  ]);
+}
+
+/** A Python with the peers that fixtures and benchmarks compare against. */
+export function peerPython(): string {
+  const packages = [
+    "python=3.13",
+    "scikit-learn>=1.9",
+    "numpy",
+    "libopenblas=0.3.34=*pthreads*",
+    "safetensors",
+  ];
+  return join(condaEnvironment("peers", packages), "bin", "python");
+}
+
+export function lintEnvironment(): string {
+  return condaEnvironment("lint", ["clang-format=22", "actionlint", "shellcheck", "ruff", "mypy"]);
+}
