@@ -45,8 +45,6 @@ class Operations {
 
   // c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read. At most one side is transposed.
   virtual void gemm(Transpose ta, Transpose tb, T alpha, In a, In b, T beta, Out c) = 0;
-  // c = a * a', upper triangle.
-  virtual void rowGram(In a, Out c) = 0;
   // total += part.
   virtual void accumulate(In part, DeviceView<double> total) = 0;
   // out = x, centred. x is float64 or float32.
@@ -112,6 +110,8 @@ class Backend {
   virtual void columnSums(DeviceRows x, std::span<const double> factor, HostView<double> sums) = 0;
   // scatter += c' * c, upper triangle, where c is x centred, then rounded to `precision`.
   virtual void addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) = 0;
+  // c = a * a', upper triangle.
+  virtual void rowGram(In a, Out c) = 0;
   // a[i][j] = a[i][j] * rowFactors[i] * colFactors[j], from the left. An empty span stands for ones.
   virtual void scale(Out a, std::span<const double> rowFactors, std::span<const double> colFactors) = 0;
   virtual void addToDiagonal(Out a, double value) = 0;
