@@ -1,0 +1,92 @@
+"""Serves one peer library to the harness: `worker.py LIBRARY`, then JSON lines."""
+
+import json
+import platform
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from arrays import Arrays, gpu_arrays, numpy_arrays, torch_arrays
+from tasks import Job, Run, Runner, port_runner, scikit_learn_runner
+
+PORTS: dict[str, Callable[[], Arrays]] = {
+    "numpy": numpy_arrays,
+    "torch-cpu": lambda: torch_arrays("cpu"),
+    "gpu": gpu_arrays,
+}
+
+
+class Worker:
+    def __init__(self, library: str) -> None:
+        self.library = library
+        self.runner: Runner | None = None
+        self.last: Run | None = None
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return PORTS[self.library]()
+
+    def describe(self) -> dict[str, str]:
+        if self.library in PORTS:
+            own = self.arrays.description
+        else:
+            own = {"version": import_module("sklearn").__version__}
+        pools = import_module("threadpoolctl").threadpool_info()
+        blas = {
+            f"{pool['internal_api']} {pool['version']}, "
+            f"kernel {pool.get('architecture')}, {pool['num_threads']} threads"
+            for pool in pools
+            if pool["user_api"] == "blas"
+        }
+        return {
+            **own,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "blas": " and ".join(sorted(blas)),
+        }
+
+    def prepare(self, job: Job) -> None:
+        self.runner = self.last = None
+        data = job["data"]
+        X = np.fromfile(data["path"], data["precision"])
+        X = X.reshape(data["rows"], data["cols"])
+        if self.library in PORTS:
+            self.runner = port_runner(self.arrays, job, X)
+        else:
+            self.runner = scikit_learn_runner(job, X)
+
+    def handle(self, request: dict[str, Any]) -> object:
+        op = request["op"]
+        if op == "describe":
+            return self.describe()
+        if op == "prepare":
+            self.prepare(request["job"])
+            return None
+        if op == "run" and self.runner:
+            # The last run's result should not count towards this one's memory.
+            self.last = None
+            self.last = self.runner()
+            return self.last.seconds
+        if op == "answer" and self.last:
+            return {
+                name: np.ravel(x).tolist() for name, x in self.last.answer().items()
+            }
+        raise ValueError(f"Not ready for {op!r}.")
+
+
+def main() -> None:
+    worker = Worker(sys.argv[1])
+    for line in sys.stdin:
+        try:
+            value = worker.handle(json.loads(line))
+            reply = json.dumps({"value": value}, allow_nan=False)
+        except Exception as error:  # noqa: BLE001 (the harness reports it in the row)
+            reply = json.dumps({"error": f"{type(error).__name__}: {error}"})
+        print(reply, flush=True)
+
+
+if __name__ == "__main__":
+    main()
