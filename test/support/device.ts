@@ -1,0 +1,2 @@
+/** The device that the contract, parity and cases suites run on. */
+export const device = (process.env.PCA_TEST_DEVICE ?? "cpu") as "cpu" | "cuda";
