@@ -1,0 +1,69 @@
+import { devices, IncrementalPCA, LogisticPCA, PCA } from "../lib";
+import { loadDataset, loadHeldOutVotes } from "./datasets";
+import { main } from "./toolchain/run";
+
+const DIGIT_COMPONENTS = 16;
+
+function sum(values: Iterable<number>): number {
+  return [...values].reduce((total, value) => total + value, 0);
+}
+
+function percent(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
+function print(label: string, value: string): void {
+  console.log(`  ${label.padEnd(24)}${value}`);
+}
+
+async function printTimedFit(fit: () => Promise<{ device: string }>): Promise<void> {
+  const start = performance.now();
+  const { device } = await fit();
+  print("fitted in", `${(performance.now() - start).toFixed(1)} ms on ${device}`);
+}
+
+function showDevices(): void {
+  const { cpu, cuda } = devices();
+  console.log("Devices");
+  print("cpu", `${cpu.threads} threads, ${cpu.simd} kernels, ${cpu.blas}`);
+  print("cuda", cuda.available ? "available" : `not available. ${cuda.reason}`);
+}
+
+async function compressDigits(name: string, model: IncrementalPCA | PCA): Promise<void> {
+  const { matrix } = loadDataset("digits");
+  console.log(
+    `\n${name}: ${matrix.rows} digits, from ${matrix.cols} pixels to ${DIGIT_COMPONENTS} components`,
+  );
+  await printTimedFit(() => model.fit(matrix));
+  const meanSquaredError = sum(await model.reconstructionError(matrix)) / matrix.data.length;
+  print("variance explained", percent(sum(model.explainedVarianceRatio)));
+  print("reconstruction error", `${Math.sqrt(meanSquaredError).toFixed(3)} RMS, on pixels from 0 to 16`);
+}
+
+async function predictVotes(): Promise<void> {
+  const { matrix, hiddenCells, logLoss } = loadHeldOutVotes();
+  const model = new LogisticPCA();
+  console.log(
+    `\nLogisticPCA: ${matrix.cols} votes by ${matrix.rows} members of Congress, ${hiddenCells} cells hidden`,
+  );
+  await printTimedFit(() => model.fit(matrix));
+  print("iterations", `${model.nIter}, ${model.converged ? "converged" : "not converged"}`);
+  print(
+    "deviance explained",
+    `${percent(sum(model.explainedDevianceRatio))} by ${model.nComponents} components`,
+  );
+  print(
+    "held-out log-loss",
+    `${logLoss(await model.predictProba(matrix)).toFixed(3)} (a coin scores ${Math.LN2.toFixed(3)})`,
+  );
+}
+
+main(async () => {
+  showDevices();
+  await compressDigits(
+    "IncrementalPCA",
+    new IncrementalPCA({ nComponents: DIGIT_COMPONENTS, batchSize: 256 }),
+  );
+  await compressDigits("PCA", new PCA({ nComponents: DIGIT_COMPONENTS }));
+  await predictVotes();
+});
