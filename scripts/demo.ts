@@ -16,9 +16,9 @@ function print(label: string, value: string): void {
   console.log(`  ${label.padEnd(24)}${value}`);
 }
 
-async function printTimedFit(fit: () => Promise<{ device: string }>): Promise<void> {
+async function printTimedFit(startFit: () => Promise<{ device: string }>): Promise<void> {
   const start = performance.now();
-  const { device } = await fit();
+  const { device } = await startFit();
   print("fitted in", `${(performance.now() - start).toFixed(1)} ms on ${device}`);
 }
 
