@@ -63,7 +63,8 @@ class Operations {
   // rowPosterior() on each column of `moments` and `pulls`, which it destroys; adds its term to bounds.
   virtual void posterior(Out moments, Out pulls, DeviceView<double> bounds) = 0;
   // secantStep() on each column; returns the largest change that it reports, or NaN if one is.
-  virtual double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory) = 0;
+  virtual double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory,
+                             T settled) = 0;
   // sums (1 x rows) += each row's log-likelihood of its observed cells.
   virtual void addLogLikelihood(DeviceRows cells, In logits, DeviceView<double> sums) = 0;
   virtual void sigmoid(Out logits) = 0;

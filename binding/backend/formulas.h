@@ -160,10 +160,11 @@ PCA_INLINE typename Math::Value rowPosterior(Slots moments, Index k, Slots pull)
 }
 
 // Moves `guess` towards the fixed point of a slowly contracting map, given its `image` under the map, by
-// Anderson's method with one step of history. Returns |image - guess|^2 / |image|^2.
+// Anderson's method with one step of history. Returns |image - guess|^2 / |image|^2. Once that is at most
+// `settled` the guess stays, so that a row's result does not depend on how long its neighbours take.
 template <class Math, class Slots, class ConstSlots>
 PCA_INLINE typename Math::Value secantStep(Slots guess, ConstSlots image, Slots lastImage, Slots lastResidual,
-                                           Index size, bool useHistory) {
+                                           Index size, bool useHistory, typename Math::Scalar settled) {
   using Value = typename Math::Value;
   Value change = Math::all(0), scale = change, overlap = change, turn = change;
   for (Index i = 0; i < size; ++i) {
@@ -181,12 +182,14 @@ PCA_INLINE typename Math::Value secantStep(Slots guess, ConstSlots image, Slots 
   Value reach = turn > 0 ? overlap / turn : Math::all(0);
   reach = reach > 8 ? Math::all(8) : reach;
   reach = reach < typename Math::Scalar(-0.5) ? Math::all(0) : reach;
+  change /= scale;
   for (Index i = 0; i < size; ++i) {
     const Value next = image[i];
-    guess[i] = useHistory ? next + reach * (next - lastImage[i]) : next;
+    const Value moved = useHistory ? next + reach * (next - lastImage[i]) : next;
+    guess[i] = change <= settled ? guess[i] : moved;
     lastImage[i] = next;
   }
-  return change / scale;
+  return change;
 }
 
 }  // namespace pca

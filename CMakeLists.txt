@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.20)
+
+# cmake-js and prebuildify forward no flags, so scripts/toolchain/compilers.ts speaks through the environment.
+set(PCA_OPENBLAS_ROOT "$ENV{PCA_NATIVE_OPENBLAS_ROOT}" CACHE PATH "Prefix of a static OpenBLAS; else the system's")
+project(pca_native LANGUAGES CXX)
+
+option(PCA_WERROR "Treat warnings as errors" "$ENV{PCA_NATIVE_WERROR}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_SKIP_BUILD_RPATH ON)
+add_compile_options(-Wall -Wextra -fno-math-errno -ffunction-sections -fdata-sections
+                    "-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=" $<$<BOOL:${PCA_WERROR}>:-Werror>)
+find_package(Threads REQUIRED)
+
+add_library(pca_blas INTERFACE)
+if(PCA_OPENBLAS_ROOT)
+  target_include_directories(pca_blas SYSTEM INTERFACE "${PCA_OPENBLAS_ROOT}/include")
+  target_link_libraries(pca_blas INTERFACE "${PCA_OPENBLAS_ROOT}/lib/libopenblas.a" -l:libgfortran.a)
+  # See binding/cpu/openblas.cpp.
+  target_link_options(pca_blas INTERFACE LINKER:--wrap=openblas_num_threads_env,--wrap=pthread_atfork
+                      -static-libstdc++ -static-libgcc)
+else()
+  find_path(PCA_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
+  find_path(PCA_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas lapacke REQUIRED)
+  find_library(PCA_OPENBLAS NAMES openblasp openblas REQUIRED)
+  # Debian keeps LAPACKE apart from OpenBLAS; Fedora does not.
+  find_library(PCA_LAPACKE lapacke)
+  target_include_directories(pca_blas SYSTEM INTERFACE "${PCA_CBLAS_INCLUDE}" "${PCA_LAPACKE_INCLUDE}")
+  target_link_libraries(pca_blas INTERFACE "${PCA_OPENBLAS}" $<$<BOOL:${PCA_LAPACKE}>:${PCA_LAPACKE}>)
+endif()
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS binding/cpu/*.cpp)
+add_library(pca_cpu STATIC ${cpu_sources})
+target_include_directories(pca_cpu PUBLIC binding)
+target_link_libraries(pca_cpu PUBLIC pca_blas Threads::Threads ${CMAKE_DL_LIBS})
+
+function(add_simd_kernels name)
+  add_library(pca_${name} OBJECT binding/cpu/simd/kernels.cpp)
+  target_include_directories(pca_${name} PRIVATE binding)
+  target_compile_definitions(pca_${name} PRIVATE PCA_SIMD_TABLE=${name}Kernels PCA_SIMD_NAME="${name}")
+  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_sources(pca_cpu PRIVATE $<TARGET_OBJECTS:pca_${name}>)
+endfunction()
+
+add_simd_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_simd_kernels(avx2 -mavx2 -mfma -mtune=skylake)
+  add_simd_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mtune=skylake-avx512
+                   -mprefer-vector-width=512)
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS binding/core/*.cpp)
+add_library(pca_core STATIC ${core_sources})
+target_include_directories(pca_core PUBLIC binding)
+
+if(CMAKE_JS_VERSION)
+  file(GLOB napi_sources CONFIGURE_DEPENDS binding/napi/*.cpp)
+  add_library(pca_native MODULE ${napi_sources})
+  set_target_properties(pca_native PROPERTIES PREFIX "" SUFFIX ".node")
+  target_include_directories(pca_native SYSTEM PRIVATE ${CMAKE_JS_INC})
+  # Without the last, worker.terminate() with a job pending aborts the process.
+  target_compile_definitions(pca_native PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
+                             NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+  target_link_libraries(pca_native PRIVATE pca_core pca_cpu)
+  # nodelete: the threads outlive a worker that loaded the addon.
+  target_link_options(pca_native PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
+endif()

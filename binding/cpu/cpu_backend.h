@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace pca {
+
+// Cheap to make: its memory and threads come from process-wide pools.
+std::unique_ptr<Backend> makeCpuBackend(int threads);
+
+}  // namespace pca

@@ -1,0 +1,100 @@
+// The CPU's operations in one precision: each hands rows to a SIMD kernel.
+#pragma once
+
+#include "backend/formulas.h"
+#include "cpu/memory.h"
+#include "cpu/products.h"
+
+namespace pca::cpu {
+
+// Scratch space for the kernels that keep one small problem in each lane.
+inline Scratch<char> laneScratch(Index rows) { return Scratch<char>(64 * rows); }
+
+template <class T>
+class CpuOperations final : public Operations<T> {
+ public:
+  using In = DeviceView<const T>;
+  using Out = DeviceView<T>;
+
+  explicit CpuOperations(Team team) : team_(team) {}
+
+  void gemm(Transpose ta, Transpose tb, T alpha, In a, In b, T beta, Out c) override {
+    cpu::gemm<T>(team_, ta, tb, alpha, onHost(a), onHost(b), beta, onHost(c));
+  }
+
+  void accumulate(In part, DeviceView<double> total) override {
+    team_.overRows(part.rows, part.cols, [&](Index first, Index count) {
+      for (Index i = first; i < first + count; ++i) {
+        const T* from = onHost(part)[i];
+        double* to = onHost(total)[i];
+        for (Index j = 0; j < part.cols; ++j) to[j] += from[j];
+      }
+    });
+  }
+
+  void centre(DeviceRows x, const Centring& centring, Out out) override {
+    team_.overRows(x.rows, x.cols, [&](Index first, Index count) {
+      kernels_.centre(onHost(x).rowRange(first, count), shiftsOf(centring),
+                      onHost(out).rowRange(first, count));
+    });
+  }
+
+  void restore(In a, std::span<const double> factor, std::span<const double> shift,
+               DeviceOutput out) override {
+    const auto write = [&]<class Cell>(Cell* to) {
+      for (Index i = 0; i < a.rows; ++i, to += a.cols) {
+        const T* from = onHost(a)[i];
+        for (Index j = 0; j < a.cols; ++j) to[j] = static_cast<Cell>(from[j] * factor[j] + shift[j]);
+      }
+    };
+    if (out.element == Element::float32) {
+      write(static_cast<float*>(out.address));
+    } else {
+      write(static_cast<double*>(out.address));
+    }
+  }
+
+  void centreCells(DeviceRows cells, std::span<const double> mean, Out out) override {
+    const std::vector<T> rounded(mean.begin(), mean.end());
+    kernels_.centreCells(onHost(cells), rounded.data(), onHost(out));
+  }
+
+  void packProducts(DeviceView<const double> v, double offDiagonal, Out out) override {
+    team_.overRows(v.cols, out.rows, [&](Index first, Index count) {
+      for (Index i = 0; i < v.rows; ++i) {
+        for (Index j = 0; j <= i; ++j) {
+          const double *left = onHost(v)[i], *right = onHost(v)[j], factor = i == j ? 1 : offDiagonal;
+          T* to = onHost(out)[packedAt(i, j)];
+          for (Index c = first; c < first + count; ++c) to[c] = static_cast<T>(left[c] * right[c] * factor);
+        }
+      }
+    });
+  }
+
+  void logisticWeights(DeviceRows cells, Out weights, Out targets, DeviceView<double> bounds) override {
+    kernels_.logisticWeights(onHost(cells), onHost(weights), onHost(targets), bounds.address);
+  }
+
+  void posterior(Out moments, Out pulls, DeviceView<double> bounds) override {
+    kernels_.posterior(onHost(moments), onHost(pulls), bounds.address,
+                       laneScratch(moments.rows + pulls.rows).data());
+  }
+
+  double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory,
+                     T settled) override {
+    return kernels_.extrapolate(onHost(guess), onHost(image), onHost(lastImage), onHost(lastResidual),
+                                useHistory, settled, laneScratch(4 * guess.rows).data());
+  }
+
+  void addLogLikelihood(DeviceRows cells, In logits, DeviceView<double> sums) override {
+    kernels_.addLogLikelihood(onHost(cells), onHost(logits), sums.address);
+  }
+
+  void sigmoid(Out logits) override { kernels_.sigmoid(onHost(logits)); }
+
+ private:
+  const Team team_;
+  const TypedKernels<T>& kernels_ = kernelsFor<T>();
+};
+
+}  // namespace pca::cpu

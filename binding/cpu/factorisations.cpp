@@ -1,0 +1,188 @@
+// LAPACK is column-major: it sees each matrix transposed, and our upper triangle as its lower one.
+#include "cpu/factorisations.h"
+
+#include <cblas.h>
+#define LAPACK_COMPLEX_CPP
+#include <lapacke.h>
+
+#include <cmath>
+
+#include "cpu/memory.h"
+
+namespace pca::cpu {
+namespace {
+
+constexpr int kColumnMajor = LAPACK_COL_MAJOR;
+
+void requireSuccess(int info, const char* what) {
+  if (info != 0)
+    throw Error(Code::numerical, text("The ", what, " did not converge (LAPACK info ", info, ")."));
+}
+
+// Runs call(work, size) twice: to ask for the workspace's size, then in earnest.
+template <class Call>
+int withWorkspace(const Call& call) {
+  double size = 0;
+  if (const int info = call(&size, -1)) return info;
+  const Scratch<double> work(narrow(static_cast<Index>(size)));
+  return call(work.data(), static_cast<int>(size));
+}
+
+void copyRows(HostView<const double> from, HostView<double> to) {
+  for (Index i = 0; i < from.rows; ++i) std::copy_n(from[i], from.cols, to[i]);
+}
+
+void transpose(HostView<const double> from, HostView<double> to) {
+  constexpr Index kStrip = 16;
+  for (Index top = 0; top < from.rows; top += kStrip) {
+    for (Index j = 0; j < from.cols; ++j) {
+      for (Index i = top; i < std::min(from.rows, top + kStrip); ++i) to[j][i] = from[i][j];
+    }
+  }
+}
+
+void reverseInto(const double* risingValues, HostView<const double> risingVectors, std::span<double> values,
+                 HostView<double> vectors) {
+  for (Index i = 0; i < vectors.rows; ++i) {
+    const Index from = risingVectors.rows - 1 - i;
+    values[i] = risingValues[from];
+    std::copy_n(risingVectors[from], vectors.cols, vectors[i]);
+  }
+}
+
+void allEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
+  const int n = narrow(a.rows), integers = 3 + 5 * n;
+  const Scratch<double> rising(n);
+  const Scratch<int> integerWork(integers);
+  requireSuccess(withWorkspace([&](double* work, int size) {
+                   return LAPACKE_dsyevd_work(kColumnMajor, 'V', 'L', n, a.address, narrow(a.stride),
+                                              rising.data(), work, size, integerWork.data(), integers);
+                 }),
+                 "eigensolver");
+  reverseInto(rising.data(), a, values, vectors);
+}
+
+void someEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
+  const int n = narrow(a.rows), count = narrow(vectors.rows), integers = narrow(10 * a.rows);
+  const Scratch<double> rising(n), found(count, n);
+  const Scratch<int> integerWork(integers), support(2 * a.rows);
+  int foundCount = 0;
+  const int info = withWorkspace([&](double* work, int size) {
+    return LAPACKE_dsyevr_work(kColumnMajor, 'V', 'I', 'L', n, a.address, narrow(a.stride), 0, 0,
+                               n - count + 1, n, 0, &foundCount, rising.data(), found.data(),
+                               narrow(found.view().stride), support.data(), work, size, integerWork.data(),
+                               integers);
+  });
+  requireSuccess(info != 0 ? info : count - foundCount, "eigensolver");
+  reverseInto(rising.data(), found.view(), values, vectors);
+}
+
+void qrTriangleAlone(HostView<const double> a, HostView<double> r) {
+  const int m = narrow(a.rows), n = narrow(a.cols), block = std::min(n, 32);
+  const Scratch<double> columns(n, m), reflectors(Index{block} * n), work(Index{block} * n);
+  transpose(a, columns.view());
+  // geqrt factors its panels recursively, which on tall matrices is far faster than geqrf.
+  requireSuccess(LAPACKE_dgeqrt_work(kColumnMajor, m, n, block, columns.data(), narrow(columns.view().stride),
+                                     reflectors.data(), block, work.data()),
+                 "QR factorisation");
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) r[i][j] = j < i ? 0 : columns.view()[j][i];
+  }
+}
+
+// Divide and conquer: the fastest driver, accurate relative to the largest value.
+int singularByDivision(HostView<const double> a, std::span<double> values, HostView<double> vectors) {
+  const int m = narrow(a.rows), n = narrow(a.cols), count = std::min(m, n);
+  narrow(Index{5} * count * count);  // LAPACK counts its workspace in 32 bits
+  const Scratch<double> copy(m, n), left(m, count);
+  const Scratch<int> integerWork(Index{8} * count);
+  copyRows(a, copy.view());
+  return withWorkspace([&](double* work, int size) {
+    return LAPACKE_dgesdd_work(kColumnMajor, 'S', n, m, copy.data(), narrow(copy.view().stride),
+                               values.data(), vectors.address, narrow(vectors.stride), left.data(),
+                               narrow(left.view().stride), work, size, integerWork.data());
+  });
+}
+
+// QR iteration: slower, but it keeps the small values of a graded matrix.
+int singularByIteration(HostView<const double> a, std::span<double> values, HostView<double> vectors) {
+  const int m = narrow(a.rows), n = narrow(a.cols), count = std::min(m, n);
+  const Scratch<double> columns(n, m), transposed(n, count);
+  transpose(a, columns.view());
+  const int info = withWorkspace([&](double* work, int size) {
+    return LAPACKE_dgesvd_work(kColumnMajor, 'N', 'S', m, n, columns.data(), narrow(columns.view().stride),
+                               values.data(), nullptr, 1, transposed.data(), narrow(transposed.view().stride),
+                               work, size);
+  });
+  transpose(transposed.view(), vectors);
+  return info;
+}
+
+}  // namespace
+
+void topEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
+  // Past this order the full solver's workspace does not fit in 32 bits.
+  constexpr Index kLargestFull = 32'000;
+  if (vectors.rows * 6 > a.rows && a.rows <= kLargestFull) {
+    allEigen(a, values, vectors);
+  } else {
+    someEigen(a, values, vectors);
+  }
+}
+
+bool cholesky(HostView<double> a) {
+  if (LAPACKE_dpotrf_work(kColumnMajor, 'L', narrow(a.rows), a.address, narrow(a.stride)) != 0) return false;
+  // OpenBLAS lets NaN through, and it always reaches the last pivot.
+  return std::isfinite(a[a.rows - 1][a.rows - 1]);
+}
+
+void solveTransposed(Team team, HostView<const double> r, HostView<double> b) {
+  const int parts = team.worth(static_cast<double>(r.rows) * r.rows * b.cols / 4);
+  team.split(b.cols, 48, parts, [&](int, Index first, Index count) {
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, narrow(b.rows), narrow(count),
+                1, r.address, narrow(r.stride), b.address + first, narrow(b.stride));
+  });
+}
+
+Index pivotedCholesky(HostView<double> a, double tolerance, HostView<double> root) {
+  const int n = narrow(a.rows);
+  const Scratch<int> pivots(n);
+  const Scratch<double> work(2 * a.rows);
+  // LAPACK holds every pivot to the tolerance but the first.
+  bool hasPivot = false;
+  for (Index i = 0; i < n; ++i) hasPivot |= a[i][i] > tolerance;
+  int rank = 0;
+  if (hasPivot) {
+    const int info = LAPACKE_dpstrf_work(kColumnMajor, 'L', n, a.address, narrow(a.stride), pivots.data(),
+                                         &rank, tolerance, work.data());
+    requireSuccess(std::min(info, 0), "pivoted Cholesky factorisation");
+  }
+  for (Index i = 0; i < n; ++i) {
+    std::fill_n(root[i], n, 0.0);
+    for (Index j = i; j < n && i < rank; ++j) root[i][pivots.data()[j] - 1] = a[i][j];
+  }
+  return rank;
+}
+
+void qrTriangle(Team team, HostView<const double> a, HostView<double> r) {
+  const Index n = a.cols;
+  // Each run of rows gives a triangle, and the stacked triangles give the whole's.
+  const Index mostParts = std::min<Index>(a.rows / (3 * n), static_cast<Index>(std::sqrt(a.rows / n)) + 1);
+  const int parts =
+      static_cast<int>(std::min<Index>(team.worth(static_cast<double>(a.rows) * n * n), mostParts));
+  if (parts < 2) return qrTriangleAlone(a, r);
+  const Scratch<double> triangles(parts * n, n);
+  team.split(a.rows, 1, parts, [&](int part, Index first, Index count) {
+    qrTriangleAlone(a.rowRange(first, count), triangles.view().rowRange(part * n, n));
+  });
+  qrTriangleAlone(triangles.view(), r);
+}
+
+void rightSingular(HostView<const double> a, bool graded, std::span<double> values,
+                   HostView<double> vectors) {
+  const auto preferred = graded ? singularByIteration : singularByDivision;
+  const auto other = graded ? singularByDivision : singularByIteration;
+  if (preferred(a, values, vectors) != 0) requireSuccess(other(a, values, vectors), "SVD");
+}
+
+}  // namespace pca::cpu

@@ -1,0 +1,17 @@
+// Backend's factorisations, on LAPACK.
+#pragma once
+
+#include <span>
+
+#include "cpu/team.h"
+
+namespace pca::cpu {
+
+void topEigen(HostView<double> a, std::span<double> values, HostView<double> vectors);
+bool cholesky(HostView<double> a);
+void solveTransposed(Team team, HostView<const double> r, HostView<double> b);
+Index pivotedCholesky(HostView<double> a, double tolerance, HostView<double> root);
+void qrTriangle(Team team, HostView<const double> a, HostView<double> r);
+void rightSingular(HostView<const double> a, bool graded, std::span<double> values, HostView<double> vectors);
+
+}  // namespace pca::cpu

@@ -1,0 +1,66 @@
+// Single-threaded SIMD kernels. simd/kernels.cpp is compiled once for each instruction set.
+#pragma once
+
+#include "backend/views.h"
+
+namespace pca {
+
+// Centring, as bare pointers.
+struct ColumnShifts {
+  const double* origin;
+  const double* offset;
+  const double* factor;
+};
+
+// Those named as in backend.h do what it says. `laneScratch` holds 64 bytes for each row of all operands.
+template <class T>
+struct TypedKernels {
+  using In = HostView<const T>;
+  using Out = HostView<T>;
+
+  // c = alpha * op(a) * b + beta * c, without packing: for products with a thin side.
+  void (*multiply)(bool transposeA, T alpha, In a, In b, T beta, Out c);
+  // c = alpha * a * b' + beta * c, by dot products.
+  void (*multiplyTransposed)(T alpha, In a, In b, T beta, Out c);
+
+  // Panel p holds `panelWidth` columns of each of `depth` rows, gapless, from p * depth * panelWidth.
+  Index panelWidth;
+  // Centres x into the panels' rows from `firstRow` on.
+  void (*packPanels)(HostRows x, ColumnShifts shifts, T* panels, Index depth, Index firstRow);
+  // Adds the panels' scatter to the block of `scatter` at (top, left), both multiples of panelWidth.
+  void (*addPanelScatter)(const T* panels, Index depth, Index top, Index left, Index blockSize,
+                          HostView<double> scatter);
+
+  void (*centre)(HostRows x, ColumnShifts shifts, Out out);
+  void (*centreCells)(HostRows cells, const T* mean, Out out);
+  void (*logisticWeights)(HostRows cells, Out weights, Out targets, double* bounds);
+  void (*posterior)(Out moments, Out pulls, double* bounds, void* laneScratch);
+  double (*extrapolate)(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory, T settled,
+                        void* laneScratch);
+  void (*addLogLikelihood)(HostRows cells, In logits, double* sums);
+  void (*sigmoid)(Out logits);
+};
+
+struct Kernels {
+  const char* name;
+  TypedKernels<double> float64;
+  TypedKernels<float> float32;
+  // As Backend::columnSums, about `origin`.
+  void (*columnSums)(HostRows x, const double* origin, const double* factor, HostView<double> sums);
+  void (*rowSquares)(HostView<const double> a, double* sums);
+  void (*solveColumns)(HostView<double> systems, double ridge, HostView<double> sides, void* laneScratch);
+};
+
+// The widest set that this CPU runs, capped by the environment variable PCA_NATIVE_SIMD.
+const Kernels& kernels();
+
+template <class T>
+const TypedKernels<T>& kernelsFor() {
+  if constexpr (std::is_same_v<T, double>) {
+    return kernels().float64;
+  } else {
+    return kernels().float32;
+  }
+}
+
+}  // namespace pca

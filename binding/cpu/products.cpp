@@ -1,0 +1,141 @@
+#include "cpu/products.h"
+
+#include <cblas.h>
+
+#include <cstring>
+
+#include "cpu/memory.h"
+
+namespace pca::cpu {
+namespace {
+
+// A multiple of every instruction set's panel width, and small enough for the second cache.
+constexpr Index kBlockSize = 96;
+
+double productCycles(Index m, Index n, Index depth) { return static_cast<double>(m) * n * depth / 8; }
+
+template <class T>
+void gemmAlone(bool ta, bool tb, T alpha, HostView<const T> a, HostView<const T> b, T beta, HostView<T> c) {
+  const Index depth = ta ? a.rows : a.cols;
+  const bool thin = std::min({c.rows, c.cols, depth}) <= 256;
+  if (thin && !tb) return kernelsFor<T>().multiply(ta, alpha, a, b, beta, c);
+  if (thin && !ta) return kernelsFor<T>().multiplyTransposed(alpha, a, b, beta, c);
+  const auto call = [&](auto blasGemm) {
+    blasGemm(CblasRowMajor, ta ? CblasTrans : CblasNoTrans, tb ? CblasTrans : CblasNoTrans, narrow(c.rows),
+             narrow(c.cols), narrow(depth), alpha, a.address, narrow(a.stride), b.address, narrow(b.stride),
+             beta, c.address, narrow(c.stride));
+  };
+  if constexpr (std::is_same_v<T, double>) {
+    call(cblas_dgemm);
+  } else {
+    call(cblas_sgemm);
+  }
+}
+
+// body(top, left) for each square block that touches the upper triangle, the half-empty diagonal ones last.
+template <class Body>
+void overUpperBlocks(int threads, Index order, Index blockSize, const Body& body) {
+  const Index blocks = ceilDiv(order, blockSize), offDiagonal = blocks * (blocks - 1) / 2;
+  parallelFor(threads, narrow(offDiagonal + blocks), [&](int task) {
+    if (task >= offDiagonal) return body((task - offDiagonal) * blockSize, (task - offDiagonal) * blockSize);
+    Index column = 1, row = task;
+    while (row >= column) row -= column++;
+    body(row * blockSize, column * blockSize);
+  });
+}
+
+// Each thread takes a run of rows into a scatter matrix of its own, all within its cache.
+template <class T>
+void addNarrowScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
+  constexpr Index kDepth = 128;
+  const auto& kernels = kernelsFor<T>();
+  const Index d = x.cols, paddedCols = ceilDiv(d, kernels.panelWidth) * kernels.panelWidth;
+  const int parts = team.worth(productCycles(d, d / 2 + 16, x.rows));
+  const Scratch<double> partials((parts - 1) * d, d);
+  const int used = team.split(x.rows, 64, parts, [&](int part, Index first, Index count) {
+    const auto sum = part == 0 ? scatter : partials.view().rowRange((part - 1) * d, d);
+    if (part > 0) std::memset(sum.address, 0, d * sum.stride * sizeof(double));
+    const Scratch<T> panels(kDepth * paddedCols);
+    for (Index top = 0; top < count; top += kDepth) {
+      const Index depth = std::min(kDepth, count - top);
+      kernels.packPanels(x.rowRange(first + top, depth), shifts, panels.data(), depth, 0);
+      kernels.addPanelScatter(panels.data(), depth, 0, 0, d, sum);
+    }
+  });
+  for (Index row = 0; row < (used - 1) * d; ++row) {
+    const Index i = row % d;
+    for (Index j = i; j < d; ++j) scatter[i][j] += partials.view()[row][j];
+  }
+}
+
+// The threads pack a run of rows together and then share out the one scatter matrix.
+template <class T>
+void addWideScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
+  const auto& kernels = kernelsFor<T>();
+  const Index d = x.cols, paddedCols = ceilDiv(d, kernels.panelWidth) * kernels.panelWidth;
+  const Index mostDepth = std::max<Index>(256, (6 << 20) / (paddedCols * Index{sizeof(T)}));
+  const Index step = ceilDiv(x.rows, ceilDiv(x.rows, mostDepth));
+  const Scratch<T> panels(step * paddedCols);
+  for (Index top = 0; top < x.rows; top += step) {
+    const Index depth = std::min(step, x.rows - top);
+    team.overRows(depth, static_cast<double>(d), [&](Index first, Index count) {
+      kernels.packPanels(x.rowRange(top + first, count), shifts, panels.data(), depth, first);
+    });
+    overUpperBlocks(team.worth(productCycles(d, d / 2, depth)), d, kBlockSize, [&](Index i, Index j) {
+      kernels.addPanelScatter(panels.data(), depth, i, j, kBlockSize, scatter);
+    });
+  }
+}
+
+}  // namespace
+
+template <class T>
+void gemm(Team team, Transpose ta, Transpose tb, T alpha, HostView<const T> a, HostView<const T> b, T beta,
+          HostView<T> c) {
+  const bool flipA = ta == Transpose::yes, flipB = tb == Transpose::yes;
+  const int parts = team.worth(productCycles(c.rows + 4, c.cols, flipA ? a.rows : a.cols));
+  if (c.cols > c.rows) {
+    team.split(c.cols, 48, parts, [&](int, Index first, Index count) {
+      gemmAlone(flipA, flipB, alpha, a, flipB ? b.rowRange(first, count) : b.colRange(first, count), beta,
+                c.colRange(first, count));
+    });
+  } else {
+    team.split(c.rows, 8, parts, [&](int, Index first, Index count) {
+      gemmAlone(flipA, flipB, alpha, flipA ? a.colRange(first, count) : a.rowRange(first, count), b, beta,
+                c.rowRange(first, count));
+    });
+  }
+}
+
+void rowGram(Team team, HostView<const double> a, HostView<double> c) {
+  constexpr Index kStrip = 12;
+  const Index n = a.rows, blockSize = n > 2 * kBlockSize ? kBlockSize : 2 * kStrip;
+  overUpperBlocks(team.worth(productCycles(n, n / 2, a.cols)), n, blockSize, [&](Index top, Index left) {
+    const Index bottom = std::min(n, top + blockSize), right = std::min(n, left + blockSize);
+    // A diagonal block goes in strips, each from its own diagonal on.
+    const Index step = top == left ? kStrip : blockSize;
+    for (Index i = top; i < bottom; i += step) {
+      const Index rows = std::min(step, bottom - i), j = std::max(i, left);
+      kernels().float64.multiplyTransposed(1, a.rowRange(i, rows), a.rowRange(j, right - j), 0,
+                                           c.rowRange(i, rows).colRange(j, right - j));
+    }
+  });
+}
+
+template <class T>
+void addScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
+  if (x.cols <= 3 * kBlockSize) {
+    addNarrowScatter<T>(team, x, shifts, scatter);
+  } else {
+    addWideScatter<T>(team, x, shifts, scatter);
+  }
+}
+
+template void gemm(Team, Transpose, Transpose, double, HostView<const double>, HostView<const double>, double,
+                   HostView<double>);
+template void gemm(Team, Transpose, Transpose, float, HostView<const float>, HostView<const float>, float,
+                   HostView<float>);
+template void addScatter<double>(Team, HostRows, ColumnShifts, HostView<double>);
+template void addScatter<float>(Team, HostRows, ColumnShifts, HostView<double>);
+
+}  // namespace pca::cpu

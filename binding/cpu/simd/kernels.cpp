@@ -1,0 +1,38 @@
+// Compiled once for each instruction set; the build names the table through PCA_SIMD_TABLE.
+#include "cpu/kernels.h"
+
+#include "cpu/simd/columns.h"
+#include "cpu/simd/logistic.h"
+#include "cpu/simd/products.h"
+
+namespace pca {
+namespace {
+
+template <class T>
+constexpr TypedKernels<T> kTyped = {
+    .multiply = multiply<T>,
+    .multiplyTransposed = multiplyTransposed<T>,
+    .panelWidth = kPanelWidth<T>,
+    .packPanels = packPanels<T>,
+    .addPanelScatter = addPanelScatter<T>,
+    .centre = centre<T>,
+    .centreCells = centreCells<T>,
+    .logisticWeights = logisticWeights<T>,
+    .posterior = posterior<T>,
+    .extrapolate = extrapolate<T>,
+    .addLogLikelihood = addLogLikelihood<T>,
+    .sigmoid = sigmoid<T>,
+};
+
+}  // namespace
+
+extern const Kernels PCA_SIMD_TABLE = {
+    .name = PCA_SIMD_NAME,
+    .float64 = kTyped<double>,
+    .float32 = kTyped<float>,
+    .columnSums = columnSums,
+    .rowSquares = rowSquares,
+    .solveColumns = solveColumns,
+};
+
+}  // namespace pca

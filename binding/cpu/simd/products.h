@@ -1,0 +1,194 @@
+// Matrix products on register tiles. They read their operands where they lie: with one thin side, a BLAS
+// spends as long packing as multiplying.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+namespace pca {
+namespace {
+
+constexpr int kTileRows = kRegisters / 4;
+constexpr int kTileVectors = 3;
+template <class T>
+constexpr Index kPanelWidth = kTileVectors * kLanes<T>;
+
+// c = alpha * a * b + beta * c, where a[i][p] lies at a + i * aRow + p * aStep.
+template <class T>
+struct Tile {
+  const T* a;
+  Index aRow, aStep;
+  const T* b;
+  Index bStride;
+  T* c;
+  Index cStride;
+  Index depth;
+  T alpha, beta;
+};
+
+template <class T, int rows, int vectors>
+__attribute__((noinline)) void outerProductTile(const Tile<T>& tile, Index lastLanes) {
+  constexpr int lanes = kLanes<T>;
+  Vector<T> sums[rows][vectors] = {};
+  const T* a = tile.a;
+  const T* b = tile.b;
+  for (Index p = 0; p < tile.depth; ++p, a += tile.aStep, b += tile.bStride) {
+    Vector<T> row[vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) {
+      row[v] = v + 1 < vectors ? load(b + v * lanes) : load(b + v * lanes, lastLanes);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      const Vector<T> factor = broadcast(a[i * tile.aRow]);
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) sums[i][v] += factor * row[v];
+    }
+  }
+  const T alpha = tile.alpha, beta = tile.beta;
+  const Index cStride = tile.cStride;
+  T* c = tile.c;
+#pragma GCC unroll 8
+  for (int i = 0; i < rows; ++i, c += cStride) {
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) {
+      const Index count = v + 1 < vectors ? lanes : lastLanes;
+      Vector<T> result = sums[i][v] * alpha;
+      if (beta != 0) result += load(c + v * lanes, count) * beta;
+      store(c + v * lanes, result, count);
+    }
+  }
+}
+
+template <class T, int mostRows = kTileRows>
+PCA_INLINE void runOuterProductTile(const Tile<T>& tile, Index rows, Index cols) {
+  if constexpr (mostRows > 1) {
+    if (rows < mostRows) return runOuterProductTile<T, mostRows - 1>(tile, rows, cols);
+  }
+  constexpr int lanes = kLanes<T>;
+  if (cols > 2 * lanes) return outerProductTile<T, mostRows, 3>(tile, cols - 2 * lanes);
+  if (cols > lanes) return outerProductTile<T, mostRows, 2>(tile, cols - lanes);
+  outerProductTile<T, mostRows, 1>(tile, cols);
+}
+
+// The next step through `remaining`, such that the steps are even and none exceeds `most`.
+PCA_INLINE Index evenStep(Index remaining, Index most) {
+  if (remaining <= most) return remaining;
+  return remaining < 2 * most ? (remaining + 1) / 2 : most;
+}
+
+template <class T>
+void multiply(bool transposeA, T alpha, HostView<const T> a, HostView<const T> b, T beta, HostView<T> c) {
+  // A panel of b stays in the first cache while a block of a passes through from the second.
+  constexpr Index kDepth = 128, kBlockRows = 192;
+  const Index aRow = transposeA ? 1 : a.stride, aStep = transposeA ? a.stride : 1;
+  for (Index top = 0, blockRows; top < c.rows; top += blockRows) {
+    blockRows = evenStep(c.rows - top, kBlockRows);
+    for (Index p = 0, depth; p < b.rows; p += depth) {
+      depth = evenStep(b.rows - p, kDepth);
+      for (Index j = 0, cols; j < c.cols; j += cols) {
+        const Index vectorsLeft = (c.cols - j + kLanes<T> - 1) / kLanes<T>;
+        cols = least(c.cols - j, evenStep(vectorsLeft, kTileVectors) * kLanes<T>);
+        for (Index i = top, rows; i < top + blockRows; i += rows) {
+          rows = evenStep(top + blockRows - i, kTileRows);
+          runOuterProductTile<T>({a.address + i * aRow + p * aStep, aRow, aStep, b[p] + j, b.stride, c[i] + j,
+                                  c.stride, depth, alpha, p == 0 ? beta : 1},
+                                 rows, cols);
+        }
+      }
+    }
+  }
+}
+
+constexpr int kDotRows = kRegisters == 32 ? 6 : 3;
+constexpr int kDotCols = 4;
+
+// As Tile, but b holds the product's columns as its rows, and aStep is 1.
+template <class T, int rows, int cols>
+__attribute__((noinline)) void dotProductTile(const Tile<T>& tile) {
+  Vector<T> sums[rows][cols] = {};
+  forVectors<T>(tile.depth, [&](Index p, Index count) PCA_INLINE_LAMBDA {
+    Vector<T> right[cols];
+#pragma GCC unroll 4
+    for (int j = 0; j < cols; ++j) right[j] = load(tile.b + j * tile.bStride + p, count);
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      const Vector<T> left = load(tile.a + i * tile.aRow + p, count);
+#pragma GCC unroll 4
+      for (int j = 0; j < cols; ++j) sums[i][j] += left * right[j];
+    }
+  });
+  const T alpha = tile.alpha, beta = tile.beta;
+#pragma GCC unroll 8
+  for (int i = 0; i < rows; ++i) {
+    T* c = tile.c + i * tile.cStride;
+#pragma GCC unroll 4
+    for (int j = 0; j < cols; ++j) c[j] = alpha * sumLanes<T>(sums[i][j]) + (beta != 0 ? beta * c[j] : 0);
+  }
+}
+
+template <class T, int mostRows = kDotRows, int mostCols = kDotCols>
+PCA_INLINE void runDotProductTile(const Tile<T>& tile, Index rows, Index cols) {
+  if constexpr (mostRows > 1 && mostCols == kDotCols) {
+    if (rows < mostRows) return runDotProductTile<T, mostRows - 1, mostCols>(tile, rows, cols);
+  }
+  if constexpr (mostCols > 1) {
+    if (cols < mostCols) return runDotProductTile<T, mostRows, mostCols - 1>(tile, rows, cols);
+  }
+  dotProductTile<T, mostRows, mostCols>(tile);
+}
+
+template <class T>
+void multiplyTransposed(T alpha, HostView<const T> a, HostView<const T> b, T beta, HostView<T> c) {
+  // A strip of a stays in the first cache while a block of b passes through from the second.
+  constexpr Index kDepth = 4096 / sizeof(T), kBlockCols = 96;
+  for (Index p = 0; p < a.cols; p += kDepth) {
+    const Index depth = least(a.cols - p, kDepth);
+    for (Index left = 0; left < c.cols; left += kBlockCols) {
+      const Index right = least(c.cols, left + kBlockCols);
+      for (Index i = 0, rows; i < c.rows; i += rows) {
+        rows = evenStep(c.rows - i, kDotRows);
+        for (Index j = left; j < right; j += kDotCols) {
+          runDotProductTile<T>({a[i] + p, a.stride, 1, b[j] + p, b.stride, c[i] + j, c.stride, depth, alpha,
+                                p == 0 ? beta : 1},
+                               rows, least(right - j, kDotCols));
+        }
+      }
+    }
+  }
+}
+
+template <class T>
+void addPanelScatter(const T* panels, Index depth, Index top, Index left, Index blockSize,
+                     HostView<double> scatter) {
+  constexpr Index width = kPanelWidth<T>, kDepth = 256;
+  constexpr int tileRows = width % kTileRows == 0 ? kTileRows : 6;
+  const Index bottom = least(scatter.rows, top + blockSize), right = least(scatter.cols, left + blockSize);
+  for (Index p = 0, step; p < depth; p += step) {
+    step = evenStep(depth - p, kDepth);
+    const auto column = [&](Index j) { return panels + (j / width * depth + p) * width + j % width; };
+    for (Index i = top; i < bottom; i += tileRows) {
+      const Index rows = least(bottom - i, tileRows);
+      for (Index start = left; start < right; start += width) {
+        // Whole vectors below the diagonal are skipped.
+        const Index j = i > start ? i / kLanes<T> * kLanes<T> : start;
+        const Index cols = least(right, start + width) - j;
+        if (cols <= 0) continue;
+        if constexpr (sizeof(T) == sizeof(double)) {
+          runOuterProductTile<T>(
+              {column(i), 1, width, column(j), width, scatter[i] + j, scatter.stride, step, 1, 1}, rows,
+              cols);
+        } else {
+          T part[tileRows][width];
+          runOuterProductTile<T>({column(i), 1, width, column(j), width, part[0], width, step, 1, 0}, rows,
+                                 cols);
+          for (Index r = 0; r < rows; ++r) {
+            for (Index c = 0; c < cols; ++c) scatter[i + r][j + c] += part[r][c];
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pca

@@ -1,0 +1,139 @@
+// The widest vector of this compilation, and what the compiler's vector extension lacks.
+//
+// All of simd/ has internal linkage and calls no library template: the linker keeps one copy of a shared
+// inline function, and that might be the AVX-512 one.
+#pragma once
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "backend/views.h"
+
+namespace pca {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+constexpr int kRegisters = 32;
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32;
+constexpr int kRegisters = 16;
+#elif defined(__aarch64__)
+constexpr int kVectorBytes = 16;
+constexpr int kRegisters = 32;
+#else
+constexpr int kVectorBytes = 16;
+constexpr int kRegisters = 16;
+#endif
+
+template <class T, int bytes = kVectorBytes>
+struct VectorOf {
+  using Type [[gnu::vector_size(bytes)]] = T;
+  using Unaligned [[gnu::vector_size(bytes), gnu::aligned(1), gnu::may_alias]] = T;
+};
+template <class T>
+using Vector = typename VectorOf<T>::Type;
+template <class T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+
+PCA_INLINE constexpr Index least(Index a, Index b) { return a < b ? a : b; }
+
+template <class T>
+PCA_INLINE Vector<T> broadcast(T x) {
+  return x - Vector<T>{};
+}
+
+template <class T>
+PCA_INLINE Vector<T> load(const T* from) {
+  return *reinterpret_cast<const typename VectorOf<T>::Unaligned*>(from);
+}
+
+template <class T>
+PCA_INLINE void store(T* to, Vector<T> value) {
+  *reinterpret_cast<typename VectorOf<T>::Unaligned*>(to) = value;
+}
+
+// The first `count` lanes, 1 to all of them; the rest are 0 and their memory is not touched.
+template <class T>
+PCA_INLINE Vector<T> load(const T* from, Index count) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 8) {
+    return _mm512_maskz_loadu_pd((1u << count) - 1, from);
+  } else {
+    return _mm512_maskz_loadu_ps((1u << count) - 1, from);
+  }
+#elif defined(__AVX2__)
+  if constexpr (sizeof(T) == 8) {
+    return _mm256_maskload_pd(from, (__m256i)(Vector<std::int64_t>{0, 1, 2, 3} < count));
+  } else {
+    return _mm256_maskload_ps(from, (__m256i)(Vector<int>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count)));
+  }
+#else
+  if (count == kLanes<T>) return load(from);
+  Vector<T> value{};
+  for (int lane = 0; lane < kLanes<T>; ++lane) value[lane] = lane < count ? from[lane] : 0;
+  return value;
+#endif
+}
+
+template <class T>
+PCA_INLINE void store(T* to, Vector<T> value, Index count) {
+  if (count == kLanes<T>) return store(to, value);
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 8) {
+    _mm512_mask_storeu_pd(to, (1u << count) - 1, value);
+  } else {
+    _mm512_mask_storeu_ps(to, (1u << count) - 1, value);
+  }
+#else
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    if (lane < count) to[lane] = value[lane];
+  }
+#endif
+}
+
+// One byte into each lane.
+template <class T>
+PCA_INLINE Vector<T> loadBytes(const std::uint8_t* from) {
+#if defined(__AVX2__)
+  __m128i bytes{};
+  __builtin_memcpy(&bytes, from, kLanes<T>);
+  if constexpr (kLanes<T> == 4) {
+    return __builtin_convertvector((VectorOf<int, 16>::Type)_mm_cvtepu8_epi32(bytes), Vector<T>);
+  } else if constexpr (kLanes<T> == 8) {
+    return __builtin_convertvector((VectorOf<int, 32>::Type)_mm256_cvtepu8_epi32(bytes), Vector<T>);
+  } else {
+    return __builtin_convertvector((VectorOf<int, 64>::Type)_mm512_maskz_cvtepu8_epi32(0xffff, bytes),
+                                   Vector<T>);
+  }
+#else
+  Vector<T> value{};
+  for (int lane = 0; lane < kLanes<T>; ++lane) value[lane] = from[lane];
+  return value;
+#endif
+}
+
+template <class T, int bytes = kVectorBytes>
+PCA_INLINE T sumLanes(typename VectorOf<T, bytes>::Type value) {
+  if constexpr (bytes == 2 * sizeof(T)) {
+    return value[0] + value[1];
+  } else {
+    typename VectorOf<T, bytes / 2>::Type halves[2];
+    __builtin_memcpy(halves, &value, bytes);
+    return sumLanes<T, bytes / 2>(halves[0] + halves[1]);
+  }
+}
+
+// Calls body(first, count) for each vector's worth of [0, size), with a constant count for the full ones.
+template <class T, class Body>
+PCA_INLINE void forVectors(Index size, Body body) {
+  Index first = 0;
+  for (; first + kLanes<T> <= size; first += kLanes<T>) body(first, Index{kLanes<T>});
+  if (first < size) body(first, size - first);
+}
+
+#define PCA_INLINE_LAMBDA __attribute__((always_inline))
+
+}  // namespace
+}  // namespace pca

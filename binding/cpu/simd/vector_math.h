@@ -1,0 +1,89 @@
+// ScalarMath's functions on vectors, to within a few units in the last place.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+namespace pca {
+namespace {
+
+template <class T>
+struct VectorMath {
+  using Scalar = T;
+  using Value = Vector<T>;
+
+  static PCA_INLINE Value all(T x) { return broadcast(x); }
+
+  static PCA_INLINE Value sqrt(Value x) {
+    Value root;
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
+      root[lane] = kIsDouble ? __builtin_sqrt(x[lane]) : __builtin_sqrtf(x[lane]);
+    }
+    return root;
+  }
+
+  // For positive normal x = 2^e * m with m near 1: e * log 2 + 2 * atanh((m - 1) / (m + 1)).
+  static PCA_INLINE Value log(Value x) {
+    const Bits one = (Bits)all(1);
+    const Bits biased = ((Bits)x + (one - (Bits)all(T(0.7071067811865476)))) >> kMantissaBits;
+    const Value exponent = (Value)(biased + (Bits)all(kRounder)) - (kRounder + kExponentBias);
+    const Value m = (Value)((Bits)x - (biased << kMantissaBits) + one);
+    const Value s = (m - 1) / (m + 1);
+    Value series{};
+#pragma GCC unroll 16
+    for (int odd = kIsDouble ? 21 : 9; odd >= 1; odd -= 2) series = series * (s * s) + T(2) / T(odd);
+    return exponent * T(0.6931471805599453) + series * s;
+  }
+
+  static PCA_INLINE Value decay(Value x) {
+    const auto [power, excess] = splitDecay(x);
+    return power + power * excess;
+  }
+
+  static PCA_INLINE Value oneLessDecay(Value x) {
+    const auto [power, excess] = splitDecay(x);
+    return (1 - power) - power * excess;
+  }
+
+ private:
+  static constexpr bool kIsDouble = sizeof(T) == 8;
+  using Bits = Vector<std::conditional_t<kIsDouble, std::uint64_t, std::uint32_t>>;
+  static constexpr int kMantissaBits = kIsDouble ? 52 : 23;
+  static constexpr int kExponentBias = kIsDouble ? 1023 : 127;
+  // Adding this rounds to an integer and leaves it in the low bits.
+  static constexpr T kRounder = T(3ull << (kMantissaBits - 1));
+
+  static constexpr T inverseFactorial(int n) {
+    double factorial = 1;
+    for (int i = 2; i <= n; ++i) factorial *= i;
+    return T(1 / factorial);
+  }
+
+  // exp(-x) = power * (1 + excess), where power is a power of two.
+  struct Split {
+    Value power;
+    Value excess;
+  };
+
+  static PCA_INLINE Split splitDecay(Value x) {
+    constexpr T kLargest = kIsDouble ? 700 : 80;  // keeps the power normal
+    constexpr double kLog2High = kIsDouble ? 0x1.62e42feep-1 : 0x1.62ep-1;
+    constexpr double kLog2Low = (0x1.62e42feep-1 - kLog2High) + 0x1.a39ef35793c76p-33;
+    x = x > kLargest ? all(kLargest) : x;
+    const Value rounded = x * T(1.4426950408889634) + kRounder;
+    const Value halvings = rounded - kRounder;
+    const Value r = (halvings * T(kLog2High) - x) + halvings * T(kLog2Low);
+    // The even and odd terms of Taylor's series run side by side, which halves the latency.
+    constexpr int kDegree = kIsDouble ? 13 : 7;
+    const Value square = r * r;
+    Value even = all(inverseFactorial(kDegree - 1)), odd = all(inverseFactorial(kDegree));
+#pragma GCC unroll 8
+    for (int n = kDegree - 3; n >= 2; n -= 2) {
+      even = even * square + inverseFactorial(n);
+      odd = odd * square + inverseFactorial(n + 1);
+    }
+    return {(Value)((Bits)all(1) - ((Bits)rounded << kMantissaBits)), (odd * r + even) * square + r};
+  }
+};
+
+}  // namespace
+}  // namespace pca
