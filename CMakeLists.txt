@@ -12,7 +12,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_SKIP_BUILD_RPATH ON)
-add_compile_options(-Wall -Wextra -fno-math-errno -ffunction-sections -fdata-sections
+add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -ffunction-sections -fdata-sections
                     "-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=" $<$<BOOL:${PCA_WERROR}>:-Werror>)
 find_package(Threads REQUIRED)
 
@@ -42,7 +42,7 @@ function(add_simd_kernels name)
   add_library(pca_${name} OBJECT binding/cpu/simd/kernels.cpp)
   target_include_directories(pca_${name} PRIVATE binding)
   target_compile_definitions(pca_${name} PRIVATE PCA_SIMD_TABLE=${name}Kernels PCA_SIMD_NAME="${name}")
-  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_sources(pca_cpu PRIVATE $<TARGET_OBJECTS:pca_${name}>)
 endfunction()
 

@@ -1,0 +1,62 @@
+// A caller's rows and results, on the host.
+#pragma once
+
+#include <cmath>
+
+#include "backend/buffers.h"
+
+namespace pca {
+
+// body(cells), with a pointer of the rows' own type.
+template <class Void, class Body>
+decltype(auto) withCells(AnyRows<Void, Space::host> x, Body body) {
+  using Single = std::conditional_t<std::is_const_v<Void>, const float, float>;
+  using Double = std::conditional_t<std::is_const_v<Void>, const double, double>;
+  if (x.element == Element::float32) return body(static_cast<Single*>(x.address));
+  return body(static_cast<Double*>(x.address));
+}
+
+// The position of the first cell that is NaN or infinite, or -1.
+template <class Void>
+Index findNonFinite(AnyRows<Void, Space::host> x) {
+  return withCells(x, [&](const auto* cells) {
+    const auto end = cells + x.rows * x.cols;
+    const auto found = std::find_if(cells, end, [](auto cell) { return !std::isfinite(cell); });
+    return found == end ? Index{-1} : Index{found - cells};
+  });
+}
+
+inline void requireFinite(HostRows x, Index firstRow) {
+  const Index at = findNonFinite(x);
+  if (at < 0) return;
+  const double cell = withCells(x, [&](const auto* cells) { return static_cast<double>(cells[at]); });
+  throw Error(Code::invalidInput,
+              text("is ",
+                   std::isnan(cell) ? "NaN (or missing)"
+                   : cell > 0       ? "Infinity"
+                                    : "-Infinity",
+                   ", but every cell must be a finite number. Fill it in or drop the row."),
+              firstRow + at / x.cols, at % x.cols);
+}
+
+// to = a * factor[j] + shift[j].
+template <class T>
+void deliver(Backend& backend, DeviceView<T> a, std::span<const double> factor, std::span<const double> shift,
+             HostOutput to) {
+  const Allocation memory(backend, to.bytes());
+  const DeviceOutput converted{memory.address(), to.element, to.rows, to.cols};
+  backend.in<T>().restore(a, factor, shift, converted);
+  backend.download(asBytes(converted), asBytes(to));
+}
+
+// to[i][j] = cell(i, j).
+template <class Cell>
+void fill(HostOutput to, Cell cell) {
+  withCells(to, [&]<class Out>(Out* out) {
+    for (Index i = 0; i < to.rows; ++i) {
+      for (Index j = 0; j < to.cols; ++j) *out++ = static_cast<Out>(cell(i, j));
+    }
+  });
+}
+
+}  // namespace pca

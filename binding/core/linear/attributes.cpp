@@ -1,0 +1,92 @@
+#include "core/linear/attributes.h"
+
+namespace pca {
+namespace {
+
+// Appends unit rows orthogonal to all others, until there are `count`. Each starts from the axis that the
+// others cover least, which for a constant column is already the answer.
+void completeRows(HostMatrix& rows, Index count) {
+  const Index d = rows.cols;
+  Vector coverage(d);
+  rows.values.resize(checkedBytes(count, d, 1));
+  for (Index i = 0; i < count; ++i) {
+    const auto row = rows.row(i);
+    if (i >= rows.rows) {
+      const Index axis = std::ranges::min_element(coverage) - coverage.begin();
+      row[axis] = 1;
+      // Projecting twice leaves only rounding.
+      for (int pass = 0; pass < 2 && coverage[axis] > kEpsilon * kEpsilon; ++pass) {
+        for (Index other = 0; other < i; ++other) {
+          const double overlap = dot(row, rows.row(other));
+          for (Index j = 0; j < d; ++j) row[j] -= overlap * rows[other][j];
+        }
+      }
+      const double norm = std::sqrt(dot(row, row));
+      for (double& x : row) x /= norm;
+    }
+    for (Index j = 0; j < d; ++j) coverage[j] += row[j] * row[j];
+  }
+  rows.rows = count;
+}
+
+// The singular value that rounding alone could give a component: that of the decomposition, and that of
+// the cells themselves when they sit on a large mean.
+double roundingLevel(std::span<const double> component, const Vector& columnRounding) {
+  double level = 0;
+  for (Index j = 0; j < std::ssize(component); ++j) level += std::abs(component[j]) * columnRounding[j];
+  return level;
+}
+
+}  // namespace
+
+Basis::Basis(Backend& backend, const Spectrum& spectrum, double unit, Index cols)
+    : singularValues(tabulate(spectrum.count(), [&](Index i) { return spectrum.values[i] * unit; })),
+      components(spectrum.count() > 0 ? toHost(backend, spectrum.vectors.view()) : HostMatrix(0, cols)),
+      signs(fixSigns(components)) {
+  if (!std::isfinite(sum(singularValues))) {
+    throw Error(Code::numerical,
+                "The singular values are too large for double precision. Scale the data down.");
+  }
+}
+
+void writeAttributes(State& state, const Moments& moments, Basis basis, Index k, const Vector& divisors) {
+  const Index d = moments.cols();
+  const double n = static_cast<double>(moments.count());
+  Vector& values = basis.singularValues;
+  values.resize(k);
+  completeRows(basis.components, k);
+  fixSigns(basis.components);
+
+  const Vector mean = moments.mean();
+  Vector norms = moments.columnNorms();
+  for (Index j = 0; j < d; ++j) norms[j] /= divisors[j];
+  const double unit = unitNear(largestMagnitude(norms));
+  double total = 0, kept = 0;
+  for (const double norm : norms) total += std::pow(norm / unit, 2);
+  for (const double value : values) kept += std::pow(value / unit, 2);
+  const Vector columnRounding = tabulate(d, [&](Index j) {
+    return norms[j] == 0 ? 0 : 1e-13 * norms[j] + kEpsilon * std::sqrt(n) * std::abs(mean[j]) / divisors[j];
+  });
+  const auto variances = [](const Vector& of, double divisor) {
+    return tabulate(std::ssize(of), [&](Index i) { return of[i] / divisor * of[i]; });
+  };
+
+  state.set("mean", moments.centred() ? mean : Vector(d));
+  state.set("variance", variances(moments.deviationNorms(), n));
+  state.set("explainedVariance", variances(values, n - 1));
+  // Rounding must not lift the sum of the ratios above 1.
+  const double whole = std::max(total, kept * (1 + static_cast<double>(k + 1) * kEpsilon));
+  state.set("explainedVarianceRatio",
+            tabulate(k, [&](Index i) { return whole > 0 ? std::pow(values[i] / unit, 2) / whole : 0; }));
+  state.set("noiseVariance",
+            k == d ? 0 : std::max(0.0, total - kept) / (n - 1) / static_cast<double>(d - k) * unit * unit);
+  state.set("whiteningFactors", tabulate(k, [&](Index i) {
+              const double factor = std::sqrt(n - 1) / values[i];
+              const bool isSignal = values[i] > roundingLevel(basis.components.row(i), columnRounding);
+              return isSignal && std::isfinite(factor) ? factor : 0;
+            }));
+  state.set("singularValues", std::move(values));
+  state.set("components", std::move(basis.components));
+}
+
+}  // namespace pca

@@ -1,0 +1,167 @@
+#include "core/linear/incremental_pca.h"
+
+#include "core/linear/attributes.h"
+
+namespace pca {
+namespace {
+
+class IncrementalFit final : public Task {
+ public:
+  IncrementalFit(const Context& context, Shape shape, const IncrementalOptions& options,
+                 std::span<const State* const> models)
+      : context_(context), backend_(context.backend), options_(options), d_(shape.cols), moments_(d_, true) {
+    if (shape.rows > 0) {
+      const Index batch = options.batchSize > 0 ? std::min(options.batchSize, shape.rows) : shape.rows;
+      requireMemory(std::min(wanted(), shape.rows - batch) + batch);
+    }
+    if (models.empty()) return;
+    moments_ = Moments(*models[0], d_, true);
+    unit_ = unitNear(largestMagnitude(moments_.deviationNorms()));
+    basis_ = savedBasis(*models[0]);
+    for (const State* other : models.subspan(1)) merge(*other);
+  }
+
+  Index blockRows() const override { return std::max<Index>(options_.batchSize, 1); }
+
+  void push(const Slice& slice) override {
+    const auto batchRows = [&](Index rowsLeft) {
+      const bool takesTail = slice.last && rowsLeft < options_.batchSize + options_.nComponents;
+      return options_.batchSize == 0 || takesTail ? rowsLeft : std::min(options_.batchSize, rowsLeft);
+    };
+    forBlocks(context_, backend_, slice.x, slice.firstRow, batchRows,
+              [&](const Block& batch) { update(batch); });
+  }
+
+  State result() override {
+    State state;
+    moments_.saveTo(state);
+    Basis basis(backend_, basis_, unit_, d_);
+    // With these the next update starts from the very bits that this one ended with.
+    state.set("resume.signs", basis.signs);
+    if (moments_.count() >= std::max<Index>(options_.nComponents, 2)) {
+      writeAttributes(state, moments_, std::move(basis), std::min(wanted(), moments_.count()),
+                      Vector(d_, 1.0));
+    } else {
+      state.set("singularValues", std::move(basis.singularValues));
+      state.set("components", std::move(basis.components));
+    }
+    return state;
+  }
+
+ private:
+  Index wanted() const { return options_.nComponents > 0 ? options_.nComponents : d_; }
+
+  void requireMemory(Index stackRows) const {
+    const double rows = static_cast<double>(stackRows), d = static_cast<double>(d_),
+                 order = std::min(rows, d);
+    const double kept = std::min(order, static_cast<double>(wanted()));
+    context_.requireMemory(8 * (3 * rows * d + 5 * order * order + 5 * kept * d),
+                           "Lower batchSize or nComponents.");
+  }
+
+  // In the current unit.
+  Spectrum savedBasis(const State& state) const {
+    const Vector& signs = state.row("resume.signs", State::kAnySize);
+    const HostMatrix& components = state.matrix("components", State::kAnySize, d_);
+    const Vector& values = state.row("singularValues", components.rows);
+    const Index count = std::ssize(signs);
+    if (count > components.rows) throw Error(Code::badModel, "The model has more signs than components.");
+    if (count == 0) return {};
+    Spectrum basis{tabulate(count, [&](Index i) { return values[i] / unit_; }),
+                   toDevice(backend_, components)};
+    basis.keepFirst(count);
+    backend_.scale(basis.vectors, signs, {});
+    return basis;
+  }
+
+  // Follows a change in the moments with the unit, and says what to take from a stack of `rows`.
+  SpectrumRequest planUpdate(Index rows) {
+    requireMemory(rows);
+    const Vector& norms = moments_.deviationNorms();
+    const double unit = unitNear(largestMagnitude(norms));
+    for (double& value : basis_.values) value = value * unit_ / unit;
+    unit_ = unit;
+    SpectrumRequest request(tabulate(d_, [&](Index j) { return norms[j] / unit; }), wanted(),
+                            std::min(moments_.count() - 1, rows));
+    // Stricter than for one decomposition: errors here carry into every later batch.
+    request.leastShare = 1e-4;
+    request.leastGap = 1e-6;
+    return request;
+  }
+
+  // Writes S * V into the top of `stack`, and returns the rest.
+  DeviceView<double> placeWeighted(const Spectrum& basis, DeviceView<double> stack) const {
+    if (basis.count() > 0) {
+      const auto top = stack.rowRange(0, basis.count());
+      backend_.copy(asBytes(basis.vectors.view()), asBytes(top));
+      backend_.scale(top, basis.values, {});
+    }
+    return stack.rowRange(basis.count(), stack.rows - basis.count());
+  }
+
+  void update(const Block& batch) {
+    moments_.add(backend_, batch);
+    const Index rows = basis_.count() + batch.host.rows;
+    const SpectrumRequest request = planUpdate(rows);
+    if (request.count == 0) return;
+    const Vector factor(d_, 1 / unit_);
+    const Centring centring = moments_.centring(factor);
+
+    const bool tall = rows >= d_;
+    if (tall && !options_.alwaysSvd && updateByScatter(batch, centring, request)) return;
+    const DeviceMatrix stack(backend_, rows, d_);
+    backend_.float64().centre(batch.device, centring, placeWeighted(basis_, stack));
+    std::optional<Spectrum> next;
+    if (!tall && !options_.alwaysSvd) {
+      next = spectrumByRowGram(backend_, stack, request, basis_.count() == request.count);
+    }
+    basis_ = next ? std::move(*next) : spectrumBySvd(backend_, stack, request);
+  }
+
+  bool updateByScatter(const Block& batch, const Centring& centring, SpectrumRequest request) {
+    if (context_.precision == Precision::float32) request.leastShare = 1e-3;
+    const DeviceMatrix scatter(backend_, d_, d_);
+    if (basis_.count() == 0) {
+      backend_.zero(asBytes(scatter.view()));
+    } else {
+      const DeviceMatrix weighted(backend_, basis_.count(), d_);
+      placeWeighted(basis_, weighted);
+      backend_.float64().gemm(Transpose::yes, Transpose::no, 1, weighted, weighted, 0, scatter);
+    }
+    backend_.addScatter(batch.device, centring, context_.precision, scatter);
+    auto [spectrum, accurate] = spectrumOfScatter(context_, scatter, request, basis_.vectors);
+    if (accurate) basis_ = std::move(spectrum);
+    return accurate;
+  }
+
+  void merge(const State& other) {
+    HostMatrix correction(moments_.merge(Moments(other, d_, true)));
+    const Index rows = basis_.count() + std::ssize(other.row("resume.signs", State::kAnySize)) + 1;
+    const SpectrumRequest request = planUpdate(rows);
+    if (request.count == 0) return;
+    for (double& x : correction.values) x /= unit_;
+    const DeviceMatrix stack(backend_, rows, d_);
+    const auto lastRow = placeWeighted(savedBasis(other), placeWeighted(basis_, stack));
+    backend_.upload(asBytes(std::as_const(correction).view()), asBytes(lastRow));
+    basis_ = spectrumBySvd(backend_, stack, request);
+  }
+
+  const Context context_;
+  Backend& backend_;
+  const IncrementalOptions options_;
+  const Index d_;
+  Moments moments_;
+  // Its values are in units of unit_.
+  Spectrum basis_;
+  double unit_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> makeIncrementalFit(const Context& context, Shape shape,
+                                         const IncrementalOptions& options,
+                                         std::span<const State* const> models) {
+  return std::make_unique<IncrementalFit>(context, shape, options, models);
+}
+
+}  // namespace pca

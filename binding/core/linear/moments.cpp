@@ -1,0 +1,108 @@
+#include "core/linear/moments.h"
+
+#include "core/host_rows.h"
+
+namespace pca {
+namespace {
+
+bool isSafeToSquare(double magnitude) { return magnitude == 0 || (magnitude > 1e-140 && magnitude < 1e140); }
+
+double norm(double a, double b, double c = 0) {
+  if (isSafeToSquare(std::max({std::abs(a), std::abs(b), std::abs(c)})))
+    return std::sqrt(a * a + b * b + c * c);
+  return std::hypot(std::hypot(a, b), c);
+}
+
+[[noreturn]] void refuseOverflow(Index column) {
+  throw Error(Code::numerical, text("The values in column ", column,
+                                    " are too large to add up in double precision. Scale them down."));
+}
+
+double correctionWeight(Index a, Index b) {
+  return std::sqrt(static_cast<double>(a) / static_cast<double>(a + b) * static_cast<double>(b));
+}
+
+}  // namespace
+
+Moments::Moments(Index cols, bool centred)
+    : centred_(centred), origin_(cols), offset_(cols), norms_(cols), blockShift_(cols) {}
+
+Moments::Moments(const State& state, Index cols, bool centred)
+    : centred_(centred),
+      count_(state.count("nSamplesSeen")),
+      origin_(state.row("resume.meanOrigin", cols)),
+      offset_(state.row("resume.meanOffset", cols)),
+      norms_(state.row("deviationNorms", cols)),
+      blockShift_(cols) {}
+
+void Moments::saveTo(State& state) const {
+  state.set("nSamplesSeen", static_cast<double>(count_));
+  state.set("resume.meanOrigin", origin_);
+  state.set("resume.meanOffset", offset_);
+  state.set("deviationNorms", norms_);
+}
+
+double Moments::absorb(Index column, double offset, double otherNorm, Index rows) {
+  const double change = offset - offset_[column];
+  norms_[column] = norm(norms_[column], otherNorm, correctionWeight(count_, rows) * change);
+  offset_[column] += change * (static_cast<double>(rows) / static_cast<double>(count_ + rows));
+  if (!std::isfinite(norms_[column])) refuseOverflow(column);
+  return change;
+}
+
+void Moments::add(Backend& backend, const Block& block) {
+  const Index d = cols(), rows = block.host.rows;
+  Vector factor(d, 1.0);
+  HostMatrix sums(3, d);
+  backend.columnSums(block.device, factor, sums.view());
+  const auto isFinite = [](double x) { return std::isfinite(x); };
+  if (!std::ranges::all_of(sums.row(0), isFinite)) requireFinite(block.host, block.firstRow);
+  if (!std::ranges::all_of(sums.row(2), isSafeToSquare)) {
+    factor = tabulate(d, [&](Index j) { return 1 / unitNear(sums[2][j]); });
+    backend.columnSums(block.device, factor, sums.view());
+  }
+
+  const Vector first = withCells(block.host, [&](const auto* cells) { return Vector(cells, cells + d); });
+  if (count_ == 0) origin_ = first;
+  const double reach = std::sqrt(static_cast<double>(count_) / static_cast<double>(count_ + rows));
+  for (Index j = 0; j < d; ++j) {
+    const double meanFromFirst = sums[0][j] / static_cast<double>(rows);
+    const double squares = sums[1][j] - sums[0][j] * meanFromFirst;
+    const double offset = (first[j] - origin_[j]) + meanFromFirst / factor[j];
+    const double change = absorb(j, offset, std::sqrt(std::max(squares, 0.0)) / factor[j], rows);
+    if (centred_) blockShift_[j] = offset + reach * change;
+  }
+  count_ += rows;
+}
+
+Centring Moments::centring(std::span<const double> factor) const {
+  // Uncentred, the shift stays all zeros and serves as the origin too.
+  return {centred_ ? origin_ : blockShift_, blockShift_, factor};
+}
+
+Vector Moments::merge(const Moments& other) {
+  if (count_ == 0) origin_ = other.origin_;
+  const double weight = centred_ ? correctionWeight(count_, other.count_) : 0;
+  const Vector correction = tabulate(cols(), [&](Index j) {
+    return weight *
+           absorb(j, (other.origin_[j] - origin_[j]) + other.offset_[j], other.norms_[j], other.count_);
+  });
+  count_ += other.count_;
+  return correction;
+}
+
+Vector Moments::mean() const {
+  return tabulate(cols(), [&](Index j) { return origin_[j] + offset_[j]; });
+}
+
+Vector Moments::columnNorms() const {
+  if (centred_) return norms_;
+  const double root = std::sqrt(static_cast<double>(count_));
+  return tabulate(cols(), [&](Index j) {
+    const double value = norm(norms_[j], root * (origin_[j] + offset_[j]));
+    if (!std::isfinite(value)) refuseOverflow(j);
+    return value;
+  });
+}
+
+}  // namespace pca

@@ -1,0 +1,45 @@
+// Each column's count, mean and spread, merged block by block with Chan's formula.
+#pragma once
+
+#include "core/traversal.h"
+#include "core/vectors.h"
+
+namespace pca {
+
+class Moments {
+ public:
+  Moments(Index cols, bool centred);
+  Moments(const State& state, Index cols, bool centred);
+  void saveTo(State& state) const;
+
+  // Takes in a block, and throws if a cell is not finite. Until the next call, centring() is then the shift
+  // under which the block's own scatter is exactly what it adds to the scatter of all rows: the correction
+  // for the moving mean is folded in.
+  void add(Backend& backend, const Block& block);
+  Centring centring(std::span<const double> factor) const;
+
+  // Takes in other rows. Returns the row whose outer product the two scatters lack to be the whole's.
+  Vector merge(const Moments& other);
+
+  Index count() const { return count_; }
+  Index cols() const { return std::ssize(norms_); }
+  bool centred() const { return centred_; }
+  Vector mean() const;
+  // Of the centred columns. Norms stand for sums of squares, which would overflow near 1e160.
+  const Vector& deviationNorms() const { return norms_; }
+  // Of the columns as they are decomposed.
+  Vector columnNorms() const;
+
+ private:
+  // Returns the change in the column's mean: the others' less this one's.
+  double absorb(Index column, double offset, double norm, Index rows);
+
+  bool centred_;
+  Index count_ = 0;
+  // The mean is origin + offset, with the first row seen as the origin: a constant column stays exactly 0,
+  // and a large common value costs no digits.
+  Vector origin_, offset_, norms_;
+  Vector blockShift_;
+};
+
+}  // namespace pca

@@ -1,0 +1,153 @@
+#include "core/linear/row_summary.h"
+
+namespace pca {
+namespace {
+
+// Model files hold their matrices in these units, so the rule is part of the format.
+Vector unitsOf(const Moments& moments) {
+  const Vector norms = moments.columnNorms();
+  return tabulate(moments.cols(), [&](Index j) { return unitNear(norms[j], 16); });
+}
+
+}  // namespace
+
+RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth growth)
+    : context_(context),
+      backend_(context.backend),
+      shape_(shape),
+      growth_(growth),
+      moments_(shape.cols, centred),
+      units_(shape.cols, 1.0) {
+  const bool staysRoot = growth == Growth::keepRows || shape.rows < shape.cols;
+  requireMemory(staysRoot ? shape.rows : 0, !staysRoot);
+}
+
+// The decomposition's copies and workspace are counted here too, so that a job is refused before its pass.
+void RowSummary::requireMemory(Index rootRows, bool scatter) const {
+  const double rows = static_cast<double>(rootRows), d = static_cast<double>(shape_.cols);
+  if (scatter) {
+    context_.requireMemory(8 * 8 * d * d,
+                           "PCA needs several d x d matrices here. Use solver: \"randomized\", or "
+                           "IncrementalPCA with nComponents and batchSize set.");
+  } else {
+    const double order = std::min(rows, d);
+    context_.requireMemory(8 * (2 * rows * d + 3 * order * d),
+                           "This solver holds all the rows. For tall data use solver: \"auto\"; otherwise "
+                           "IncrementalPCA with nComponents and batchSize set.");
+  }
+}
+
+void RowSummary::rescale(DeviceView<double> matrix, bool isScatter, const Vector& from,
+                         const Vector& to) const {
+  if (matrix.rows == 0 || from == to) return;
+  // Only a constant column's unit can fall, and its zeros must not meet an infinite factor.
+  const Vector factors = tabulate(shape_.cols, [&](Index j) { return std::min(from[j] / to[j], 0x1p1000); });
+  backend_.scale(matrix, isScatter ? std::span(factors) : std::span<const double>(), factors);
+}
+
+void RowSummary::followUnits() {
+  Vector units = unitsOf(moments_);
+  rescale(isScatter_ ? matrix_.view() : matrix_.rowRange(0, rootRows_), isScatter_, units_, units);
+  units_ = std::move(units);
+}
+
+void RowSummary::square() {
+  if (isScatter_) return;
+  requireMemory(0, true);
+  DeviceMatrix scatter = zeros<double>(backend_, shape_.cols, shape_.cols);
+  const auto root = matrix_.rowRange(0, rootRows_);
+  if (rootRows_ > 0) backend_.float64().gemm(Transpose::yes, Transpose::no, 1, root, root, 1, scatter);
+  matrix_ = std::move(scatter);
+  isScatter_ = true;
+}
+
+void RowSummary::compress() {
+  const Index d = shape_.cols;
+  if (isScatter_ || rootRows_ <= d) return;
+  const DeviceMatrix triangle(backend_, d, d);
+  backend_.qrTriangle(matrix_.rowRange(0, rootRows_), triangle);
+  backend_.copy(asBytes(triangle.view()), asBytes(matrix_.rowRange(0, d)));
+  rootRows_ = d;
+}
+
+std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
+  if (growth_ == Growth::scatter && rootRows_ + rows >= shape_.cols) square();
+  if (isScatter_) return {};
+  if (growth_ == Growth::triangle && rootRows_ >= 3 * shape_.cols) compress();
+  const Index needed = rootRows_ + rows;
+  if (needed > matrix_.rows) {
+    const bool keepsAll = growth_ == Growth::keepRows || shape_.rows < shape_.cols;
+    const Index capacity = std::max(needed, keepsAll && shape_.rows > 0 ? shape_.rows : rootRows_ * 3 / 2);
+    requireMemory(capacity, false);
+    DeviceMatrix larger(backend_, capacity, shape_.cols);
+    if (rootRows_ > 0) {
+      backend_.copy(asBytes(matrix_.rowRange(0, rootRows_)), asBytes(larger.rowRange(0, rootRows_)));
+    }
+    matrix_ = std::move(larger);
+  }
+  return matrix_.rowRange(std::exchange(rootRows_, needed), rows);
+}
+
+void RowSummary::add(const Block& block) {
+  moments_.add(backend_, block);
+  followUnits();
+  const Vector factor = reciprocals(units_);
+  if (const auto room = extendRoot(block.host.rows)) {
+    backend_.float64().centre(block.device, moments_.centring(factor), *room);
+  } else {
+    backend_.addScatter(block.device, moments_.centring(factor), context_.precision, matrix_);
+  }
+}
+
+void RowSummary::addRoot(const HostMatrix& rows, const Vector& units) {
+  if (rows.rows == 0) return;
+  const DeviceMatrix root = toDevice(backend_, rows);
+  rescale(root, false, units, units_);
+  if (const auto room = extendRoot(root.rows)) {
+    backend_.copy(asBytes(root.view()), asBytes(*room));
+  } else {
+    backend_.float64().gemm(Transpose::yes, Transpose::no, 1, root, root, 1, matrix_);
+  }
+}
+
+void RowSummary::merge(const State& other) {
+  const Index d = shape_.cols;
+  const Moments theirs(other, d, moments_.centred());
+  const bool isFirst = moments_.count() == 0;
+  Vector correction;
+  if (isFirst) {
+    moments_ = theirs;
+  } else {
+    correction = moments_.merge(theirs);
+  }
+  followUnits();
+  if (other.has("resume.scatter")) {
+    square();
+    const DeviceMatrix scatter = toDevice(backend_, other.matrix("resume.scatter", d, d));
+    rescale(scatter, true, unitsOf(theirs), units_);
+    backend_.float64().accumulate(scatter, matrix_);
+  } else {
+    addRoot(other.matrix("resume.root", State::kAnySize, d), unitsOf(theirs));
+  }
+  if (!isFirst) addRoot(HostMatrix(correction), Vector(d, 1.0));
+}
+
+void RowSummary::saveTo(State& state, bool resumable) const {
+  moments_.saveTo(state);
+  if (!resumable) return;
+  if (isScatter_) {
+    backend_.mirror(matrix_);
+    state.set("resume.scatter", toHost(backend_, matrix_.view()));
+  } else {
+    state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));
+  }
+}
+
+DeviceMatrix RowSummary::release(const Vector& divisors) {
+  if (!isScatter_) matrix_.rows = rootRows_;
+  rescale(matrix_, isScatter_, units_, divisors);
+  rootRows_ = 0;
+  return std::exchange(matrix_, {});
+}
+
+}  // namespace pca

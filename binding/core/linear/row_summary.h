@@ -1,0 +1,53 @@
+// All that an exact PCA needs to know of its rows: their moments, and their scatter matrix or a root of it.
+#pragma once
+
+#include <optional>
+
+#include "core/linear/moments.h"
+
+namespace pca {
+
+class RowSummary {
+ public:
+  // What becomes of the rows once there are as many as columns. Until then they are kept: they are smaller
+  // than a d x d matrix, and more accurate.
+  enum class Growth { scatter, triangle, keepRows };
+
+  RowSummary(const Context& context, Shape shape, bool centred, Growth growth);
+
+  void add(const Block& block);
+  void merge(const State& other);
+  // From now on holds the scatter matrix.
+  void square();
+  // Shrinks a tall root to its triangle.
+  void compress();
+  void saveTo(State& state, bool resumable) const;
+
+  const Moments& moments() const { return moments_; }
+  bool isScatter() const { return isScatter_; }
+  // Rescales the scatter matrix or root to that of the data with each column divided by `divisors`, and hands
+  // it over, which leaves the summary without.
+  DeviceMatrix release(const Vector& divisors);
+
+ private:
+  void requireMemory(Index rootRows, bool scatter) const;
+  void followUnits();
+  // Room for `rows` more rows of the root, or nothing if the rows belong in the scatter matrix.
+  std::optional<DeviceView<double>> extendRoot(Index rows);
+  void addRoot(const HostMatrix& rows, const Vector& units);
+  void rescale(DeviceView<double> matrix, bool isScatter, const Vector& from, const Vector& to) const;
+
+  const Context context_;
+  Backend& backend_;
+  const Shape shape_;
+  const Growth growth_;
+  Moments moments_;
+  // Each column is held in units of a power of two that follows its norm.
+  Vector units_;
+  bool isScatter_ = false;
+  // The scatter matrix, or room for a root, of which the first rootRows_ are in use.
+  DeviceMatrix matrix_;
+  Index rootRows_ = 0;
+};
+
+}  // namespace pca

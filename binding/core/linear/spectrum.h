@@ -1,0 +1,56 @@
+// The top singular values and right singular vectors of a matrix, by the quickest route that is accurate for
+// it. docs/methods.md gives the routes and their guards.
+#pragma once
+
+#include <optional>
+
+#include "core/context.h"
+#include "core/eigenpairs.h"
+
+namespace pca {
+
+// Here the values are singular values. There may be fewer than were asked for; the rest are exactly 0.
+using Spectrum = Eigenpairs;
+
+struct SpectrumRequest {
+  // `rank` is a bound on the matrix's; constant columns lower it further.
+  SpectrumRequest(Vector columnNorms, Index wanted, Index rank);
+
+  // How many of these falling squared values to keep.
+  Index keep(std::span<const double> squares) const;
+
+  // At least the matrix's own, and near 1 at the largest.
+  Vector columnNorms;
+  Index rank;
+  Index count;
+  // If set, keep only the fewest that hold more than this share of the sum of squares.
+  double fraction = 0;
+  // Squaring the matrix loses a squared value that is below this share of the squares it is made from.
+  double leastShare = 1e-5;
+  // How far below the last kept squared value the next must lie, as such a share.
+  double leastGap = 0;
+};
+
+struct GuardedSpectrum {
+  Spectrum spectrum;
+  // False if the small values deserve a QR factorisation of the rows themselves.
+  bool accurate;
+};
+
+// From a' * a, which is destroyed. `guess`, if it has rows, is near the answer.
+GuardedSpectrum spectrumOfScatter(const Context& context, DeviceView<double> scatter,
+                                  const SpectrumRequest& request, DeviceView<const double> guess = {});
+
+// Through a * a', for a wide matrix; nothing if that would lose accuracy. With `leadingRowsDominate`, the
+// answer is near the span of a's first rows.
+std::optional<Spectrum> spectrumByRowGram(Backend& backend, DeviceView<const double> a,
+                                          const SpectrumRequest& request, bool leadingRowsDominate = false);
+
+// By QR and the SVD: always accurate. Destroys a.
+Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request);
+
+// Approximate.
+Spectrum spectrumBySketch(const Context& context, DeviceView<const double> a, const SpectrumRequest& request,
+                          std::uint64_t seed);
+
+}  // namespace pca

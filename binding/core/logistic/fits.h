@@ -1,0 +1,28 @@
+// The ways to fit LogisticPCA. Each has a file of its own.
+#pragma once
+
+#include "core/logistic/options.h"
+#include "core/task.h"
+
+namespace pca {
+
+// Holds the rows and their moments: one pass, then an iteration for each advance().
+std::unique_ptr<Task> makeHeldLogisticFit(const Context& context, Shape shape,
+                                          const LogisticOptions& options);
+
+// The textbook update for exactly maxIter iterations: no ridge, acceleration or rotation. Its result also
+// holds the last E-step's means, as "scores".
+std::unique_ptr<Task> makePlainLogisticFit(const Context& context, Shape shape,
+                                           const LogisticOptions& options);
+
+// Holds no rows: a pass for each iteration, and one more for the explained deviance.
+std::unique_ptr<Task> makeMultiPassLogisticFit(const Context& context, Shape shape,
+                                               const LogisticOptions& options);
+
+template <template <class> class Kind, class... Arguments>
+std::unique_ptr<Task> inPrecision(const Context& context, const Arguments&... arguments) {
+  if (context.precision == Precision::float32) return std::make_unique<Kind<float>>(context, arguments...);
+  return std::make_unique<Kind<double>>(context, arguments...);
+}
+
+}  // namespace pca

@@ -1,0 +1,56 @@
+#include "core/logistic/statistics.h"
+
+namespace pca {
+namespace {
+
+double packedCount(Index k) { return (static_cast<double>(k) + 1) * (static_cast<double>(k) + 2) / 2; }
+
+double laneBytes(const Context& context, Index k, Index d) {
+  const double rows = static_cast<double>(logisticTileRows(context.backend, k, d)),
+               cols = static_cast<double>(d);
+  return 8 * (2 * packedCount(k) * cols + rows * (2 * cols + 5 * packedCount(k)));
+}
+
+}  // namespace
+
+HostMatrix maximise(Backend& backend, DeviceView<double> table, Index k, double ridge) {
+  const Index packed = packedSize(k + 1);
+  const auto sides = table.rowRange(packed, k + 1);
+  backend.solveColumns(table.rowRange(0, packed), ridge, sides);
+  return toHost(backend, sides);
+}
+
+void requireLogisticMemory(const Context& context, Index k, Index d, double heldBytes) {
+  const double modelBytes =
+      8 * static_cast<double>(d) * (3 * packedCount(k) + 24 * static_cast<double>(k + 1));
+  const char* advice =
+      "Memory grows with the square of nComponents: lower it. To hold no rows, pass a function "
+      "that opens the source, or use partialFit.";
+  // First without the lane, whose tile cannot even be sized for an absurd k.
+  context.requireMemory(modelBytes + heldBytes, advice);
+  context.requireMemory(modelBytes + heldBytes + laneBytes(context, k, d), advice);
+}
+
+Pass::Pass(const Context& context, Index k, Index d)
+    : context_(context),
+      k_(k),
+      d_(d),
+      // A fixed allowance, not the free memory: the number of lanes decides the last bits.
+      mostLanes_(static_cast<int>(
+          std::clamp<double>(0x1p31 / laneBytes(context, k, d), 1, context.backend.laneCount()))) {}
+
+Statistics Pass::finish() {
+  Backend& backend = context_.backend;
+  LaneTotals& first = totals_[0];
+  for (const LaneTotals& other : std::span(totals_).subspan(1)) {
+    backend.float64().accumulate(other.table, first.table);
+    backend.float64().accumulate(other.moments, first.moments);
+    backend.float64().accumulate(other.bounds, first.bounds);
+  }
+  Statistics statistics{std::move(first.table), toHost(backend, first.moments.view()).values,
+                        sum(toHost(backend, first.bounds.view()).values)};
+  totals_.clear();
+  return statistics;
+}
+
+}  // namespace pca

@@ -1,0 +1,91 @@
+// What a pass over the rows adds up, and the M-step that it allows.
+#pragma once
+
+#include "core/logistic/cells.h"
+#include "core/logistic/inference.h"
+
+namespace pca {
+
+// Every field adds over rows, so passes can be streamed or split among machines.
+struct Statistics {
+  // As LaneTotals::table.
+  DeviceMatrix table;
+  // The packed sum of E[(z, 1)(z, 1)'], whose last entry counts the rows.
+  Vector moments;
+  // Without the penalty.
+  double bound = 0;
+};
+
+// The V that maximises the penalised bound. Destroys the table.
+HostMatrix maximise(Backend& backend, DeviceView<double> table, Index k, double ridge);
+
+// Refuses a fit that holds `heldBytes` of data and moments if it cannot also hold its k^2-sized matrices.
+void requireLogisticMemory(const Context& context, Index k, Index d, double heldBytes);
+
+// Collects one pass, which may come as several tables' worth of tiles.
+class Pass {
+ public:
+  Pass(const Context& context, Index k, Index d);
+
+  // step(lane, inference, tile, cells, totals) must take the tile's E-step and add its statistics.
+  template <class T, class Step>
+  void add(const CellTable& table, Step step) {
+    const int lanes = static_cast<int>(std::min<Index>(mostLanes_, table.tileCount()));
+    while (std::ssize(totals_) < lanes) totals_.emplace_back(context_.backend, k_, d_, table.tileRows());
+    table.sweep(lanes, [&](Backend& lane, int index) {
+      return
+          [&, index, inference = TileInference<T>(context_, lane, k_, d_, table.rowsOf(0))](
+              Index tile, DeviceRows cells) mutable { step(lane, inference, tile, cells, totals_[index]); };
+    });
+  }
+
+  // For rows that are not kept: each one's posterior is found afresh.
+  template <class T>
+  void addAfresh(const CellTable& table, const PackedModel<T>& model) {
+    // The bound errs by about the square of this.
+    constexpr double kTolerance = 1e-4;
+    add<T>(table, [&](Backend&, TileInference<T>& inference, Index, DeviceRows cells, LaneTotals& totals) {
+      inference.addStatistics(inference.converge(cells, model, inference.prior(cells.rows), kTolerance),
+                              totals);
+    });
+  }
+
+  // Needs at least one tile added.
+  Statistics finish();
+
+ private:
+  const Context context_;
+  const Index k_, d_;
+  const int mostLanes_;
+  std::vector<LaneTotals> totals_;
+};
+
+// For each i, the table's log-likelihood under the bias and the first i + 1 components at the posterior
+// means. startFrom(lane, inference, tile, cells) gives the moments from which a tile's E-steps begin.
+template <class T, class Start>
+Vector nestedLikelihoods(const Context& context, const CellTable& table, const PackedModel<T>& model,
+                         Start startFrom) {
+  constexpr double kTolerance = 1e-6;
+  Backend& backend = context.backend;
+  const Index k = model.k, tileRows = table.rowsOf(0);
+  std::vector<DeviceMatrix> sums;
+  while (std::ssize(sums) < std::min<Index>(backend.laneCount(), table.tileCount())) {
+    sums.push_back(zeros<double>(backend, k, tileRows));
+  }
+  table.sweep(backend.laneCount(), [&](Backend& lane, int index) {
+    return [&, index, inference = TileInference<T>(context, lane, k, table.cols(), tileRows)](
+               Index tile, DeviceRows cells) mutable {
+      const auto start = startFrom(lane, inference, tile, cells);
+      inference.addNestedLikelihoods(cells, model, inference.converge(cells, model, start, kTolerance),
+                                     sums[index]);
+    };
+  });
+  Vector likelihoods(k);
+  for (const DeviceMatrix& laneSums : sums) {
+    const HostMatrix perRow = toHost(backend, laneSums.view());
+    for (Index i = 0; i < k; ++i) likelihoods[i] += sum(perRow.row(i));
+  }
+  return likelihoods;
+}
+
+}  // namespace pca

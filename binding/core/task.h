@@ -1,0 +1,44 @@
+// One call on an estimator, cut into steps so that its caller can feed, report and cancel between them.
+#pragma once
+
+#include "core/context.h"
+#include "core/state.h"
+
+namespace pca {
+
+struct Slice {
+  HostRows x;
+  // Where x starts in the caller's data, for messages.
+  Index firstRow = 0;
+  // Whether this ends the pass.
+  bool last = false;
+  // Where a read writes its results for these rows.
+  std::vector<HostOutput> outputs;
+};
+
+enum class Next { finished, iteration, pass };
+
+// The caller pushes a pass over the data, then calls advance() and does what it says until it is finished.
+// A task works on its own copy of the model, so one that throws or is dropped has changed nothing.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  // Every slice but the last must hold a multiple of this, which makes results independent of the slicing.
+  virtual Index blockRows() const = 0;
+  // The width of each output that push() expects.
+  virtual std::vector<Index> outputCols() const { return {}; }
+  virtual void push(const Slice& slice) = 0;
+  virtual Next advance() { return Next::finished; }
+  virtual Index iterationsDone() const { return 0; }
+  virtual State result() { return {}; }
+};
+
+// What every fit knows before it starts.
+struct Shape {
+  Index cols = 0;
+  // 0 for a stream, whose length is not known.
+  Index rows = 0;
+};
+
+}  // namespace pca

@@ -1,0 +1,60 @@
+// The two ways through a matrix: block after block on the whole device, or tiles side by side on its lanes.
+#pragma once
+
+#include "core/task.h"
+
+namespace pca {
+
+struct Block {
+  HostRows host;
+  DeviceRows device;
+  Index firstRow;
+};
+
+// body(block) for each run of rows of x; size(rowsLeft) gives the next run's length. Each block is staged
+// while the one before it is worked on.
+template <class Size, class Body>
+void forBlocks(const Context& context, Backend& backend, HostRows x, Index firstRow, Size size, Body body) {
+  const auto blockAt = [&](Index top) { return x.rowRange(top, size(x.rows - top)); };
+  std::unique_ptr<Staged> next = x.rows > 0 ? backend.stage(blockAt(0)) : nullptr;
+  for (Index top = 0; top < x.rows;) {
+    context.stopIfCancelled();
+    const HostRows host = blockAt(top);
+    const std::unique_ptr<Staged> current = std::move(next);
+    if (top + host.rows < x.rows) next = backend.stage(blockAt(top + host.rows));
+    body(Block{host, current->rows(), firstRow + top});
+    top += host.rows;
+  }
+}
+
+inline auto atMost(Index rows) {
+  return [rows](Index rowsLeft) { return std::min(rows, rowsLeft); };
+}
+
+// Shares [0, count) out in fixed runs, so that sums taken lane by lane have the same bits every time.
+// body(lane, laneIndex, first, end).
+template <class Body>
+void shareOut(Backend& backend, Index count, int mostLanes, Body body) {
+  const int lanes = static_cast<int>(std::min<Index>({count, mostLanes, backend.laneCount()}));
+  if (lanes == 0) return;
+  backend.forLanes(lanes, [&](Backend& lane, int index) {
+    body(lane, index, count * index / lanes, count * (index + 1) / lanes);
+  });
+}
+
+// body(lane, first, count) on each lane's run of a matrix's rows, which is a whole number of tiles.
+template <class Body>
+void shareOutRows(Backend& backend, Index rows, Index tileRows, Body body) {
+  shareOut(backend, (rows + tileRows - 1) / tileRows, backend.laneCount(),
+           [&](Backend& lane, int, Index first, Index end) {
+             body(lane, first * tileRows, std::min(rows, end * tileRows) - first * tileRows);
+           });
+}
+
+// A block that gives every lane the same number of tiles.
+inline Index blockOfTiles(const Backend& backend, Index cols, Index tileRows) {
+  const Index round = tileRows * backend.laneCount();
+  return std::max<Index>(1, backend.blockRows(cols * 8) / round) * round;
+}
+
+}  // namespace pca

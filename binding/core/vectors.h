@@ -1,0 +1,86 @@
+// Small arithmetic on host vectors.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "backend/buffers.h"
+
+namespace pca {
+
+using Vector = std::vector<double>;
+
+constexpr double kEpsilon = 0x1p-52;
+
+template <class Entry>
+Vector tabulate(Index size, Entry entry) {
+  Vector values(size);
+  for (Index i = 0; i < size; ++i) values[i] = entry(i);
+  return values;
+}
+
+inline double dot(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+inline double sum(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+inline double largestMagnitude(std::span<const double> values) {
+  double largest = 0;
+  for (const double x : values) largest = std::max(largest, std::abs(x));
+  return largest;
+}
+
+// A power of two near x, with a finite reciprocal; 1 for 0. Dividing by it is exact, and keeps squares from
+// overflowing or vanishing. A larger `octaves` makes it change less often as x grows.
+inline double unitNear(double x, int octaves = 1) {
+  if (x == 0) return 1;
+  const double exponent = std::clamp(std::ilogb(x), -1000, 1000);
+  return std::ldexp(1.0, static_cast<int>(std::round(exponent / octaves)) * octaves);
+}
+
+inline Vector reciprocals(std::span<const double> values) {
+  return tabulate(std::ssize(values), [&](Index i) { return values[i] == 0 ? 0 : 1 / values[i]; });
+}
+
+// Flips each row so that its entry of largest magnitude is positive: the first, on a tie within rounding.
+// Returns the signs applied.
+inline Vector fixSigns(HostMatrix& rows) {
+  return tabulate(rows.rows, [&](Index i) {
+    const auto row = rows.row(i);
+    const double nearlyLargest = largestMagnitude(row) * (1 - 1e-10);
+    const auto leader = std::ranges::find_if(row, [&](double x) { return std::abs(x) >= nearlyLargest; });
+    const double sign = leader != row.end() && *leader < 0 ? -1 : 1;
+    // Adding 0 turns -0 into 0.
+    for (double& x : row) x = x * sign + 0.0;
+    return sign;
+  });
+}
+
+inline HostMatrix identityRows(Index rows, Index cols) {
+  HostMatrix identity(rows, cols);
+  for (Index i = 0; i < rows; ++i) identity[i][i] = 1;
+  return identity;
+}
+
+// Standard normal entries, from SplitMix64 and the Box-Muller transform: the same on every platform, which
+// the standard library's distributions are not.
+inline HostMatrix gaussianMatrix(Index rows, Index cols, std::uint64_t seed) {
+  const auto uniform = [&seed] {
+    std::uint64_t z = seed += 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return (static_cast<double>((z ^ (z >> 31)) >> 12) + 0.5) * 0x1p-52;
+  };
+  HostMatrix matrix(rows, cols);
+  for (double& x : matrix.values) {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    x = radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+  return matrix;
+}
+
+}  // namespace pca
