@@ -1,0 +1,203 @@
+import { type CellKind, cellClassifier, parseEitherWay } from "./cells";
+import { looksLikeLabelName } from "./columns";
+import { badFile, quote, type Reading } from "./table";
+
+export interface TextRow {
+  cells: string[];
+  line: number;
+}
+
+export interface Heading {
+  /** One for each column, "" where the header has none. Undefined if there is no header. */
+  names: string[] | undefined;
+  width: number;
+  /** How many rows come before the data. */
+  length: number;
+}
+
+/** How far down a title, or notes on the export, may push the header. */
+const MAX_PREAMBLE = 100;
+
+const count = <Item>(items: readonly Item[], test: (item: Item) => unknown): number =>
+  items.filter(test).length;
+
+/** The usual number of cells, without the empty columns that trailing separators make. */
+function tableWidth(rows: readonly TextRow[]): number {
+  const frequency = new Map<number, number>();
+  let usual = 0;
+  for (const { cells } of rows) {
+    frequency.set(cells.length, (frequency.get(cells.length) ?? 0) + 1);
+    if ((frequency.get(cells.length) ?? 0) >= (frequency.get(usual) ?? 0)) usual = cells.length;
+  }
+  while (usual > 1 && rows.every(({ cells }) => !cells[usual - 1])) usual--;
+  return usual;
+}
+
+/** Finds where the table starts among a text file's first rows, and whether its first row is a header. */
+class HeadingFinder {
+  private readonly width: number;
+  private readonly kindOf: (text: string) => CellKind;
+  /** Rows that are surely data, by which the first ones are judged. */
+  private readonly body: string[][];
+  private readonly valueColumns: number[];
+
+  constructor(
+    private readonly rows: readonly TextRow[],
+    private readonly reading: Reading,
+  ) {
+    this.kindOf = cellClassifier(reading.options);
+    const isValue = (cell = ""): boolean => ["number", "boolean"].includes(this.kindOf(cell));
+    const withValues = rows.filter(({ cells }) => cells.some(isValue));
+    const usual = tableWidth(withValues.length > 0 ? withValues : rows);
+    // A last column that only the header fills is still a column.
+    const longest = withValues.at(-1)?.cells.length ?? 0;
+    const named = rows.slice(0, MAX_PREAMBLE).find(({ cells }) => cells.length <= longest && cells[usual]);
+    this.width = named && !named.cells.some(isValue) ? named.cells.findLastIndex(Boolean) + 1 : usual;
+
+    const complete = withValues.map(({ cells }) => cells).filter((cells) => cells.length >= this.width);
+    this.body = complete.slice(complete.length > 1 ? 1 : 0).slice(-200);
+    this.valueColumns = Array.from({ length: this.width }, (_, column) => column).filter((column) => {
+      const values = count(this.body, (cells) => isValue(cells[column]));
+      return values > 0 && values >= count(this.body, (cells) => this.kindOf(cells[column]) === "word");
+    });
+  }
+
+  find(): Heading {
+    const { rows, width, reading } = this;
+    const start = this.firstRowOfTable();
+    const first = rows[start];
+    const hasHeader = reading.options.header ?? (this.isWordy(first) || this.isNumberedHeader(first));
+    const above = rows[start - 1];
+    if (!hasHeader && above && !isComment(above) && count(above.cells, Boolean) > 1) {
+      throw badFile(
+        reading,
+        `line ${above.line} has ${above.cells.length} cells, but the rows below it have ${width}. If it is the ` +
+          `header, give each column a name; if it is a title, use ${reading.spell("skipLines", above.line)}.`,
+      );
+    }
+    if (start > 0 && !/^sep=/i.test(above.cells[0])) {
+      const lines = start === 1 ? `line ${above.line}` : `lines ${rows[0].line} to ${above.line}`;
+      reading.notify(
+        `left out ${lines}, above the table: ${quote(rows[0].cells.filter(Boolean).join(" "))}.`,
+      );
+    }
+    return { names: hasHeader ? this.namesIn(first) : undefined, width, length: start + Number(hasHeader) };
+  }
+
+  private firstRowOfTable(): number {
+    const top = this.rows.slice(0, MAX_PREAMBLE);
+    const full = top.findIndex((row, index) => {
+      const names = this.namesIn(row);
+      if (!names?.every((name, column) => name || column === 0 || !this.valueColumns.includes(column)))
+        return false;
+      if (count(names, Boolean) < Math.min(2, this.width - 1)) return false;
+      // A comment, or a short row, heads the table only if the data follow at once.
+      const next = top[index + 1];
+      const isDoubtful = isComment(row) || row.cells.length < this.width || this.width === 1;
+      return !isDoubtful || !next || !(isComment(next) || this.isWordy(next));
+    });
+    if (full >= 0 && (this.isWordy(top[full]) || this.reading.options.header)) return full;
+
+    const data = top.findIndex((row) => !isComment(row) && this.isData(row));
+    if (data < 0) return Math.max(full, 0);
+    return data > 0 && this.isWordy(top[data - 1]) ? data - 1 : data;
+  }
+
+  /** The row's cells, lined up with the columns, if it has one for each. */
+  private namesIn({ cells }: TextRow): string[] | undefined {
+    const { width } = this;
+    // NumPy puts "# " before its header.
+    const names = cells[0] === "#" && cells.length > width ? cells.slice(1) : [...cells];
+    names[0] = names[0].replace(/^# /, "");
+    if (names.length >= width) return names.slice(width).some(Boolean) ? undefined : names.slice(0, width);
+    // R's write.table gives its row names no header cell.
+    const rowNames = this.body.map((row) => row[0]);
+    const hasRowNames =
+      names.length === width - 1 &&
+      names.length > 1 &&
+      new Set(rowNames).size === rowNames.length &&
+      rowNames.every((name) => /^\d+$/.test(name) || this.kindOf(name) === "word");
+    return hasRowNames && !isComment({ cells, line: 0 }) ? ["", ...names] : undefined;
+  }
+
+  /** Whether most columns of values have a word here. "y" and "n" are words above a column of numbers. */
+  private isWordy(row: TextRow): boolean {
+    const names = this.namesIn(row);
+    if (!names) return false;
+    if (this.valueColumns.length === 0) return true;
+    const kinds = this.valueColumns.map((column) => {
+      const kind = this.kindOf(names[column]);
+      const isName =
+        kind === "boolean" && !this.body.some((cells) => this.kindOf(cells[column]) === "boolean");
+      return isName ? "word" : kind;
+    });
+    const words = count(kinds, (kind) => kind === "word");
+    const values = count(kinds, (kind) => kind === "number" || kind === "boolean");
+    return (
+      words > values &&
+      2 * words >= count(names, Boolean) - (this.width - kinds.length) &&
+      words * 3 >= kinds.length
+    );
+  }
+
+  private isData({ cells }: TextRow): boolean {
+    const isValue = (cell = ""): boolean => ["number", "boolean"].includes(this.kindOf(cell));
+    if (cells.length < this.width) return 2 * count(cells, isValue) > cells.length;
+    return this.valueColumns.some((column) => isValue(cells[column]));
+  }
+
+  /** Years, wavelengths and pandas' default names are numbers, and so look like data. */
+  private isNumberedHeader({ cells, line }: TextRow): boolean {
+    const { body, reading } = this;
+    const numbered = this.valueColumns.filter((column) => this.kindOf(cells[column] ?? "") === "number");
+    const numbers = numbered.map((column) => parseEitherWay(cells[column]) as number);
+    const steps = numbers.slice(1).map((number, index) => number - numbers[index]);
+    const isOrdered = steps.every((step) => step > 0) || steps.every((step) => step < 0);
+    if (this.rows.length < 2 || numbers.length < 2 || !isOrdered) return false;
+
+    const countsFromZero = numbered.every((column, index) => cells[column] === String(index));
+    const isCornerNamed =
+      numbered[0] > 0 && (cells[0] === "" ? body.every((row) => row[0]) : looksLikeLabelName(cells[0]));
+    const isUnlikeBody = numbered.every((column, index) => {
+      const below = body.map((row) => parseEitherWay(row[column])).filter((value) => value !== undefined);
+      const [low, high] = [Math.min(...below), Math.max(...below)];
+      const margin = 2 * (high - low);
+      return below.length >= 2 && (numbers[index] > high + margin || numbers[index] < low - margin);
+    });
+    const isAboveFractions = numbered.every((column) => body.some((row) => /[.,]/.test(row[column])));
+    if (isCornerNamed) return true;
+    if (
+      countsFromZero &&
+      (isAboveFractions ||
+        (body.every((row) => numbered.every((c) => !(Number(row[c]) > 1))) && numbers.length > 2))
+    ) {
+      reading.notify(
+        `took line ${line} (0, 1, ...) for the header. If it is data, use ${reading.spell("header", false)}.`,
+      );
+      return true;
+    }
+    if (isUnlikeBody && (numbers.length > 2 || numbered[0] > 0)) {
+      throw badFile(
+        reading,
+        `line ${line} holds numbers unlike those below it, such as ${quote(cells[numbered[0]])} in column ` +
+          `${numbered[0] + 1}. If they name the columns, use ${reading.spell("header", true)}; if they are data, ` +
+          `${reading.spell("header", false)}.`,
+      );
+    }
+    if (numbers.length > 2 || numbered[0] > 0) {
+      reading.notify(
+        `took line ${line} for data. If it names the columns, use ${reading.spell("header", true)}.`,
+      );
+    }
+    return false;
+  }
+}
+
+function isComment({ cells }: TextRow): boolean {
+  return /^#( |$)/.test(cells[0]);
+}
+
+export function findHeading(sample: readonly TextRow[], reading: Reading): Heading {
+  const rows = sample.map(({ cells, line }) => ({ cells: cells.map((cell) => cell.trim()), line }));
+  return new HeadingFinder(rows, reading).find();
+}

@@ -1,0 +1,60 @@
+import { fileURLToPath } from "node:url";
+import { PcaError } from "../errors";
+import type { Matrix } from "../matrix";
+import { openTable } from "./open";
+import { checkReadOptions, type ReadOptions, spellAsOption } from "./options";
+import type { Chunk, Reading } from "./table";
+
+export type { ReadOptions };
+
+/** A whole file: its numeric columns as a matrix, and the others as text. */
+export interface Table extends Matrix {
+  /** The names of the matrix's columns. */
+  columns: string[];
+  /** Each other column, by name, with one string for each row. */
+  labels: Record<string, string[]>;
+}
+
+function prepare(path: string | URL, options: ReadOptions): Reading {
+  checkReadOptions(options);
+  if (typeof path !== "string" && path?.protocol !== "file:") {
+    throw new PcaError("ERR_INVALID_INPUT", `Expected a path or a file: URL, but found ${path}.`);
+  }
+  const name = typeof path === "string" ? path : fileURLToPath(path);
+  const { onNotice = (message) => process.emitWarning(message, "PcaNotice") } = options;
+  // Every pass over the file makes the same remarks.
+  const said = new Set<string>();
+  const notify = (message: string): void => {
+    if (!said.has(message)) onNotice(`${name}: ${message}`);
+    said.add(message);
+  };
+  return { name, options, spell: spellAsOption, notify };
+}
+
+/** A source for `fit` that streams the file's numeric columns, and opens it afresh for each pass. */
+export function read(path: string | URL, options: ReadOptions = {}): () => AsyncIterable<Matrix> {
+  const reading = prepare(path, options);
+  return async function* pass() {
+    const table = await openTable(reading.name, reading);
+    for await (const { matrix } of table.chunks) yield matrix;
+  };
+}
+
+/** Reads a whole file into memory. */
+export async function readTable(path: string | URL, options: ReadOptions = {}): Promise<Table> {
+  const reading = prepare(path, options);
+  const { columns, labelNames, chunks: stream } = await openTable(reading.name, reading);
+  const chunks: Chunk[] = [];
+  for await (const chunk of stream) chunks.push(chunk);
+
+  const rows = chunks.reduce((sum, { matrix }) => sum + matrix.rows, 0);
+  const cols = columns.length;
+  const data = new (chunks[0].matrix.data.BYTES_PER_ELEMENT === 4 ? Float32Array : Float64Array)(rows * cols);
+  let offset = 0;
+  for (const { matrix } of chunks) {
+    data.set(matrix.data, offset);
+    offset += matrix.data.length;
+  }
+  const labels = labelNames.map((name, index) => [name, chunks.flatMap((chunk) => chunk.labels[index])]);
+  return { data, rows, cols, columns, labels: Object.fromEntries(labels) };
+}

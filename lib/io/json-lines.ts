@@ -1,0 +1,89 @@
+import { type Batch, badFile, isFullSample, lookAhead, quote, type Reading, type Records } from "./table";
+
+interface JsonRow {
+  value: Record<string, unknown>;
+  line: number;
+}
+
+const SHAPE = "JSON Lines has one object or array on each line";
+
+async function* jsonRows(blocks: AsyncIterable<string>, reading: Reading): AsyncGenerator<JsonRow[]> {
+  const skipped = new Set(reading.options.skipLines);
+  let line = 0;
+  for await (const block of blocks) {
+    const rows: JsonRow[] = [];
+    for (const text of block.slice(0, -1).split("\n")) {
+      if (skipped.has(++line) || !text.trim()) continue;
+      const value = parseLine(text);
+      if (typeof value !== "object" || value === null) {
+        throw badFile(reading, `line ${line} is not a JSON object or array: ${quote(text)}. ${SHAPE}.`);
+      }
+      rows.push({ value: value as JsonRow["value"], line });
+    }
+    yield rows;
+  }
+}
+
+/** Python writes NaN and Infinity bare, and an id of 16 digits or more would be rounded: all become strings. */
+const NEEDS_QUOTES = /"(?:[^"\\]|\\.)*"|(?<![\w.+-])(NaN|-?Infinity|-?\d{16,})(?![\d.eE])/g;
+
+function parseLine(text: string): unknown {
+  const needsQuotes = /NaN|Infinity|[^\d.]\d{16}/.test(text);
+  try {
+    return JSON.parse(
+      needsQuotes ? text.replace(NEEDS_QUOTES, (all, bare) => (bare ? `"${bare}"` : all)) : text,
+    );
+  } catch {
+    return undefined;
+  }
+}
+
+export async function readJsonLines(blocks: AsyncIterable<string>, reading: Reading): Promise<Records> {
+  const { head, all } = await lookAhead(jsonRows(blocks, reading), (groups) =>
+    isFullSample(groups.flat().length, Object.values(groups.at(-1)?.[0]?.value ?? {}).flat().length),
+  );
+  const sample = head.flat().slice(0, 1000);
+  if (sample.length === 0) throw badFile(reading, "the file is empty.");
+  const first = sample[0].value;
+  const named = !Array.isArray(first);
+  if (!named && Object.values(first).every((item) => typeof item === "object" && item !== null)) {
+    throw badFile(
+      reading,
+      `line ${sample[0].line} holds a whole table. ${SHAPE}; \`jq -c '.[]'\` converts it.`,
+    );
+  }
+  const known = new Set(named ? sample.flatMap(({ value }) => Object.keys(value)) : Object.keys(first));
+  const keys = [...known];
+
+  function checkShape({ value, line }: JsonRow): void {
+    if (Array.isArray(value) === named) {
+      throw badFile(reading, `line ${line} is not an ${named ? "object" : "array"}, as the first line is.`);
+    }
+    if (!named && value.length !== keys.length) {
+      throw badFile(
+        reading,
+        `line ${line} has ${value.length} values, but the first line has ${keys.length}.`,
+      );
+    }
+    const stranger = named ? Object.keys(value).find((key) => !known.has(key)) : undefined;
+    if (stranger === undefined) return;
+    throw badFile(
+      reading,
+      `line ${line} has the key ${quote(stranger)}, which the first ${sample.length} rows lack. ` +
+        "Add it to the first line, with the value null.",
+    );
+  }
+
+  async function* batches(): AsyncGenerator<Batch> {
+    for await (const rows of all) {
+      rows.forEach(checkShape);
+      yield {
+        rows: rows.length,
+        cell: (row, field) =>
+          Object.hasOwn(rows[row].value, keys[field]) ? rows[row].value[keys[field]] : null,
+        lines: rows.map(({ line }) => line),
+      };
+    }
+  }
+  return { fields: keys.map((key) => ({ name: named ? key : "" })), named, batches: batches() };
+}

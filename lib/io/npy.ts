@@ -1,0 +1,197 @@
+import type { FloatArray } from "../matrix";
+import type { Input } from "./input";
+import { tabulate } from "./records";
+import {
+  type Batch,
+  badFile,
+  type Chunk,
+  madeUpName,
+  type Reading,
+  rowsPerChunk,
+  type TableStream,
+} from "./table";
+
+interface NpyHeader {
+  /** NumPy's kind and size, such as "f8". */
+  type: string;
+  itemSize: number;
+  isBigEndian: boolean;
+  isFortran: boolean;
+  rows: number;
+  cols: number;
+  dataOffset: number;
+}
+
+function fromHalf(bits: number): number {
+  const exponent = (bits >> 10) & 31;
+  const fraction = bits & 1023;
+  const sign = bits >> 15 ? -1 : 1;
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
+}
+
+/** x86's long double: a 64-bit significand, then the sign and a 15-bit exponent, padded to 16 bytes. */
+function fromExtended(buffer: ArrayBuffer): Float64Array {
+  const view = new DataView(buffer);
+  return Float64Array.from({ length: buffer.byteLength / 16 }, (_, index) => {
+    const significand = Number(view.getBigUint64(16 * index, true)) / 2 ** 63;
+    const top = view.getUint16(16 * index + 8, true);
+    if ((top & 0x7fff) === 0x7fff && significand !== 1) return NaN;
+    if (top & 0x7fff && significand < 1)
+      throw new Error("its long doubles are not x86's; save it as float64");
+    return (top >> 15 ? -significand : significand) * 2 ** ((top & 0x7fff) - 16383);
+  });
+}
+
+const DECODERS: Record<string, (buffer: ArrayBuffer) => FloatArray> = {
+  f16: fromExtended,
+  f8: (buffer) => new Float64Array(buffer),
+  f4: (buffer) => new Float32Array(buffer),
+  f2: (buffer) => Float32Array.from(new Uint16Array(buffer), fromHalf),
+  i8: (buffer) => Float64Array.from(new BigInt64Array(buffer), Number),
+  u8: (buffer) => Float64Array.from(new BigUint64Array(buffer), Number),
+  i4: (buffer) => new Float64Array(new Int32Array(buffer)),
+  u4: (buffer) => new Float64Array(new Uint32Array(buffer)),
+  i2: (buffer) => new Float64Array(new Int16Array(buffer)),
+  u2: (buffer) => new Float64Array(new Uint16Array(buffer)),
+  i1: (buffer) => new Float64Array(new Int8Array(buffer)),
+  u1: (buffer) => new Float64Array(new Uint8Array(buffer)),
+  b1: (buffer) => new Float64Array(new Uint8Array(buffer)),
+};
+
+async function readHeader(input: Input, reading: Reading): Promise<NpyHeader> {
+  const prefix = Buffer.alloc(input.head[6] === 1 ? 10 : 12);
+  await input.fill(prefix);
+  const bytes = Buffer.alloc(Math.min(prefix.readUIntLE(8, prefix.length - 8), 1 << 20));
+  await input.fill(bytes);
+  const text = bytes.toString();
+  const order = /'fortran_order':\s*(True|False)/.exec(text);
+  const shape = /'shape':\s*\(([\d\sL,]*)\)/.exec(text);
+  if (!order || !shape) throw badFile(reading, "the .npy header is damaged.");
+
+  const [, byteOrder, type = ""] = /'descr':\s*'([<>|=])(\w+)/.exec(text) ?? [];
+  if (!Object.hasOwn(DECODERS, type)) {
+    const found = type ? `of type ${type}` : "records";
+    throw badFile(
+      reading,
+      `its items are ${found}, not real numbers. Save it with np.save(path, X.astype(float)).`,
+    );
+  }
+  const sizes = (shape[1].match(/\d+/g) ?? []).map(Number);
+  if (sizes.length < 1 || sizes.length > 2 || sizes.includes(0)) {
+    const advice = sizes.length > 2 ? " Save it with np.save(path, X.reshape(len(X), -1))." : "";
+    throw badFile(
+      reading,
+      `its shape is (${sizes.join(", ")}), but rows and columns were expected.${advice}`,
+    );
+  }
+  const [rows, cols = 1] = sizes;
+  const itemSize = Number(type.slice(1));
+  const dataOffset = prefix.length + bytes.length;
+  return {
+    type,
+    itemSize,
+    isBigEndian: byteOrder === ">",
+    isFortran: order[1] === "True",
+    rows,
+    cols,
+    dataOffset,
+  };
+}
+
+function decode(bytes: Uint8Array<ArrayBuffer>, { type, itemSize, isBigEndian }: NpyHeader): FloatArray {
+  if (isBigEndian) {
+    for (let start = 0; start < bytes.length; start += itemSize) {
+      for (let low = start, high = start + itemSize - 1; low < high; low++, high--) {
+        const byte = bytes[low];
+        bytes[low] = bytes[high];
+        bytes[high] = byte;
+      }
+    }
+  }
+  return DECODERS[type](bytes.buffer);
+}
+
+function cutShort({ rows, cols }: NpyHeader, reading: Reading): Error {
+  return badFile(reading, `the file is cut short: its header promises ${rows} rows of ${cols} values.`);
+}
+
+async function* rowMajorBlocks(
+  input: Input,
+  header: NpyHeader,
+  reading: Reading,
+): AsyncGenerator<FloatArray> {
+  const { rows, cols, itemSize } = header;
+  const step = rowsPerChunk(cols);
+  for (let start = 0; start < rows; start += step) {
+    const bytes = new Uint8Array(Math.min(step, rows - start) * cols * itemSize);
+    if ((await input.fill(bytes)) < bytes.length) throw cutShort(header, reading);
+    yield decode(bytes, header);
+  }
+  if ((await input.fill(new Uint8Array(1))) > 0) reading.notify("left out what follows its first array.");
+}
+
+async function* columnMajorBlocks(
+  input: Input,
+  header: NpyHeader,
+  reading: Reading,
+): AsyncGenerator<FloatArray> {
+  const { rows, cols, itemSize, dataOffset } = header;
+  const file = await input.randomAccess(dataOffset);
+  if (file.size < dataOffset + rows * cols * itemSize) throw cutShort(header, reading);
+  // Each column costs one read, so a band of rows is larger than a chunk.
+  const step = rowsPerChunk(cols);
+  const bandRows = Math.min(rows, 8 * step);
+  const bytes = new Uint8Array(bandRows * cols * itemSize);
+  for (let start = 0; start < rows; start += bandRows) {
+    const height = Math.min(bandRows, rows - start);
+    await Promise.all(
+      Array.from({ length: cols }, (_, column) => {
+        const target = bytes.subarray(column * bandRows * itemSize).subarray(0, height * itemSize);
+        return file.read(target, dataOffset + (column * rows + start) * itemSize);
+      }),
+    );
+    const band = decode(bytes, header);
+    for (let top = 0; top < height; top += step) {
+      const count = Math.min(step, height - top);
+      const block = new (band.BYTES_PER_ELEMENT === 4 ? Float32Array : Float64Array)(count * cols);
+      for (let column = 0; column < cols; column++) {
+        for (let row = 0; row < count; row++)
+          block[row * cols + column] = band[column * bandRows + top + row];
+      }
+      yield block;
+    }
+  }
+}
+
+export async function readNpy(input: Input, reading: Reading): Promise<TableStream> {
+  const header = await readHeader(input, reading);
+  const { cols } = header;
+  if (input.knownSize < header.dataOffset + header.rows * cols * header.itemSize)
+    throw cutShort(header, reading);
+  const blocks = (header.isFortran ? columnMajorBlocks : rowMajorBlocks)(input, header, reading);
+  const columns = Array.from({ length: cols }, (_, column) => madeUpName(column));
+
+  async function* chunks(): AsyncGenerator<Chunk> {
+    let rowsBefore = 0;
+    for await (const data of blocks) {
+      const first = rowsBefore + 1;
+      const rows = data.length / cols;
+      yield { matrix: { data, rows, cols }, labels: [], locate: (row) => `row ${first + row}` };
+      rowsBefore += rows;
+    }
+  }
+  async function* batches(): AsyncGenerator<Batch> {
+    for await (const data of blocks)
+      yield { rows: data.length / cols, cell: (row, field) => data[row * cols + field] };
+  }
+
+  const { labels, columns: chosen, missing } = reading.options;
+  if (!labels?.length && !chosen && !missing?.length)
+    return { columns, labelNames: [], named: false, chunks: chunks() };
+  const type = ["f2", "f4"].includes(header.type) ? "float32" : "number";
+  return tabulate(
+    { fields: columns.map((name) => ({ name, type })), named: false, batches: batches() },
+    reading,
+  );
+}

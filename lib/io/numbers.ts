@@ -1,0 +1,95 @@
+import {
+  type CellKind,
+  cellClassifier,
+  cellText,
+  type DecimalMark,
+  parseBoolean,
+  parseEitherWay,
+  parseNumber,
+  provenMark,
+} from "./cells";
+import { quote, type Reading } from "./table";
+
+const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
+const MARK_NAMES = { ".": "decimal points", ",": "decimal commas" };
+
+/** Turns one file's cells into numbers, holding it to one decimal mark. */
+export class NumberReader {
+  private decimal: DecimalMark | undefined;
+  private readonly kindOf: (text: string) => CellKind;
+  private readonly missingNumbers: Set<number | undefined>;
+
+  constructor(
+    private readonly reading: Reading,
+    /** Semicolons come from the locales in which 1.234 is a whole number. */
+    private readonly hasSemicolons: boolean,
+  ) {
+    this.decimal = reading.options.decimal;
+    this.kindOf = cellClassifier(reading.options);
+    this.missingNumbers = new Set(reading.options.missing?.map(parseEitherWay));
+    this.missingNumbers.delete(undefined);
+  }
+
+  /** Settles the decimal mark on the first cell that proves it. */
+  learnFrom(text: string): void {
+    this.decimal ??= provenMark(text);
+  }
+
+  /** The cell's number, NaN if it is missing, or undefined if it cannot be read without a guess. */
+  read(cell: unknown, isBinary: boolean): number | undefined {
+    const value = typeof cell === "number" ? cell : this.convert(cell, isBinary);
+    return this.missingNumbers.size > 0 && this.missingNumbers.has(value) ? NaN : value;
+  }
+
+  /** Why `read` refused this cell, and what settles it. */
+  explain(cell: unknown, column: string, line: number | undefined): string {
+    const { spell, options } = this.reading;
+    const text = cellText(cell).trim();
+    if (this.kindOf(text) !== "number") {
+      const skip = line === undefined ? "" : `; if the line is not data, ${spell("skipLines", line)}`;
+      return (
+        `found ${quote(text)} where a number was expected. If it means a missing value, use ` +
+        `${spell("missing", text.slice(0, 60))}; if the column is a label, ${spell("labels", column)}${skip}.`
+      );
+    }
+    const proven = provenMark(text);
+    if (proven && this.decimal) {
+      const rule = options.decimal ? "was asked for" : "other cells have";
+      return (
+        `${quote(text)} is written with ${MARK_NAMES[proven]}, but ${rule} ${MARK_NAMES[this.decimal]}. ` +
+        `Write all numbers one way and use ${spell("decimal", this.decimal)} or ${spell("decimal", proven)}; ` +
+        `if the column is a label, use ${spell("labels", column)}.`
+      );
+    }
+    const beside = this.decimal ? ` beside ${MARK_NAMES[this.decimal]}` : "";
+    return (
+      `${quote(text)} is ambiguous${beside}. It is ${parseNumber(text, ",")} with ${spell("decimal", ",")} ` +
+      `and ${parseNumber(text, ".")} with ${spell("decimal", ".")}.`
+    );
+  }
+
+  private convert(cell: unknown, isBinary: boolean): number | undefined {
+    if (typeof cell !== "string") {
+      if (cell === null || cell === undefined) return NaN;
+      return typeof cell === "object" ? undefined : Number(cell);
+    }
+    if (PLAIN_NUMBER.test(cell) && (this.decimal === "." || !cell.includes("."))) return Number(cell);
+    const text = cell.trim();
+    const kind = this.kindOf(text);
+    if (kind === "number") return this.parse(text);
+    if (kind === "missing") return NaN;
+    return isBinary ? parseBoolean(text) : undefined;
+  }
+
+  private parse(text: string): number | undefined {
+    if (!/[.,]/.test(text)) return parseNumber(text, ".");
+    const proven = provenMark(text);
+    if (!proven && !this.reading.options.decimal) {
+      const mark = text.includes(".") ? "." : ",";
+      if (mark === "." && !this.hasSemicolons) this.decimal ??= ".";
+      if (mark !== this.decimal) return undefined;
+    }
+    this.decimal ??= proven;
+    return parseNumber(text, this.decimal as DecimalMark);
+  }
+}

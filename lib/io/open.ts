@@ -1,0 +1,84 @@
+import type { Readable } from "node:stream";
+import { getSystemErrorMap } from "node:util";
+import { PcaError } from "../errors";
+import { readArrow } from "./arrow";
+import { readDelimited } from "./csv";
+import { Input } from "./input";
+import { readJsonLines } from "./json-lines";
+import { readNpy } from "./npy";
+import { readParquet } from "./parquet";
+import { tabulate } from "./records";
+import { badFile, type Chunk, type Reading, type TableStream } from "./table";
+import { textBlocks } from "./text";
+import { withoutTotals } from "./totals";
+
+export interface OpenTable extends TableStream {
+  fractionRead(): number;
+  /** Needed only if `chunks` is never iterated. */
+  close(): Promise<void>;
+}
+
+const UNREADABLE: [magic: string, advice: string][] = [
+  ["PK\x03\x04", "it is a zip archive, as .xlsx and .npz files are. Save the table as CSV or .npy."],
+  ["\xd0\xcf\x11\xe0", "it is an Excel workbook. Save the sheet as CSV."],
+  ["FEA1", "it is in the first Feather format. Save it again with pyarrow's defaults."],
+];
+
+async function readFormat(input: Input, reading: Reading): Promise<TableStream> {
+  const head = input.head.toString("latin1");
+  if (head.startsWith("\x93NUMPY")) return readNpy(input, reading);
+  if (head.startsWith("PAR1\x15")) return tabulate(await readParquet(input), reading);
+  if (head.startsWith("ARROW1\0") || head.startsWith("\xff\xff\xff\xff")) {
+    return tabulate(await readArrow(input, reading), reading);
+  }
+  const unreadable = UNREADABLE.find(([magic]) => head.startsWith(magic));
+  if (unreadable) throw badFile(reading, unreadable[1]);
+
+  const text = textBlocks(input, reading);
+  const extension = /\.(\w+)(\.gz)?$/.exec(reading.name.toLowerCase())?.[1] ?? "";
+  const looksLikeJson = /^(\xef\xbb\xbf)?\s*[[{]/.test(head) && !["csv", "tsv"].includes(extension);
+  if (looksLikeJson || ["jsonl", "ndjson"].includes(extension)) {
+    return tabulate(await readJsonLines(text, reading), reading);
+  }
+  const table = await tabulate(await readDelimited(text, reading), reading);
+  return { ...table, chunks: withoutTotals(table.chunks, reading) };
+}
+
+/** What went wrong, without the code and the system call that Node puts around it. */
+export function reasonFor(error: NodeJS.ErrnoException): string {
+  return (error.syscall && getSystemErrorMap().get(error.errno ?? 0)?.[1]) || error.message;
+}
+
+function explain(cause: NodeJS.ErrnoException, reading: Reading): Error {
+  if (cause instanceof PcaError) return cause;
+  if (cause.code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
+    return badFile(reading, `cannot read it: ${reasonFor(cause)}.`, { cause });
+  }
+  const { options, spell } = reading;
+  return badFile(
+    reading,
+    `it is not ${options.encoding ?? "UTF-8"} text. Name its encoding: ${spell("encoding", "windows-1252")} for ` +
+      `Excel's CSV in western Europe, or ${spell("encoding", "utf-16le")} for its "Unicode text".`,
+    { cause },
+  );
+}
+
+/** Starts one pass over a file or a pipe, whose format is told by its first bytes. */
+export async function openTable(from: string | Readable, reading: Reading): Promise<OpenTable> {
+  const input = await Input.open(from).catch((error) => Promise.reject(explain(error, reading)));
+  const table = await readFormat(input, reading).catch(async (error) => {
+    await input.close();
+    throw explain(error, reading);
+  });
+
+  async function* chunks(): AsyncGenerator<Chunk> {
+    try {
+      yield* table.chunks;
+    } catch (error) {
+      throw explain(error as Error, reading);
+    } finally {
+      await input.close();
+    }
+  }
+  return { ...table, chunks: chunks(), fractionRead: () => input.fractionRead, close: () => input.close() };
+}

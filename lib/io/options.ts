@@ -1,0 +1,82 @@
+import { PcaError } from "../errors";
+
+export interface ReadOptions {
+  /** Columns to keep as text, even if they hold numbers. */
+  labels?: readonly string[];
+  /** Columns to read as numbers, even if they look like ids or labels. */
+  features?: readonly string[];
+  /** The only columns to read as numbers, in this order. All others are labels. */
+  columns?: readonly string[];
+  /** More words that mean a missing value. */
+  missing?: readonly string[];
+  /** The character between cells; `" "` stands for any run of spaces and tabs. */
+  delimiter?: string;
+  /** The decimal mark. The other one then groups thousands. */
+  decimal?: "." | ",";
+  /** Whether the table's first row names its columns. */
+  header?: boolean;
+  /** Lines of a text file to leave out, counted from 1. */
+  skipLines?: readonly number[];
+  /** The encoding of a text file, as `TextDecoder` names it. UTF-8 by default. */
+  encoding?: string;
+  /** Told of each line or column that was set aside. By default, a process warning. */
+  onNotice?: (message: string) => void;
+}
+
+type Rule = [accepts: (value: unknown) => boolean, expected: string];
+
+const strings: Rule = [
+  (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+  "an array of strings",
+];
+
+function isEncoding(value: unknown): boolean {
+  try {
+    return Boolean(new TextDecoder(value as string));
+  } catch {
+    return false;
+  }
+}
+
+const rules: Record<keyof ReadOptions, Rule> = {
+  labels: strings,
+  features: strings,
+  columns: strings,
+  missing: strings,
+  delimiter: [(value) => typeof value === "string" && /^[^"\r\n]$/.test(value), "one character"],
+  decimal: [(value) => value === "." || value === ",", '"." or ","'],
+  header: [(value) => typeof value === "boolean", "true or false"],
+  skipLines: [
+    (value) => Array.isArray(value) && value.every((line) => Number.isInteger(line) && line > 0),
+    "a list of line numbers, counted from 1",
+  ],
+  encoding: [isEncoding, 'an encoding such as "windows-1252" or "utf-16le"'],
+  onNotice: [(value) => typeof value === "function", "a function"],
+};
+
+export function checkReadOptions(options: ReadOptions): void {
+  if (typeof options !== "object" || options === null) {
+    throw new PcaError("ERR_INVALID_OPTION", `Expected an object of options, but found ${options}.`);
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(rules, name)) {
+      const known = Object.keys(rules).join(", ");
+      throw new PcaError("ERR_INVALID_OPTION", `Unknown option "${name}". The options are ${known}.`);
+    }
+    const [accepts, expected] = rules[name as keyof ReadOptions];
+    if (value !== undefined && !accepts(value)) {
+      throw new PcaError(
+        "ERR_INVALID_OPTION",
+        `${name} must be ${expected}, but is ${JSON.stringify(value)}.`,
+      );
+    }
+  }
+}
+
+/** Writes an option as its user would type it, which differs between a program and the command line. */
+export type Spelling = (option: keyof ReadOptions, value: string | number | boolean) => string;
+
+export const spellAsOption: Spelling = (option, value) => {
+  const isList = rules[option] === strings || option === "skipLines";
+  return `{ ${option}: ${JSON.stringify(isList ? [value] : value)} }`;
+};

@@ -1,0 +1,113 @@
+import { cellText, isList } from "./cells";
+import { type ColumnPlan, planColumns } from "./columns";
+import { NumberReader } from "./numbers";
+import {
+  type Batch,
+  badFile,
+  type Chunk,
+  isFullSample,
+  lookAhead,
+  quote,
+  type Reading,
+  type Records,
+  rowsPerChunk,
+  type TableStream,
+} from "./table";
+
+function firstCells(batches: readonly Batch[], field: number): unknown[] {
+  const cells: unknown[] = [];
+  for (const batch of batches) {
+    for (let row = 0; row < batch.rows && cells.length < 1000; row++) cells.push(batch.cell(row, field));
+  }
+  return cells;
+}
+
+class ChunkMaker {
+  private rowsBefore = 0;
+
+  constructor(
+    private readonly plan: ColumnPlan,
+    private readonly records: Records,
+    private readonly numbers: NumberReader,
+    private readonly reading: Reading,
+  ) {}
+
+  async *chunks(batches: AsyncIterable<Batch>): AsyncGenerator<Chunk> {
+    const step = rowsPerChunk(this.plan.features.length);
+    for await (const batch of batches) {
+      for (let start = 0; start < batch.rows; start += step) {
+        const chunk = this.convert(batch, start, Math.min(step, batch.rows - start));
+        this.rowsBefore += chunk.matrix.rows;
+        yield chunk;
+      }
+    }
+  }
+
+  private convert(batch: Batch, start: number, rows: number): Chunk {
+    const { plan, records, numbers, reading, rowsBefore } = this;
+    const { lines } = batch;
+    const cols = plan.features.length;
+    const isSingle = plan.features.every(({ field }) => records.fields[field].type === "float32");
+    const data = new (isSingle ? Float32Array : Float64Array)(rows * cols);
+    const locate = (row: number): string =>
+      lines ? `line ${lines[start + row]}` : `row ${rowsBefore + row + 1}`;
+
+    for (let row = 0; row < rows; row++) {
+      let stored: unknown;
+      let storedField = -1;
+      for (let column = 0; column < cols; column++) {
+        const { name, field, item, listLength, isBinary } = plan.features[column];
+        if (field !== storedField) stored = batch.cell(start + row, field);
+        storedField = field;
+        let cell = stored;
+        let fault: string | undefined;
+        if (item !== undefined && stored !== null && stored !== undefined) {
+          if (isList(stored) && stored.length === listLength) cell = stored[item];
+          else {
+            const found = isList(stored) ? `${stored.length} values` : quote(cellText(stored));
+            fault = `found ${found}, but the first list has ${listLength}.`;
+          }
+        }
+        const value = fault ? undefined : numbers.read(cell, isBinary);
+        if (value === undefined) {
+          const owner = item === undefined ? name : records.fields[field].name;
+          fault ??= numbers.explain(cell, owner, lines?.[start + row]);
+          const place = `${locate(row)}, column ${field + 1} (${quote(owner)})`;
+          throw badFile(reading, `${place}: ${fault}`, { row: rowsBefore + row, column });
+        }
+        data[row * cols + column] = value;
+      }
+    }
+
+    const labels = plan.labels.map(({ field }) =>
+      Array.from({ length: rows }, (_, row) => {
+        const text = cellText(batch.cell(start + row, field));
+        return records.delimiter ? text.trim() : text;
+      }),
+    );
+    return { matrix: { data, rows, cols }, labels, locate };
+  }
+}
+
+/** Sorts a format's fields into features and labels, by its first rows, and converts all its rows. */
+export async function tabulate(records: Records, reading: Reading): Promise<TableStream> {
+  const { fields, named, delimiter } = records;
+  const rowsIn = (batches: Batch[]): number => batches.reduce((sum, { rows }) => sum + rows, 0);
+  const { head, all } = await lookAhead(records.batches, (batches) =>
+    isFullSample(rowsIn(batches), fields.length),
+  );
+  if (rowsIn(head) === 0) throw badFile(reading, "the table has no rows of data.");
+
+  const sample = (field: number): unknown[] => firstCells(head, field);
+  const plan = planColumns({ fields, named, isText: delimiter !== undefined, sample }, reading);
+  const numbers = new NumberReader(reading, delimiter === ";");
+  for (const { field } of delimiter ? plan.features : []) {
+    for (const cell of sample(field)) numbers.learnFrom(cellText(cell).trim());
+  }
+  return {
+    columns: plan.features.map(({ name }) => name),
+    labelNames: plan.labels.map(({ name }) => name),
+    named,
+    chunks: new ChunkMaker(plan, records, numbers, reading).chunks(all),
+  };
+}

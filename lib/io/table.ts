@@ -1,0 +1,108 @@
+import { PcaError, type PcaErrorDetails } from "../errors";
+import type { Matrix } from "../matrix";
+import type { ReadOptions, Spelling } from "./options";
+
+/** How many cells a reader hands on at a time: 2 MB of doubles. */
+export const CHUNK_CELLS = 1 << 18;
+
+export function rowsPerChunk(cols: number): number {
+  return Math.max(1, Math.floor(CHUNK_CELLS / cols));
+}
+
+/** Whether these first rows are enough to judge a table's columns by. */
+export function isFullSample(rows: number, cols: number): boolean {
+  return rows >= 1000 || (rows >= 20 && rows * cols >= 4 * CHUNK_CELLS);
+}
+
+/** One pass over one file. */
+export interface Reading {
+  /** The file, as messages name it. */
+  name: string;
+  options: ReadOptions;
+  spell: Spelling;
+  notify(message: string): void;
+}
+
+/** Consecutive rows of a table. */
+export interface Chunk {
+  matrix: Matrix;
+  /** One array for each of the table's `labelNames`. */
+  labels: string[][];
+  /** Where a row stands in the file: "line 7" or "row 6". */
+  locate(row: number): string;
+}
+
+export interface TableStream {
+  columns: string[];
+  labelNames: string[];
+  /** False where the file names no columns, and the names are made up. */
+  named: boolean;
+  chunks: AsyncIterable<Chunk>;
+}
+
+export interface Field {
+  name: string;
+  /** What a file with a schema declares. A list's type is that of its items. */
+  type?: "number" | "float32" | "other";
+  isIndex?: boolean;
+}
+
+/** Rows as a format stores them: text, JSON values, or a columnar library's values. */
+export interface Batch {
+  rows: number;
+  cell(row: number, field: number): unknown;
+  /** The line on which each row starts, in a text file. */
+  lines?: readonly number[];
+}
+
+export interface Records {
+  fields: Field[];
+  named: boolean;
+  /** Set for delimited text, where every cell is a string. */
+  delimiter?: string;
+  batches: AsyncIterable<Batch>;
+}
+
+export function badFile(reading: Reading, message: string, details?: PcaErrorDetails): PcaError {
+  return new PcaError("ERR_INVALID_INPUT", `${reading.name}: ${message}`, details);
+}
+
+/** A user's text, short and safe to print on a terminal. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
+}
+
+export function quoteAll(names: readonly string[]): string {
+  const rest = names.length > 8 ? ` and ${names.length - 8} more` : "";
+  return names.slice(0, 8).map(quote).join(", ") + rest;
+}
+
+export function madeUpName(index: number): string {
+  return `column_${index + 1}`;
+}
+
+/** Takes items until `enough` says so. `all` then yields them again, followed by the rest. */
+export async function lookAhead<Item>(
+  items: AsyncIterable<Item>,
+  enough: (head: Item[]) => boolean,
+): Promise<{ head: Item[]; all: AsyncIterable<Item> }> {
+  const iterator = items[Symbol.asyncIterator]();
+  const head: Item[] = [];
+  do {
+    const next = await iterator.next();
+    if (next.done) break;
+    head.push(next.value);
+  } while (!enough(head));
+
+  const pending = [...head];
+  async function* replay(): AsyncGenerator<Item> {
+    while (pending.length > 0) yield pending.shift() as Item;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { head, all: replay() };
+}
+
+/** The columns that pandas wrote for a data frame's index, by its entry in a file's metadata. */
+export function pandasIndex(metadata: string | undefined): unknown[] {
+  return JSON.parse(metadata ?? "{}").index_columns ?? [];
+}
