@@ -1,0 +1,57 @@
+#include "cuda_backend.h"
+#include "products.h"
+#include "shapes.h"
+#include "small_systems.h"
+
+namespace pca::cuda {
+
+void CudaBackend::columnSums(DeviceRows x, List factor, HostView<double> sums) {
+  const DeviceMatrix list = uploadRows({factor});
+  const In factors = list;
+  summariseColumns(*this, x.rows, sums, [=] PCA_KERNEL(Index i, Index j) {
+    return Summary::of((numberAt(x, i, j) - numberAt(x, 0, j)) * at(factors, 0, j));
+  });
+}
+
+void CudaBackend::addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) {
+  if (precision == Precision::float32) return float32_.addScatter(x, centring, scatter);
+  float64_.addScatter(x, centring, scatter);
+}
+
+void CudaBackend::rowGram(In a, Out c) { formRowGram(*this, a, c); }
+
+void CudaBackend::scale(Out a, List rowFactors, List colFactors) {
+  const DeviceMatrix rowList = rowFactors.empty() ? DeviceMatrix() : uploadRows({rowFactors});
+  const DeviceMatrix colList = colFactors.empty() ? DeviceMatrix() : uploadRows({colFactors});
+  const In byRow = rowList, byColumn = colList;
+  forEachCell(*this, a.rows, a.cols, [=] PCA_KERNEL(Index i, Index j) {
+    at(a, i, j) =
+        at(a, i, j) * (byRow.address ? at(byRow, 0, i) : 1.0) * (byColumn.address ? at(byColumn, 0, j) : 1.0);
+  });
+}
+
+void CudaBackend::addToDiagonal(Out a, double value) {
+  forEachCell(*this, 1, a.rows, [=] PCA_KERNEL(Index, Index i) { at(a, i, i) += value; });
+}
+
+void CudaBackend::mirror(Out a) {
+  forEachCell(*this, a.rows, a.cols, [=] PCA_KERNEL(Index i, Index j) {
+    if (j < i) at(a, i, j) = at(a, j, i);
+  });
+}
+
+void CudaBackend::rowSquares(In a, std::span<double> sums) {
+  const DeviceMatrix totals(*this, 1, a.rows);
+  sumRows(*this, a.cols, totals, Total::replace, [=] PCA_KERNEL(Index i, Index first, Index step) {
+    double sum = 0;
+    for (Index j = first; j < a.cols; j += step) sum += at(a, i, j) * at(a, i, j);
+    return sum;
+  });
+  download(asBytes(totals.view()), asBytes(HostView<double>{sums.data(), 1, a.rows, a.rows}));
+}
+
+void CudaBackend::solveColumns(Out systems, double ridge, Out sides) {
+  solvePackedColumns(*this, systems, ridge, sides);
+}
+
+}  // namespace pca::cuda

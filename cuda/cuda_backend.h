@@ -1,0 +1,65 @@
+#pragma once
+
+#include "operations.h"
+#include "uploader.h"
+
+namespace pca::cuda {
+
+// What a job lends to the back end. See Session::attach().
+struct HostHelp {
+  Backend* backend = nullptr;
+  int threads = 1;
+  // Factorisations of at most this order go to the host, where they end sooner than cuSOLVER's many launches.
+  Index smallOrder = 0;
+};
+
+class CudaBackend final : public Queue {
+ public:
+  using List = std::span<const double>;
+
+  explicit CudaBackend(int card) : Queue(card) {}
+  ~CudaBackend() override { drain(); }
+
+  void lend(const HostHelp& host) { host_ = host; }
+
+  std::unique_ptr<Staged> stage(HostRows x) override { return uploader_.stage(x, host_.threads); }
+  Operations<double>& float64() override { return float64_; }
+  Operations<float>& float32() override { return float32_; }
+
+  // In cuda_backend.cu.
+  void columnSums(DeviceRows x, List factor, HostView<double> sums) override;
+  void addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) override;
+  void rowGram(In a, Out c) override;
+  void scale(Out a, List rowFactors, List colFactors) override;
+  void addToDiagonal(Out a, double value) override;
+  void mirror(Out a) override;
+  void rowSquares(In a, std::span<double> sums) override;
+  void solveColumns(Out systems, double ridge, Out sides) override;
+
+  // In factorisations.cu.
+  void topEigen(Out a, std::span<double> values, Out vectors) override;
+  bool cholesky(Out a) override;
+  void solveTransposed(In r, Out b) override;
+  Index pivotedCholesky(Out a, double tolerance, HostView<double> root) override;
+  void qrTriangle(Out a, Out r) override;
+  void rightSingular(Out a, bool graded, std::span<double> values, Out vectors) override;
+
+ private:
+  struct Outcome;
+
+  template <class Measure, class Run>
+  void callSolver(const char* doing, const Measure& measure, const Run& run);
+  bool isSmall(In a) const;
+  DeviceMatrix copyToHost(In a);
+  void copyFromHost(In from, Out to);
+
+  HostHelp host_;
+  CudaOperations<double> float64_{*this};
+  CudaOperations<float> float32_{*this};
+  Uploader uploader_{*this};
+  SolverHandle solver_ = makeSolverHandle(stream());
+  SolverParameters solverParameters_ = makeSolverParameters();
+  std::vector<char> solverHostWorkspace_;
+};
+
+}  // namespace pca::cuda

@@ -1,0 +1,195 @@
+// cuSOLVER is column-major: it sees each matrix transposed, and our upper triangle as its lower one.
+#include "cuda_backend.h"
+#include "products.h"
+#include "shapes.h"
+
+namespace pca::cuda {
+namespace {
+
+constexpr cudaDataType kDouble = CUDA_R_64F;
+constexpr cublasFillMode_t kOurUpper = CUBLAS_FILL_MODE_LOWER;
+
+enum class Keep { all, upperTriangle };
+
+void transpose(Queue& queue, DeviceView<const double> from, Keep keep, DeviceView<double> to) {
+  forEachCell(queue, to.rows, to.cols, [=] PCA_KERNEL(Index i, Index j) {
+    at(to, i, j) = keep == Keep::upperTriangle && j < i ? 0.0 : at(from, j, i);
+  });
+}
+
+[[noreturn]] void throwUnconverged(const char* what, int info) {
+  throw Error(Code::numerical, text("The ", what, " did not converge (cuSOLVER info ", info, ")."));
+}
+
+}  // namespace
+
+// A factorisation's list of values, with its `info` behind them, so that one transfer fetches both.
+struct CudaBackend::Outcome {
+  Outcome(Queue& queue, Index count)
+      : queue(queue), count(count), slots(zeros<double>(queue, 1, count + 1)) {}
+
+  double* valuesOnDevice() const { return slots.address; }
+  int* infoOnDevice() const { return reinterpret_cast<int*>(slots.address + count); }
+
+  // Returns `info`, which is then not negative.
+  int fetch() {
+    values = toHost(queue, slots.view()).values;
+    const int info = std::bit_cast<std::array<int, 2>>(values.back())[0];
+    values.pop_back();
+    if (info < 0) throw Error(Code::deviceFailure, text("cuSOLVER refused its argument number ", -info, "."));
+    return info;
+  }
+
+  // cuSOLVER can let a NaN through and report success.
+  bool isFinite() const {
+    return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
+  }
+
+  Queue& queue;
+  Index count;
+  DeviceMatrix slots;
+  std::vector<double> values;
+};
+
+// measure() and run() take the handle, the parameters, and then the workspace arguments of a 64-bit routine.
+template <class Measure, class Run>
+void CudaBackend::callSolver(const char* doing, const Measure& measure, const Run& run) {
+  std::size_t deviceBytes = 0, hostBytes = 0;
+  check(measure(solver_.get(), solverParameters_.get(), &deviceBytes, &hostBytes), doing);
+  const Allocation workspace(*this, static_cast<Index>(deviceBytes));
+  // Every caller fetches its Outcome, so no earlier call still uses this.
+  solverHostWorkspace_.resize(std::max({hostBytes, solverHostWorkspace_.size(), std::size_t{1}}));
+  check(run(solver_.get(), solverParameters_.get(), workspace.address(), deviceBytes,
+            solverHostWorkspace_.data(), hostBytes),
+        doing);
+}
+
+bool CudaBackend::isSmall(In a) const {
+  const double order = static_cast<double>(host_.smallOrder);
+  return static_cast<double>(a.rows) * a.cols * std::min(a.rows, a.cols) <= order * order * order;
+}
+
+DeviceMatrix CudaBackend::copyToHost(In a) { return toDevice(*host_.backend, toHost(*this, a)); }
+
+void CudaBackend::copyFromHost(In from, Out to) {
+  const HostMatrix values = toHost(*host_.backend, from);
+  upload(asBytes(values.view()), asBytes(to));
+}
+
+void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors) {
+  if (isSmall(a)) {
+    const DeviceMatrix found(*host_.backend, vectors.rows, vectors.cols);
+    host_.backend->topEigen(copyToHost(a), values, found);
+    return copyFromHost(found, vectors);
+  }
+  const Index n = a.rows;
+  Outcome rising(*this, n);
+  callSolver(
+      "finding eigenvectors",
+      [&](auto solver, auto parameters, auto... sizes) {
+        return cusolverDnXsyevd_bufferSize(solver, parameters, CUSOLVER_EIG_MODE_VECTOR, kOurUpper, n,
+                                           kDouble, a.address, leading(a), kDouble, rising.valuesOnDevice(),
+                                           kDouble, sizes...);
+      },
+      [&](auto solver, auto parameters, auto... workspace) {
+        return cusolverDnXsyevd(solver, parameters, CUSOLVER_EIG_MODE_VECTOR, kOurUpper, n, kDouble,
+                                a.address, leading(a), kDouble, rising.valuesOnDevice(), kDouble,
+                                workspace..., rising.infoOnDevice());
+      });
+  forEachCell(*this, vectors.rows, n,
+              [=] PCA_KERNEL(Index i, Index j) { at(vectors, i, j) = at(a, n - 1 - i, j); });
+  if (const int info = rising.fetch(); info != 0 || !rising.isFinite()) throwUnconverged("eigensolver", info);
+  std::copy_n(rising.values.rbegin(), values.size(), values.begin());
+}
+
+bool CudaBackend::cholesky(Out a) {
+  const Index n = a.rows;
+  Outcome diagonal(*this, n);
+  callSolver(
+      "factoring a matrix",
+      [&](auto solver, auto parameters, auto... sizes) {
+        return cusolverDnXpotrf_bufferSize(solver, parameters, kOurUpper, n, kDouble, a.address, leading(a),
+                                           kDouble, sizes...);
+      },
+      [&](auto solver, auto parameters, auto... workspace) {
+        return cusolverDnXpotrf(solver, parameters, kOurUpper, n, kDouble, a.address, leading(a), kDouble,
+                                workspace..., diagonal.infoOnDevice());
+      });
+  const Out slots = diagonal.slots;
+  forEachCell(*this, 1, n, [=] PCA_KERNEL(Index, Index i) { at(slots, 0, i) = at(a, i, i); });
+  return diagonal.fetch() == 0 && diagonal.isFinite() &&
+         *std::min_element(diagonal.values.begin(), diagonal.values.end()) > 0;
+}
+
+// Transposed, R' * X = B reads X' * R = B', and what cuBLAS sees in `r` is R'.
+void CudaBackend::solveTransposed(In r, Out b) {
+  const double one = 1;
+  check(cublasDtrsm(blas(), CUBLAS_SIDE_RIGHT, kOurUpper, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT, narrow(b.cols),
+                    narrow(b.rows), &one, r.address, leading(r), b.address, leading(b)),
+        "solving a triangular system");
+}
+
+Index CudaBackend::pivotedCholesky(Out a, double tolerance, HostView<double> root) {
+  return host_.backend->pivotedCholesky(copyToHost(a), tolerance, root);
+}
+
+void CudaBackend::qrTriangle(Out a, Out r) {
+  if (isSmall(a)) {
+    const DeviceMatrix triangle(*host_.backend, r.rows, r.cols);
+    host_.backend->qrTriangle(copyToHost(a), triangle);
+    return copyFromHost(triangle, r);
+  }
+  const DeviceMatrix columns(*this, a.cols, a.rows);
+  transpose(*this, a, Keep::all, columns);
+  Outcome reflectors(*this, a.cols);
+  callSolver(
+      "taking a QR factorisation",
+      [&](auto solver, auto parameters, auto... sizes) {
+        return cusolverDnXgeqrf_bufferSize(solver, parameters, a.rows, a.cols, kDouble, columns.address,
+                                           columns.stride, kDouble, reflectors.valuesOnDevice(), kDouble,
+                                           sizes...);
+      },
+      [&](auto solver, auto parameters, auto... workspace) {
+        return cusolverDnXgeqrf(solver, parameters, a.rows, a.cols, kDouble, columns.address, columns.stride,
+                                kDouble, reflectors.valuesOnDevice(), kDouble, workspace...,
+                                reflectors.infoOnDevice());
+      });
+  transpose(*this, columns, Keep::upperTriangle, r);
+  if (const int info = reflectors.fetch()) throwUnconverged("QR factorisation", info);
+}
+
+void CudaBackend::rightSingular(Out a, bool graded, std::span<double> values, Out vectors) {
+  // gesvd needs at least as many rows as columns, and it sees the transpose.
+  if (a.rows > a.cols && !isSmall(a)) {
+    const DeviceMatrix triangle(*this, a.cols, a.cols);
+    qrTriangle(a, triangle);
+    return rightSingular(triangle, graded, values, vectors);
+  }
+  // cuSOLVER promises no relative accuracy for small values.
+  if (graded || isSmall(a)) {
+    const DeviceMatrix found(*host_.backend, vectors.rows, vectors.cols);
+    host_.backend->rightSingular(copyToHost(a), graded, values, found);
+    return copyFromHost(found, vectors);
+  }
+  // The transpose's left vectors, as columns, are the rows wanted. Its right ones are not computed.
+  const Index m = a.cols, n = a.rows;
+  const DeviceMatrix unused(*this, n, n);
+  Outcome falling(*this, n);
+  callSolver(
+      "taking an SVD",
+      [&](auto solver, auto parameters, auto... sizes) {
+        return cusolverDnXgesvd_bufferSize(solver, parameters, 'S', 'N', m, n, kDouble, a.address, leading(a),
+                                           kDouble, falling.valuesOnDevice(), kDouble, vectors.address,
+                                           leading(vectors), kDouble, unused.address, unused.stride, kDouble,
+                                           sizes...);
+      },
+      [&](auto solver, auto parameters, auto... workspace) {
+        return cusolverDnXgesvd(solver, parameters, 'S', 'N', m, n, kDouble, a.address, leading(a), kDouble,
+                                falling.valuesOnDevice(), kDouble, vectors.address, leading(vectors), kDouble,
+                                unused.address, unused.stride, kDouble, workspace..., falling.infoOnDevice());
+      });
+  if (const int info = falling.fetch(); info != 0 || !falling.isFinite()) throwUnconverged("SVD", info);
+  std::copy(falling.values.begin(), falling.values.end(), values.begin());
+}
+
+}  // namespace pca::cuda

@@ -1,0 +1,180 @@
+#include "backend/formulas.h"
+#include "operations.h"
+#include "products.h"
+#include "shapes.h"
+#include "small_systems.h"
+
+namespace pca::cuda {
+namespace {
+
+// One of LogisticPCA's cells, less `centre`. False if it is missing.
+template <class T>
+PCA_INLINE bool readCell(const DeviceRows& cells, Index i, Index j, T centre, T& centred) {
+  if (cells.element == Element::binary) {
+    const std::uint8_t cell = cellAs<const std::uint8_t>(cells, i, j);
+    centred = static_cast<T>(cell) - centre;
+    return cell != kMissingCell;
+  }
+  const double cell = cellAs<const double>(cells, i, j);
+  centred = static_cast<T>(cell - centre);
+  return cell == cell;
+}
+
+// Sums `term - log(logArgument)`, with one logarithm to a run of cells.
+template <class T>
+class TermSum {
+ public:
+  PCA_INLINE void add(T term, T logArgument) {
+    terms_ += term;
+    product_ *= logArgument;
+    if (++count_ == kRun) closeRun();
+  }
+
+  PCA_INLINE double total() {
+    closeRun();
+    return total_;
+  }
+
+ private:
+  // Short enough that single precision neither overflows nor loses much.
+  static constexpr int kRun = 16;
+
+  PCA_INLINE void closeRun() {
+    total_ += terms_ - std::log(product_);
+    terms_ = 0;
+    product_ = 1;
+    count_ = 0;
+  }
+
+  double total_ = 0;
+  T terms_ = 0;
+  T product_ = 1;
+  int count_ = 0;
+};
+
+}  // namespace
+
+template <class T>
+void CudaOperations<T>::gemm(Transpose ta, Transpose tb, T alpha, In a, In b, T beta, Out c) {
+  Products<T>::gemm(queue_, ta, tb, alpha, a, b, beta, c);
+}
+
+template <class T>
+void CudaOperations<T>::accumulate(In part, Doubles total) {
+  forEachCell(queue_, total.rows, total.cols,
+              [=] PCA_KERNEL(Index i, Index j) { at(total, i, j) += at(part, i, j); });
+}
+
+template <class T>
+void CudaOperations<T>::centre(DeviceRows x, const Centring& centring, Out out) {
+  const DeviceMatrix lists = queue_.uploadRows({centring.origin, centring.offset, centring.factor});
+  const Doubles by = lists;
+  forEachCell(queue_, x.rows, x.cols, [=] PCA_KERNEL(Index i, Index j) {
+    at(out, i, j) = static_cast<T>(((numberAt(x, i, j) - at(by, 0, j)) - at(by, 1, j)) * at(by, 2, j));
+  });
+}
+
+template <class T>
+void CudaOperations<T>::addScatter(DeviceRows x, const Centring& centring, Doubles scatter) {
+  const Index step = queue_.tileRows(x.cols * sizeof(T));
+  for (Index first = 0; first < x.rows; first += step) {
+    const DeviceArray<T> centred(queue_, std::min(step, x.rows - first), x.cols);
+    centre(x.rowRange(first, centred.rows), centring, centred);
+    Products<T>::addColumnGram(queue_, centred, scatter);
+  }
+}
+
+template <class T>
+void CudaOperations<T>::restore(In a, List factor, List shift, DeviceOutput out) {
+  const DeviceMatrix lists = queue_.uploadRows({factor, shift});
+  const Doubles by = lists;
+  forEachCell(queue_, a.rows, a.cols, [=] PCA_KERNEL(Index i, Index j) {
+    const double value = at(a, i, j) * at(by, 0, j) + at(by, 1, j);
+    if (out.element == Element::float64) {
+      cellAs<double>(out, i, j) = value;
+    } else {
+      cellAs<float>(out, i, j) = static_cast<float>(value);
+    }
+  });
+}
+
+template <class T>
+void CudaOperations<T>::centreCells(DeviceRows cells, List mean, Out out) {
+  const DeviceMatrix list = queue_.uploadRows({mean});
+  const Doubles means = list;
+  forEachCell(queue_, cells.rows, cells.cols, [=] PCA_KERNEL(Index i, Index j) {
+    double centred;
+    at(out, i, j) = readCell(cells, i, j, at(means, 0, j), centred) ? static_cast<T>(centred) : T{0};
+  });
+}
+
+template <class T>
+void CudaOperations<T>::packProducts(DeviceView<const double> v, double offDiagonal, Out out) {
+  forEachCell(queue_, v.rows, v.cols, [=] PCA_KERNEL(Index i, Index column) {
+    const double own = at(v, i, column);
+    for (Index j = 0; j < i; ++j) {
+      at(out, packedAt(i, j), column) = static_cast<T>(own * at(v, j, column) * offDiagonal);
+    }
+    at(out, packedAt(i, i), column) = static_cast<T>(own * own);
+  });
+}
+
+template <class T>
+void CudaOperations<T>::logisticWeights(DeviceRows cells, Out weights, Out targets, Doubles bounds) {
+  sumRows(queue_, cells.cols, bounds, Total::replace, [=] PCA_KERNEL(Index i, Index first, Index step) {
+    TermSum<T> sum;
+    for (Index j = first; j < cells.cols; j += step) {
+      T target;
+      const bool observed = readCell(cells, i, j, T(0.5), target);
+      const CellWeight<T> cell = cellWeight<ScalarMath<T>>(at(weights, i, j));
+      at(weights, i, j) = observed ? cell.weight : T{0};
+      at(targets, i, j) = observed ? target : T{0};
+      sum.add(observed ? cell.term : T{0}, observed ? cell.logArgument : T{1});
+    }
+    return sum.total();
+  });
+}
+
+template <class T>
+void CudaOperations<T>::posterior(Out moments, Out pulls, Doubles bounds) {
+  posteriorOfColumns(queue_, moments, pulls, bounds);
+}
+
+template <class T>
+double CudaOperations<T>::extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory,
+                                      T settled) {
+  HostMatrix changes(3, 1);
+  summariseColumns(queue_, guess.cols, changes.view(), [=] PCA_KERNEL(Index j, Index) {
+    return Summary::of(secantStep<ScalarMath<T>>(Column<T>{guess, j}, Column<const T>{image, j},
+                                                 Column<T>{lastImage, j}, Column<T>{lastResidual, j},
+                                                 guess.rows, useHistory, settled));
+  });
+  // The largest passes over a NaN, and the sum does not.
+  return std::isnan(changes[0][0]) ? changes[0][0] : changes[2][0];
+}
+
+template <class T>
+void CudaOperations<T>::addLogLikelihood(DeviceRows cells, In logits, Doubles sums) {
+  sumRows(queue_, cells.cols, sums, Total::add, [=] PCA_KERNEL(Index i, Index first, Index step) {
+    TermSum<T> sum;
+    for (Index j = first; j < cells.cols; j += step) {
+      T target;
+      const bool observed = readCell(cells, i, j, T(0.5), target);
+      const CellLikelihood<T> cell = cellLikelihood<ScalarMath<T>>(target, at(logits, i, j));
+      sum.add(observed ? cell.term : T{0}, observed ? cell.logArgument : T{1});
+    }
+    return sum.total();
+  });
+}
+
+template <class T>
+void CudaOperations<T>::sigmoid(Out logits) {
+  forEachCell(queue_, logits.rows, logits.cols, [=] PCA_KERNEL(Index i, Index j) {
+    at(logits, i, j) = probability<ScalarMath<T>>(at(logits, i, j));
+  });
+}
+
+template class CudaOperations<float>;
+template class CudaOperations<double>;
+
+}  // namespace pca::cuda

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "queue.h"
+
+namespace pca::cuda {
+
+template <class T>
+class CudaOperations final : public Operations<T> {
+ public:
+  using In = DeviceView<const T>;
+  using Out = DeviceView<T>;
+  using List = std::span<const double>;
+  using Doubles = DeviceView<double>;
+
+  explicit CudaOperations(Queue& queue) : queue_(queue) {}
+
+  void gemm(Transpose ta, Transpose tb, T alpha, In a, In b, T beta, Out c) override;
+  void accumulate(In part, Doubles total) override;
+  void centre(DeviceRows x, const Centring& centring, Out out) override;
+  void restore(In a, List factor, List shift, DeviceOutput out) override;
+  void centreCells(DeviceRows cells, List mean, Out out) override;
+  void packProducts(DeviceView<const double> v, double offDiagonal, Out out) override;
+  void logisticWeights(DeviceRows cells, Out weights, Out targets, Doubles bounds) override;
+  void posterior(Out moments, Out pulls, Doubles bounds) override;
+  double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory,
+                     T settled) override;
+  void addLogLikelihood(DeviceRows cells, In logits, Doubles sums) override;
+  void sigmoid(Out logits) override;
+
+  // Backend::addScatter() in this precision.
+  void addScatter(DeviceRows x, const Centring& centring, Doubles scatter);
+
+ private:
+  Queue& queue_;
+};
+
+}  // namespace pca::cuda

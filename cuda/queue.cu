@@ -1,0 +1,186 @@
+#include <cstring>
+
+#include "queue.h"
+#include "shapes.h"
+
+namespace pca::cuda {
+namespace {
+
+constexpr Index kMebibyte = 1 << 20;
+constexpr Index kParcelAlignment = 256;
+
+template <class Word, class Byte>
+DeviceView<Word> inWords(DeviceView<Byte> view) {
+  constexpr Index size = sizeof(Word);
+  return {reinterpret_cast<Word*>(view.address), view.rows, view.cols / size, view.stride / size};
+}
+
+// A null source stands for zeros.
+template <class Word>
+void copyWords(Queue& queue, DeviceView<const char> fromBytes, DeviceView<char> toBytes) {
+  const auto from = inWords<const Word>(fromBytes);
+  const auto to = inWords<Word>(toBytes);
+  forEachCell(queue, to.rows, to.cols,
+              [=] PCA_KERNEL(Index i, Index j) { at(to, i, j) = from.address ? at(from, i, j) : Word{}; });
+}
+
+std::uintptr_t alignmentBits(DeviceView<const char> view) {
+  return reinterpret_cast<std::uintptr_t>(view.address) | view.cols | (view.rows > 1 ? view.stride : 0);
+}
+
+// Cuts a matrix of bytes into pieces of at most `most` bytes: whole rows, unless one row is too long.
+template <class Visit>
+void forPieces(Index rows, Index cols, Index most, const Visit& visit) {
+  const Index width = std::min(cols, most);
+  const Index height = most / width;
+  for (Index row = 0; row < rows; row += height) {
+    for (Index column = 0; column < cols; column += width) {
+      visit([=](auto view) {
+        return view.rowRange(row, std::min(height, rows - row))
+            .colRange(column, std::min(width, cols - column));
+      });
+    }
+  }
+}
+
+void copyOnHost(HostView<const char> from, HostView<char> to) {
+  if (from.stride == from.cols && to.stride == to.cols) {
+    std::memcpy(to.address, from.address, from.rows * from.cols);
+  } else {
+    for (Index row = 0; row < from.rows; ++row) std::memcpy(to[row], from[row], from.cols);
+  }
+}
+
+}  // namespace
+
+Budget::Budget(int card) {
+  check(cudaSetDevice(card), "opening the card");
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card), "opening the card");
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "opening the card");
+  cardBytes = static_cast<Index>(total);
+  blockBytes = std::min(64 * kMebibyte, cardBytes / 32);
+  tileBytes = std::min(512 * kMebibyte, cardBytes / 32);
+  chunkBytes = ceilDivide(blockBytes / 32, kParcelAlignment) * kParcelAlignment;
+}
+
+void* Queue::Heap::obtain(Index bytes) {
+  void* address = nullptr;
+  const cudaError_t status = cudaMalloc(&address, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    ignore(status);
+    return nullptr;
+  }
+  check(status, "allocating memory");
+  return address;
+}
+
+void Queue::Heap::surrender(void* address) noexcept {
+  ignore(cudaSetDevice(card));
+  ignore(cudaStreamSynchronize(stream));
+  ignore(cudaFree(address));
+}
+
+Queue::Mailbox::Mailbox(Index bytes) : onHost(makePinned(bytes, cudaHostAllocMapped)) {
+  void* address = nullptr;
+  check(cudaHostGetDevicePointer(&address, onHost.get(), 0), "mapping pinned memory");
+  onDevice = static_cast<char*>(address);
+}
+
+Queue::Queue(int card) : card_(card), budget_(card) {}
+
+Queue::~Queue() { drain(); }
+
+void Queue::drain() noexcept {
+  ignore(cudaSetDevice(card_));
+  ignore(cudaStreamSynchronize(stream()));
+}
+
+// Cached blocks are safe to hand out while work on them is pending, because that work is in the one stream.
+void* Queue::allocate(Index bytes) {
+  void* address = cache_.allocate(bytes);
+  if (!address) throwOutOfMemory(text("allocating ", ceilDivide(bytes, kMebibyte), " MiB"));
+  return address;
+}
+
+void Queue::release(void* address, Index bytes) noexcept { cache_.release(address, bytes); }
+
+bool Queue::hasRoomFor(Index bytes) {
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "measuring free memory");
+  const Index workingRoom = 4 * (budget_.tileBytes + budget_.blockBytes);
+  // The cache rounds a request up by as much as an eighth.
+  return bytes + bytes / 8 + workingRoom <= static_cast<Index>(free) + cache_.idleBytes();
+}
+
+Index Queue::blockRows(Index rowBytes) const { return std::max<Index>(1, budget_.blockBytes / rowBytes); }
+
+Index Queue::tileRows(Index scratchBytesPerRow) const {
+  return std::max<Index>(1, budget_.tileBytes / scratchBytesPerRow);
+}
+
+void Queue::forLanes(int count, const std::function<void(Backend&, int)>& body) {
+  for (int index = 0; index < count; ++index) body(*this, index);
+}
+
+Queue::Parcel Queue::reserve(Index rows, Index rowBytes) {
+  if (mailboxFill_ + rows * rowBytes > budget_.chunkBytes) {
+    record(mailboxes_[openMailbox_].emptied, stream());
+    waitOnHost(mailboxes_[1 - openMailbox_].emptied);
+    openMailbox_ = 1 - openMailbox_;
+    mailboxFill_ = 0;
+  }
+  const Mailbox& mailbox = mailboxes_[openMailbox_];
+  const Index start = mailboxFill_;
+  mailboxFill_ += ceilDivide(rows * rowBytes, kParcelAlignment) * kParcelAlignment;
+  return {{mailbox.onHost.get() + start, rows, rowBytes, rowBytes},
+          {mailbox.onDevice + start, rows, rowBytes, rowBytes}};
+}
+
+void Queue::upload(HostView<const char> from, Bytes to) {
+  forPieces(from.rows, from.cols, budget_.chunkBytes, [&](auto cut) {
+    const HostView<const char> piece = cut(from);
+    const Parcel parcel = reserve(piece.rows, piece.cols);
+    copyOnHost(piece, parcel.onHost);
+    copy(parcel.onDevice, cut(to));
+  });
+}
+
+DeviceMatrix Queue::uploadRows(std::initializer_list<std::span<const double>> rows) {
+  HostMatrix joined(std::ssize(rows), std::ssize(*rows.begin()));
+  Index index = 0;
+  for (const auto row : rows) std::copy(row.begin(), row.end(), joined[index++]);
+  return toDevice(*this, joined);
+}
+
+// Unpacks each piece while the card writes the next.
+void Queue::download(DeviceView<const char> from, HostView<char> to) {
+  HostView<char> arriving, destination;
+  int turn = 0;
+  const auto unpack = [&] {
+    waitOnHost(delivered_[turn]);
+    copyOnHost(arriving, destination);
+  };
+  forPieces(from.rows, from.cols, budget_.chunkBytes, [&](auto cut) {
+    const DeviceView<const char> piece = cut(from);
+    const Parcel parcel = reserve(piece.rows, piece.cols);
+    copy(piece, parcel.onDevice);
+    record(delivered_[1 - turn], stream());
+    if (arriving.address) unpack();
+    turn = 1 - turn;
+    arriving = parcel.onHost;
+    destination = cut(to);
+  });
+  unpack();
+}
+
+void Queue::copy(DeviceView<const char> from, Bytes to) {
+  const std::uintptr_t bits = alignmentBits(from) | alignmentBits(to);
+  if (bits % 8 == 0) return copyWords<std::uint64_t>(*this, from, to);
+  if (bits % 4 == 0) return copyWords<std::uint32_t>(*this, from, to);
+  copyWords<char>(*this, from, to);
+}
+
+void Queue::zero(Bytes to) { copy({}, to); }
+
+}  // namespace pca::cuda

@@ -1,0 +1,89 @@
+// The part of the CUDA back end that owns a card's stream and memory, and moves bytes.
+#pragma once
+
+#include <array>
+
+#include "backend/block_cache.h"
+#include "backend/buffers.h"
+#include "resources.h"
+
+namespace pca::cuda {
+
+// Sizes that follow from the card alone, so that results do not depend on what else runs on it.
+struct Budget {
+  // Also makes `card` the calling thread's device.
+  explicit Budget(int card);
+
+  int processors;
+  Index cardBytes;
+  Index blockBytes;
+  Index tileBytes;
+  // The unit in which bytes pass through pinned memory.
+  Index chunkBytes;
+};
+
+class Queue : public Backend {
+ public:
+  explicit Queue(int card);
+  ~Queue() override;
+
+  void* allocate(Index bytes) override;
+  void release(void* address, Index bytes) noexcept override;
+  bool hasRoomFor(Index bytes) override;
+  void upload(HostView<const char> from, Bytes to) override;
+  void download(DeviceView<const char> from, HostView<char> to) override;
+  void copy(DeviceView<const char> from, Bytes to) override;
+  void zero(Bytes to) override;
+
+  Index blockRows(Index rowBytes) const override;
+  Index tileRows(Index scratchBytesPerRow) const override;
+  int laneCount() const override { return 1; }
+  void forLanes(int count, const std::function<void(Backend&, int)>& body) override;
+
+  // Uploads equally long lists as the rows of one matrix, in one transfer.
+  DeviceMatrix uploadRows(std::initializer_list<std::span<const double>> rows);
+  // Waits for everything issued.
+  void drain() noexcept;
+
+  int card() const { return card_; }
+  const Budget& budget() const { return budget_; }
+  cudaStream_t stream() const { return stream_.get(); }
+  cublasHandle_t blas() const { return blas_.get(); }
+
+ private:
+  struct Heap {
+    void* obtain(Index bytes);
+    void surrender(void* address) noexcept;
+    int card;
+    cudaStream_t stream;
+  };
+
+  // Pinned memory that kernels read and write in place. Such transfers need no copy engine, so they do not
+  // queue behind a staged upload, and they take any stride.
+  struct Mailbox {
+    explicit Mailbox(Index bytes);
+    Pinned onHost;
+    char* onDevice;
+    Event emptied = makeEvent();
+  };
+
+  struct Parcel {
+    HostView<char> onHost;
+    Bytes onDevice;
+  };
+
+  // Space in a mailbox, which stays untouched at least until the reservation after the next.
+  Parcel reserve(Index rows, Index rowBytes);
+
+  const int card_;
+  const Budget budget_;
+  Stream stream_ = makeStream();
+  BlasHandle blas_ = makeBlasHandle(stream());
+  BlockCache<Heap> cache_{budget_.cardBytes / 8, Heap{card_, stream()}};
+  std::array<Mailbox, 2> mailboxes_{Mailbox(budget_.chunkBytes), Mailbox(budget_.chunkBytes)};
+  std::array<Event, 2> delivered_{makeEvent(), makeEvent()};
+  int openMailbox_ = 0;
+  Index mailboxFill_ = 0;
+};
+
+}  // namespace pca::cuda

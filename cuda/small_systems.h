@@ -1,0 +1,15 @@
+// LogisticPCA's many small symmetric systems, packed one to a column.
+#pragma once
+
+#include "queue.h"
+
+namespace pca::cuda {
+
+// As Operations::posterior(), for T of float or double.
+template <class T>
+void posteriorOfColumns(Queue& queue, DeviceView<T> moments, DeviceView<T> pulls, DeviceView<double> bounds);
+
+// As Backend::solveColumns().
+void solvePackedColumns(Queue& queue, DeviceView<double> systems, double ridge, DeviceView<double> sides);
+
+}  // namespace pca::cuda
