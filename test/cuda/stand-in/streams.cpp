@@ -1,0 +1,125 @@
+// The stand-in's streams and events, which run work in the least helpful order that CUDA allows.
+#include <deque>
+#include <memory>
+
+#include "device.h"
+
+namespace standin {
+
+struct Line;
+
+// The moment when the first `position` tasks of a stream have run.
+struct Moment {
+  std::shared_ptr<Line> line;
+  Index position = 0;
+};
+
+struct Task {
+  Moment after;
+  std::function<void()> work;
+};
+
+struct Line {
+  int card = currentCard();
+  Index finished = 0;
+  std::deque<Task> tasks;
+};
+
+Moment endOf(const std::shared_ptr<Line>& line) { return {line, line->finished + std::ssize(line->tasks)}; }
+
+// Runs no more than `moment` needs, so a missing wait finds its data absent. Runs other streams' share of
+// that first, so memory that they reuse too early is overwritten before it is read.
+void runUntil(const Moment moment) {
+  if (!moment.line) return;
+  Line& line = *moment.line;
+  for (Index position = line.finished; position < moment.position; ++position) {
+    if (position >= line.finished) runUntil(line.tasks[position - line.finished].after);
+  }
+  for (; line.finished < moment.position; ++line.finished) {
+    runningCard = line.card;
+    if (line.tasks.front().work && !isLost()) line.tasks.front().work();
+    runningCard = -1;
+    line.tasks.pop_front();
+  }
+}
+
+int runningCard = -1;
+
+}  // namespace standin
+
+using namespace standin;
+
+struct CUstream_st {
+  std::shared_ptr<Line> line = std::make_shared<Line>();
+};
+
+struct CUevent_st {
+  int card = currentCard();
+  Moment moment;
+};
+
+void standin::defer(cudaStream_t stream, std::function<void()> work) {
+  require(stream != nullptr, "work needs an explicit stream");
+  require(stream->line->card == currentCard(), "a stream takes work only while its card is selected");
+  stream->line->tasks.push_back({{}, std::move(work)});
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  const Call call(__func__, Call::Kind::allocation);
+  if (call.failed()) return call.status();
+  *stream = new CUstream_st;
+  ++counters().streamsCreated;
+  ++counters().handles;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const Call call(__func__);
+  runUntil(endOf(stream->line));
+  delete stream;
+  --counters().handles;
+  return call.status();
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const Call call(__func__);
+  ++counters().hostWaits;
+  runUntil(endOf(stream->line));
+  return call.status();
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  const Call call(__func__);
+  require(flags == 0, "cudaStreamWaitEvent takes no flags here");
+  if (!call.failed()) stream->line->tasks.push_back({event->moment, nullptr});
+  return call.status();
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  const Call call(__func__, Call::Kind::allocation);
+  if (call.failed()) return call.status();
+  *event = new CUevent_st;
+  ++counters().handles;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  const Call call(__func__);
+  delete event;
+  --counters().handles;
+  return call.status();
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const Call call(__func__);
+  require(event->card == stream->line->card, "an event and its stream must be on one card");
+  if (!call.failed()) event->moment = endOf(stream->line);
+  return call.status();
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  const Call call(__func__);
+  ++counters().hostWaits;
+  runUntil(event->moment);
+  return call.status();
+}

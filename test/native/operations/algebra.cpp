@@ -1,0 +1,222 @@
+#include "harness.h"
+
+namespace pca::test {
+namespace {
+
+constexpr Element kNumbers[] = {Element::float64, Element::float32};
+// Long sums into few cells, and enough cells for a triangle alone to be worth forming.
+constexpr Shape kGramShapes[] = {{1, 1},    {1, 9},     {40, 1},   {33, 17},
+                                 {5000, 5}, {4096, 70}, {50, 200}, {4, 1100}};
+
+// The error that a sum of `terms` products of numbers up to 1 can be expected to stay under.
+template <class T>
+double sumTolerance(Index terms) {
+  return 8 * kEpsilon<T> * (1 + std::sqrt(terms));
+}
+
+template <class T>
+void gemm(Backend& backend) {
+  constexpr Transpose no = Transpose::no, yes = Transpose::yes;
+  struct Sizes {
+    Index m, n, depth;
+  };
+  constexpr Sizes sizes[] = {{1, 1, 1},    {1, 40, 3},    {40, 1, 3},  {5, 7, 1},
+                             {3, 130, 6},  {130, 3, 45},  {17, 33, 9}, {70, 66, 65},
+                             {6, 9, 4096}, {3, 70, 5003}, {1, 1, 2100}};
+  for (const auto [m, n, depth] : sizes) {
+    const HostMatrix a = randomMatrix<T>(m, depth), b = randomMatrix<T>(depth, n), c = randomMatrix<T>(m, n);
+    const HostMatrix ab = product(a, b);
+    for (const auto& [ta, tb] : {std::pair{no, no}, {yes, no}, {no, yes}}) {
+      const Framed<T> left(backend, ta == yes ? transposed(a) : a),
+          right(backend, tb == yes ? transposed(b) : b);
+      for (const auto& [alpha, beta] : {std::pair<T, T>{1, 0}, {1, 1}, {-0.5, 0}, {0.75, -2}}) {
+        describe(m, " x ", depth, " x ", n, ", transposed ", ta == yes, tb == yes, ", alpha ", alpha,
+                 ", beta ", beta);
+        const Framed<T> out(backend, beta == 0 ? filled(m, n, kNaN) : c);
+        backend.in<T>().gemm(ta, tb, alpha, left, right, beta, out);
+        expectClose("c", out.read(),
+                    tabulate(m, n, [&](Index i, Index j) { return alpha * ab[i][j] + beta * c[i][j]; }),
+                    sumTolerance<T>(depth), std::sqrt(depth));
+      }
+    }
+  }
+}
+
+void rowGram(Backend& backend) {
+  for (const auto [depth, order] : kGramShapes) {
+    describe(order, " x ", depth);
+    const HostMatrix a = randomMatrix(depth, order);
+    const Framed c(backend, order, order);
+    backend.rowGram(Framed(backend, transposed(a)), c);
+    expectClose("c", withLowerTriangle(c.read(), 0), withLowerTriangle(gram(a), 0),
+                sumTolerance<double>(depth), std::sqrt(depth));
+  }
+}
+
+template <class T>
+void accumulate(Backend& backend) {
+  for (const auto [rows, cols] : kShapes) {
+    describe(rows, " x ", cols);
+    const HostMatrix part = randomMatrix<T>(rows, cols), start = randomMatrix(rows, cols);
+    const Framed total(backend, start);
+    backend.in<T>().accumulate(Framed<T>(backend, part), total);
+    expectEqual("total", total.read(),
+                tabulate(rows, cols, [&](Index i, Index j) { return start[i][j] + part[i][j]; }));
+  }
+}
+
+// Rows far from the origin, so that centring in any other order or precision loses digits.
+struct OffsetRows {
+  OffsetRows(Index rows, Index cols, Element element) : lists(randomMatrix(3, cols, 0.25, 0.5)) {
+    const double far = element == Element::float64 ? 1e9 : 1e3;
+    x = element == Element::float64 ? randomMatrix(rows, cols, far, far + 2)
+                                    : randomMatrix<float>(rows, cols, far, far + 2);
+    std::copy_n(x[0], cols, lists[0]);
+    centred = tabulate(
+        rows, cols, [&](Index i, Index j) { return ((x[i][j] - lists[0][j]) - lists[1][j]) * lists[2][j]; });
+    describe(rows, " x ", cols, " of ", sizeOf(element), " bytes");
+  }
+  Centring centring() const { return {lists.row(0), lists.row(1), lists.row(2)}; }
+
+  HostMatrix lists, x, centred;
+};
+
+template <class T>
+void centre(Backend& backend) {
+  const auto check = [&](Index rows, Index cols, Element element) {
+    const OffsetRows data(rows, cols, element);
+    const Framed<T> out(backend, rows, cols);
+    const Input x(backend, data.x, element);
+    backend.in<T>().centre(x, data.centring(), out);
+    expectClose("out", out.read(), data.centred, kEpsilon<T>, 0);
+  };
+  for (const auto [rows, cols] : kShapes) {
+    for (const Element element : kNumbers) check(rows, cols, element);
+  }
+  // Enough cells for a thread to take several.
+  if (backend.hasRoomFor(32 << 20)) check(1031, 1021, Element::float32);
+}
+
+template <class T>
+void addScatter(Backend& backend) {
+  constexpr Precision precision = std::is_same_v<T, float> ? Precision::float32 : Precision::float64;
+  for (const auto [rows, cols] : kGramShapes) {
+    for (const Element element : kNumbers) {
+      const OffsetRows data(rows, cols, element);
+      const HostMatrix start = randomMatrix(cols, cols), added = gram(data.centred);
+      const Framed scatter(backend, withLowerTriangle(start, kNaN));
+      const Input x(backend, data.x, element);
+      backend.addScatter(x, data.centring(), precision, scatter);
+      const HostMatrix expected =
+          tabulate(cols, cols, [&](Index i, Index j) { return start[i][j] + added[i][j]; });
+      expectClose("scatter", withLowerTriangle(scatter.read(), 0), withLowerTriangle(expected, 0),
+                  sumTolerance<T>(rows), std::sqrt(rows));
+    }
+  }
+}
+
+template <class T>
+void restore(Backend& backend) {
+  for (const auto [rows, cols] : kShapes) {
+    for (const Element element : kNumbers) {
+      describe(rows, " x ", cols, " into ", sizeOf(element), " bytes");
+      const HostMatrix a = randomMatrix<T>(rows, cols), lists = randomMatrix(2, cols);
+      const Allocation out(backend, rows * cols * sizeOf(element));
+      backend.in<T>().restore(Framed<T>(backend, a), lists.row(0), lists.row(1),
+                              {out.address(), element, rows, cols});
+      expectClose("out", readRows(backend, {out.address(), element, rows, cols}),
+                  tabulate(rows, cols, [&](Index i, Index j) { return a[i][j] * lists[0][j] + lists[1][j]; }),
+                  element == Element::float64 ? 2 * kEpsilon<double> : kEpsilon<float>);
+    }
+  }
+}
+
+void columnSums(Backend& backend) {
+  std::vector<Shape> shapes(std::begin(kShapes), std::end(kShapes));
+  shapes.insert(shapes.end(), {{70'001, 2}, {3000, 70}});
+  for (const auto [rows, cols] : shapes) {
+    for (const Element element : kNumbers) {
+      OffsetRows data(rows, cols, element);
+      HostMatrix expected(3, cols), sums = filled(3, cols, kNaN);
+      for (Index i = 0; i < rows; ++i) {
+        for (Index j = 0; j < cols; ++j) {
+          const double y = (data.x[i][j] - data.x[0][j]) * data.lists[2][j];
+          expected[0][j] += y;
+          expected[1][j] += y * y;
+          expected[2][j] = std::max(expected[2][j], std::abs(y));
+        }
+      }
+      backend.columnSums(Input(backend, data.x, element), data.lists.row(2), sums.view());
+      expectClose("sums", sums, expected, sumTolerance<double>(rows), std::sqrt(rows));
+
+      for (const double bad : {kNaN, std::numeric_limits<double>::infinity()}) {
+        data.x[rows - 1][cols / 2] = bad;
+        backend.columnSums(Input(backend, data.x, element), data.lists.row(2), sums.view());
+        for (Index j = 0; j < cols; ++j)
+          expect(std::isfinite(sums[0][j]) == (j != cols / 2), text(bad, " to spoil its column alone"));
+      }
+    }
+  }
+}
+
+void scale(Backend& backend) {
+  for (const auto [rows, cols] : kShapes) {
+    const HostMatrix a = randomMatrix(rows, cols), byRow = randomMatrix(1, rows),
+                     byColumn = randomMatrix(1, cols);
+    for (const int sides : {0, 1, 2, 3}) {
+      describe(rows, " x ", cols, ", sides ", sides);
+      const Framed out(backend, a);
+      backend.scale(out, byRow.row(0).first(sides & 1 ? rows : 0),
+                    byColumn.row(0).first(sides & 2 ? cols : 0));
+      expectEqual("a", out.read(), tabulate(rows, cols, [&](Index i, Index j) {
+                    return a[i][j] * (sides & 1 ? byRow[0][i] : 1) * (sides & 2 ? byColumn[0][j] : 1);
+                  }));
+    }
+  }
+}
+
+void diagonalAndMirror(Backend& backend) {
+  for (const Index order : {1, 2, 9, 33, 270}) {
+    describe("order ", order);
+    const HostMatrix a = randomMatrix(order, order);
+    const Framed out(backend, withLowerTriangle(a, kNaN));
+    backend.addToDiagonal(out, 0.375);
+    backend.mirror(out);
+    expectEqual("a", out.read(), tabulate(order, order, [&](Index i, Index j) {
+                  return a[std::min(i, j)][std::max(i, j)] + (i == j ? 0.375 : 0);
+                }));
+  }
+}
+
+void rowSquares(Backend& backend) {
+  for (const auto [rows, cols] : kShapes) {
+    describe(rows, " x ", cols);
+    const HostMatrix a = randomMatrix(rows, cols);
+    HostMatrix sums(1, rows), expected(1, rows);
+    for (Index i = 0; i < rows * cols; ++i) expected[0][i / cols] += a.values[i] * a.values[i];
+    backend.rowSquares(Framed(backend, a), sums.row(0));
+    expectClose("sums", sums, expected, sumTolerance<double>(cols));
+  }
+}
+
+}  // namespace
+
+std::vector<Case> algebraCases() {
+  return {{"gemm, float64", gemm<double>},
+          {"gemm, float32", gemm<float>},
+          {"rowGram", rowGram},
+          {"accumulate, float64", accumulate<double>},
+          {"accumulate, float32", accumulate<float>},
+          {"centre, float64", centre<double>},
+          {"centre, float32", centre<float>},
+          {"addScatter, float64", addScatter<double>},
+          {"addScatter, float32", addScatter<float>},
+          {"restore, float64", restore<double>},
+          {"restore, float32", restore<float>},
+          {"columnSums", columnSums},
+          {"scale", scale},
+          {"addToDiagonal and mirror", diagonalAndMirror},
+          {"rowSquares", rowSquares}};
+}
+
+}  // namespace pca::test

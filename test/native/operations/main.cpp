@@ -1,0 +1,101 @@
+// Usage: pca_operations cpu|cuda THREADS. Prints a line for each case, and fails if any does.
+#include <iostream>
+
+#include "cpu/cpu_backend.h"
+#include "cpu/kernels.h"
+#include "harness.h"
+#include "napi/cuda_connection.h"
+#include "napi/cuda_loader.h"
+#include "napi/cuda_self_check.h"
+
+namespace pca::test {
+namespace {
+
+int failures = 0;
+
+void report(const std::string& name, const std::function<void()>& body) {
+  generator.seed(1);
+  situation.clear();
+  try {
+    body();
+    std::cout << "ok " << name << std::endl;
+  } catch (const std::exception& error) {
+    ++failures;
+    std::cout << "FAILED " << name << " (" << situation << "): " << error.what() << std::endl;
+  }
+}
+
+void run(Backend& backend, const std::vector<Case>& cases, const char* variant = "") {
+  for (const Case& one : cases) report(text(one.name, variant), [&] { one.run(backend); });
+}
+
+void runAll(Backend& backend) {
+  for (const auto cases : {memoryCases, algebraCases, logisticCases, factorisationCases})
+    run(backend, cases());
+}
+
+void expectError(Code code, const char* words, const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    return expect(error.code == code && std::strstr(error.what(), words),
+                  text("another error than: ", error.what()));
+  }
+  expect(false, "an error");
+}
+
+struct Refusing {
+  auto operator()(Effect effect, const auto& call) const {
+    if (effect == Effect::waits) throw Error(Code::cancelled, "refused by the host");
+    return call();
+  }
+};
+
+void runOnCard(Backend& cpu, int threads) {
+  Fault fault;
+  const Card card = cudaPlugin().describeCard(0, fault);
+  fault.throwIfRaised();
+  std::cout << "device " << card.name << std::endl;
+
+  CudaConnection connection(cudaPlugin(), 0);
+  runAll(connection.attach(cpu, threads));
+  Backend& backend = connection.attach(cpu, threads, true);
+  run(backend, factorisationCases(), ", all on the card");
+  report("self-check", [&] { checkAgainstCpu(backend, cpu); });
+
+  report("an error of the host passes through the plugin", [&] {
+    Relay refusing(cpu, Refusing{});
+    Backend& relying = connection.attach(refusing, threads);
+    HostMatrix root(2, 2);
+    expectError(Code::cancelled, "refused by the host",
+                [&] { relying.pivotedCholesky(Framed(relying, identity(2)), 0, root.view()); });
+    expect(connection.isSound(), "the session to stay sound");
+  });
+  report("running out of memory is an error", [&] {
+    Backend& small = connection.attach(cpu, threads);
+    expect(!small.hasRoomFor(card.memoryBytes), "no room for the card's whole size");
+    expectError(Code::deviceFailure, "out of memory", [&] { Allocation(small, 2 * card.memoryBytes); });
+    expectEqual("a later upload", Framed(small, identity(3)).read(), identity(3));
+  });
+}
+
+}  // namespace
+}  // namespace pca::test
+
+int main(int count, char** arguments) {
+  using namespace pca::test;
+  const std::string device = count == 3 ? arguments[1] : "";
+  if (device != "cpu" && device != "cuda") {
+    std::cerr << "Usage: pca_operations cpu|cuda THREADS\n";
+    return 2;
+  }
+  const int threads = std::atoi(arguments[2]);
+  const auto cpu = pca::makeCpuBackend(threads);
+  if (device == "cuda") {
+    report("the whole run", [&] { runOnCard(*cpu, threads); });
+  } else {
+    std::cout << "device " << pca::kernels().name << std::endl;
+    runAll(*cpu);
+  }
+  return failures > 0;
+}
