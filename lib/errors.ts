@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 export type PcaErrorCode =
   | "ERR_INVALID_OPTION"
   | "ERR_INVALID_INPUT"
@@ -33,4 +35,21 @@ export class PcaError extends Error {
     if (row !== undefined) this.row = row;
     if (column !== undefined) this.column = column;
   }
+}
+
+export function cellError(row: number, column: number, problem: string, names?: readonly string[]): PcaError {
+  const name = names?.[column] === undefined ? "" : ` (${JSON.stringify(names[column])})`;
+  return new PcaError("ERR_INVALID_INPUT", `The cell at row ${row}, column ${column}${name} ${problem}`, {
+    row,
+    column,
+  });
+}
+
+/** A short rendering of any value, for a message. */
+export function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
+  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 40, breakLength: Infinity }).slice(
+    0,
+    120,
+  );
 }

@@ -1,0 +1,96 @@
+#include "napi/conversions.h"
+
+namespace pca {
+namespace {
+
+const char* nameOf(Code code) {
+  switch (code) {
+    case Code::invalidOption:
+      return "ERR_INVALID_OPTION";
+    case Code::invalidInput:
+      return "ERR_INVALID_INPUT";
+    case Code::notResumable:
+      return "ERR_NOT_RESUMABLE";
+    case Code::limitExceeded:
+      return "ERR_LIMIT_EXCEEDED";
+    case Code::numerical:
+      return "ERR_NUMERICAL";
+    case Code::deviceUnavailable:
+      return "ERR_DEVICE_UNAVAILABLE";
+    case Code::deviceFailure:
+      return "ERR_DEVICE_FAILURE";
+    case Code::badModel:
+      return "ERR_BAD_MODEL_FILE";
+    case Code::cancelled:
+      break;
+  }
+  // lib/ cancels only for a reason of its own, which it reports instead.
+  return "ERR_DISPOSED";
+}
+
+Reply failure(Error error) {
+  return [error](Napi::Env env) {
+    Napi::Object details = Napi::Object::New(env), outcome = Napi::Object::New(env);
+    details["code"] = nameOf(error.code);
+    details["message"] = error.what();
+    if (error.row >= 0) {
+      details["row"] = static_cast<double>(error.row);
+      details["column"] = static_cast<double>(error.column);
+    }
+    outcome["failure"] = details;
+    return outcome;
+  };
+}
+
+}  // namespace
+
+Reply attempt(const std::function<Reply()>& step) noexcept {
+  try {
+    return [reply = step()](Napi::Env env) {
+      Napi::Object outcome = Napi::Object::New(env);
+      if (reply) outcome["value"] = reply(env);
+      return outcome;
+    };
+  } catch (const Error& error) {
+    return failure(error);
+  } catch (const std::bad_alloc&) {
+    return failure({Code::limitExceeded, "The process is out of memory. Lower batchSize or nComponents."});
+  } catch (const std::exception& error) {
+    return failure({Code::limitExceeded, text("The system refused a resource: ", error.what())});
+  }
+}
+
+Settings toSettings(Napi::Object object) {
+  Settings settings;
+  const Napi::Array names = object.GetPropertyNames();
+  for (std::uint32_t i = 0; i < names.Length(); ++i) {
+    const std::string name = names.Get(i).ToString();
+    const Napi::Value value = object.Get(name);
+    if (value.IsString()) {
+      settings.set(name, value.ToString().Utf8Value());
+    } else if (value.IsTypedArray()) {
+      const auto array = value.As<Napi::Float64Array>();
+      settings.set(name,
+                   std::vector<double>(array.Data(), array.Data() + array.ByteLength() / sizeof(double)));
+    } else if (value.IsNumber() || value.IsBoolean()) {
+      settings.set(name, value.ToNumber().DoubleValue());
+    }
+  }
+  return settings;
+}
+
+HostOutput toRows(Napi::Value array, Index rows) {
+  napi_typedarray_type type{};
+  std::size_t size = 0;
+  void* address = nullptr;
+  const napi_status status =
+      napi_get_typedarray_info(array.Env(), array, &type, &size, &address, nullptr, nullptr);
+  const Index length = static_cast<Index>(size);
+  const bool isFloat = type == napi_float64_array || type == napi_float32_array;
+  if (status != napi_ok || !isFloat || rows <= 0 || length == 0 || length % rows != 0) {
+    throw Napi::TypeError::New(array.Env(), "Expected a float array of whole rows.");
+  }
+  return {address, type == napi_float32_array ? Element::float32 : Element::float64, rows, length / rows};
+}
+
+}  // namespace pca

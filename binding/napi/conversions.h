@@ -1,0 +1,28 @@
+// Values between JavaScript and plain C++.
+#pragma once
+
+#include <napi.h>
+
+#include <functional>
+
+#include "backend/views.h"
+#include "napi/settings.h"
+
+namespace pca {
+
+// Makes a step's value on the JavaScript thread, from plain data that the step left.
+using Reply = std::function<Napi::Value(Napi::Env)>;
+
+// Runs `step` and never throws. The reply makes { value } or { failure }: lib/ builds the error itself.
+Reply attempt(const std::function<Reply()>& step) noexcept;
+
+Settings toSettings(Napi::Object object);
+
+// A Float64Array or Float32Array as `rows` rows; its length must be a multiple of that.
+HostOutput toRows(Napi::Value array, Index rows);
+
+inline HostRows readOnly(HostOutput rows) { return {rows.address, rows.element, rows.rows, rows.cols}; }
+
+inline Index toIndex(Napi::Value number) { return number.As<Napi::Number>().Int64Value(); }
+
+}  // namespace pca

@@ -1,0 +1,15 @@
+// The threads that run background steps. They are not libuv's, whose four also serve fs and DNS.
+#pragma once
+
+#include <functional>
+
+#include "napi/job.h"
+
+namespace pca {
+
+// Runs step() and then done() on another thread. Reads have threads of their own, so that they never queue
+// behind updates. When the process exits, running steps are cancelled and waited for, since OpenBLAS and
+// CUDA are about to free what they use; done() is then not called. Neither function may throw.
+void runInBackground(std::shared_ptr<Job> job, std::function<void()> step, std::function<void()> done);
+
+}  // namespace pca

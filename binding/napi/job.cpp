@@ -1,0 +1,43 @@
+#include "napi/job.h"
+
+#include "cpu/cpu_backend.h"
+#include "napi/cuda_devices.h"
+#include "napi/task_factory.h"
+
+namespace pca {
+
+void Job::start() {
+  const int threads = narrow(settings_.count("threads"));
+  backend_ = settings_.has("card") ? leaseCudaBackend(narrow(settings_.count("card")), threads)
+                                   : makeCpuBackend(threads);
+  const Context context{*backend_,
+                        settings_.choice<Precision>(
+                            "precision", {{"float64", Precision::float64}, {"float32", Precision::float32}}),
+                        settings_.number("memoryLimit"), cancelled_};
+  context.stopIfCancelled();
+  std::vector<const State*> models;
+  for (const auto& model : models_) models.push_back(model.get());
+  task_ = makeTask(context, settings_, models);
+  models_.clear();
+}
+
+Task& Job::task() {
+  if (!task_ || cancelled_) throw Error(Code::cancelled, "The call was cancelled.");
+  return *task_;
+}
+
+void Job::push(const Slice& slice) {
+  const std::vector<Index> widths = task().outputCols();
+  bool fits = slice.x.cols == settings_.count("cols") && slice.outputs.size() == widths.size();
+  for (std::size_t i = 0; fits && i < widths.size(); ++i) fits = slice.outputs[i].cols == widths[i];
+  if (!fits) throw Error(Code::invalidInput, "A slice's shape does not match its task.");
+  task().push(slice);
+}
+
+void Job::close() {
+  task_.reset();
+  backend_.reset();
+  models_.clear();
+}
+
+}  // namespace pca

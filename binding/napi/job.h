@@ -1,0 +1,35 @@
+// A task with all that it runs on. Its steps run one at a time, on any thread.
+#pragma once
+
+#include "core/task.h"
+#include "napi/settings.h"
+
+namespace pca {
+
+class Job {
+ public:
+  Job(Settings settings, std::vector<std::shared_ptr<const State>> models)
+      : settings_(std::move(settings)), models_(std::move(models)) {}
+
+  // Opens the device and makes the task, either of which may be slow.
+  void start();
+  // Checks the slice against the task first: its pointers come from JavaScript.
+  void push(const Slice& slice);
+  Task& task();
+  // Frees the task's memory and gives its device back.
+  void close();
+
+  // Safe from any thread.
+  void cancel() { cancelled_ = true; }
+  bool isRead() const { return settings_.has("read"); }
+
+ private:
+  const Settings settings_;
+  std::vector<std::shared_ptr<const State>> models_;
+  std::atomic<bool> cancelled_ = false;
+  // Before the task, which must not outlive it.
+  std::shared_ptr<Backend> backend_;
+  std::unique_ptr<Task> task_;
+};
+
+}  // namespace pca

@@ -1,0 +1,36 @@
+// A model's state, as JavaScript holds it. lib/native.ts describes the methods.
+#pragma once
+
+#include "napi/environment.h"
+
+namespace pca {
+
+class SnapshotHandle : public Napi::ObjectWrap<SnapshotHandle> {
+ public:
+  static Napi::Function define(Napi::Env env);
+  static Napi::Object wrap(Napi::Env env, std::shared_ptr<const State> state);
+
+  explicit SnapshotHandle(const Napi::CallbackInfo& info);
+  ~SnapshotHandle() override;
+  void Finalize(Napi::Env env) override { free(env); }
+
+  const std::shared_ptr<const State>& state() const;
+
+ private:
+  void hold(Napi::Env env, std::shared_ptr<const State> state);
+  void free(Napi::Env env);
+  void freeCollected(Napi::Env env);
+
+  Napi::Value shapes(const Napi::CallbackInfo& info);
+  void read(const Napi::CallbackInfo& info);
+  Napi::Value prepareRows(const Napi::CallbackInfo& info);
+  Napi::Value mapRow(const Napi::CallbackInfo& info);
+  void release(const Napi::CallbackInfo& info) { free(info.Env()); }
+
+  const std::shared_ptr<Environment::Snapshots> siblings_;
+  std::shared_ptr<const State> state_;
+  std::unique_ptr<Job> rowJob_;
+  Index bytes_ = 0;
+};
+
+}  // namespace pca

@@ -1,0 +1,124 @@
+// Cuts tables into the slices that a job takes, copying where native code may not read the caller's memory.
+// One buffer is filled while the other is in use.
+import type { Call, Steps } from "./call";
+import type { Job } from "./job";
+import type { FloatArray } from "./matrix";
+import { allocate } from "./resources";
+import type { Table } from "./table";
+
+/** A CPU slice stays in the last cache between its copy and its use; a card needs far more to be kept busy. */
+const SLICE_BYTES = { cpu: 4 << 20, cuda: 256 << 20 };
+/** Cells copied between looks at the clock. */
+const COPY_CELLS = 1 << 17;
+
+export interface FeedPlan {
+  cols: number;
+  /** Whether native code may read the tables themselves. */
+  inPlace: boolean;
+  /** A tail of fewer rows stays with the slice before it. */
+  shortestTail?: number;
+  /** Where the results for these rows go. */
+  outputs?: (first: number, count: number) => FloatArray[];
+  onRows?: (done: number) => void;
+}
+
+export class Feeder {
+  #buffer: FloatArray = new Float64Array(0);
+  #spare: FloatArray = new Float64Array(0);
+  #buffered = 0;
+  #pushed = 0;
+
+  constructor(
+    private readonly job: Job,
+    private readonly call: Call,
+    private readonly plan: FeedPlan,
+  ) {}
+
+  /** The whole pass, from one matrix. */
+  *sendMatrix(table: Table): Steps<void> {
+    for (let first = 0; first < table.rows; ) {
+      const left = table.rows - first;
+      const count = left < this.#sliceRows + this.#tailRows ? left : this.#sliceRows;
+      yield* this.sendRows(table, first, count, count === left);
+      first += count;
+    }
+  }
+
+  /** These rows as one slice. */
+  *sendRows(table: Table, first: number, count: number, last: boolean): Steps<void> {
+    const view = this.plan.inPlace ? table.view(first, count) : undefined;
+    if (view) return yield* this.#push(view, count, last);
+    this.#reserve(count, table.isFloat32);
+    yield* this.#copy(table, first, count);
+    yield* this.#pushBuffered(count, last);
+  }
+
+  /** Part of a stream, whose slices do not depend on where its tables end. */
+  *append(table: Table): Steps<void> {
+    for (let first = 0; first < table.rows; ) {
+      const capacity = this.#sliceRows + this.#tailRows;
+      const count = Math.min(table.rows - first, capacity - this.#buffered);
+      if (this.#buffer.length < (this.#buffered + count) * this.plan.cols) {
+        this.#reserve(Math.min(capacity, 2 * this.#buffered + count), false);
+      }
+      yield* this.#copy(table, first, count);
+      first += count;
+      if (this.#buffered === capacity) yield* this.#pushBuffered(this.#sliceRows, false);
+    }
+  }
+
+  *endStream(): Steps<void> {
+    if (this.#buffered > 0) yield* this.#pushBuffered(this.#buffered, true);
+  }
+
+  get #tailRows(): number {
+    return this.plan.shortestTail ?? 1;
+  }
+
+  /** Slices start at one block and double, so that work, progress and errors come early. */
+  get #sliceRows(): number {
+    const { blockRows, device } = this.job;
+    const most = Math.min(SLICE_BYTES[device] / (8 * this.plan.cols), this.#pushed);
+    return Math.max(1, Math.floor(most / blockRows)) * blockRows;
+  }
+
+  #reserve(rows: number, isFloat32: boolean): void {
+    const Type = isFloat32 ? Float32Array : Float64Array;
+    const length = rows * this.plan.cols;
+    if (this.#buffer.length >= length && this.#buffer.BYTES_PER_ELEMENT === Type.BYTES_PER_ELEMENT) return;
+    const larger = allocate<FloatArray>(Type, length, "Lower batchSize, or pass smaller batches.");
+    larger.set(this.#buffer.subarray(0, this.#buffered * this.plan.cols));
+    this.#buffer = larger;
+  }
+
+  *#copy(table: Table, first: number, count: number): Steps<void> {
+    const { cols } = this.plan;
+    const step = Math.ceil(COPY_CELLS / cols);
+    for (let done = 0; done < count; done += step) {
+      const rows = Math.min(step, count - done);
+      table.copyTo(this.#buffer.subarray(this.#buffered * cols), first + done, rows);
+      this.#buffered += rows;
+      yield* this.call.breathe();
+    }
+  }
+
+  *#pushBuffered(count: number, last: boolean): Steps<void> {
+    const { cols } = this.plan;
+    const sent = this.#buffer;
+    const tail = sent.subarray(count * cols, this.#buffered * cols);
+    yield* this.#push(sent.subarray(0, count * cols), count, last);
+    this.#buffered = 0;
+    if (!this.call.blocking) [this.#buffer, this.#spare] = [this.#spare, sent];
+    if (tail.length === 0) return;
+    this.#reserve(tail.length / cols, false);
+    this.#buffer.set(tail);
+    this.#buffered = tail.length / cols;
+  }
+
+  *#push(data: FloatArray, rows: number, last: boolean): Steps<void> {
+    const firstRow = this.#pushed;
+    const outputs = this.plan.outputs?.(firstRow, rows) ?? [];
+    yield* this.job.push({ data, rows, firstRow, last, outputs }, () => this.plan.onRows?.(firstRow + rows));
+    this.#pushed += rows;
+  }
+}

@@ -1,0 +1,88 @@
+// The addon's interface. It is loaded at first use, so that importing the package never fails.
+import { join } from "node:path";
+import { cellError, PcaError, type PcaErrorCode } from "./errors";
+import type { FloatArray, Matrix } from "./matrix";
+
+export interface Failure {
+  code: PcaErrorCode;
+  message: string;
+  row?: number;
+  column?: number;
+}
+
+export type Outcome<Value> = { value: Value; failure?: undefined } | { failure: Failure };
+
+/** Given a callback, a step runs in the background and returns nothing. */
+export type Callback<Value> = ((outcome: Outcome<Value>) => void) | undefined;
+
+/** binding/napi/task_factory.cpp reads these. */
+export type Settings = Record<string, number | boolean | string | Float64Array | undefined>;
+
+export interface Slice {
+  data: FloatArray;
+  rows: number;
+  firstRow: number;
+  last: boolean;
+  outputs: FloatArray[];
+}
+
+export interface Advance {
+  next: "finished" | "iteration" | "pass";
+  iterations: number;
+}
+
+/** A task of binding/core/task.h. Only `cancel` may be called while a step runs. */
+export interface NativeJob {
+  /** Gives the number of rows that every slice but the last must hold a multiple of. */
+  start(callback: Callback<number>): Outcome<number>;
+  push(callback: Callback<void>, slice: Slice): Outcome<void>;
+  advance(callback: Callback<Advance>): Outcome<Advance>;
+  /** Closes the job too. */
+  finish(callback: Callback<Snapshot>): Outcome<Snapshot>;
+  close(callback: Callback<void>): Outcome<void>;
+  cancel(): void;
+}
+
+export type Tensors = Record<string, Matrix<Float64Array>>;
+
+/** A model's immutable state in native memory. A job that was given one keeps it alive by itself. */
+export interface Snapshot {
+  shapes(): Record<string, { rows: number; cols: number }>;
+  /** Fills `out` with a tensor's values from `first` on. */
+  read(name: string, first: number, out: Float64Array): void;
+  /** Starts the read that `mapRow` applies. */
+  prepareRows(settings: Settings): Outcome<void>;
+  mapRow(row: FloatArray, out: FloatArray): { failure: Failure } | undefined;
+  release(): void;
+}
+
+export interface Addon {
+  Job: new (settings: Settings, models: Snapshot[]) => NativeJob;
+  Snapshot: { create(tensors: Tensors): Outcome<Snapshot> };
+  describeCpu(): { blas: string; kernel: string; simd: string };
+}
+
+let loaded: Addon | undefined;
+
+export function addon(): Addon {
+  try {
+    loaded ??= require("node-gyp-build")(join(__dirname, "..")) as Addon;
+  } catch (cause) {
+    throw new PcaError(
+      "ERR_NATIVE_MISSING",
+      `pca-native has no binary that loads on ${process.platform}-${process.arch}. Build one with "npm run setup".`,
+      { cause },
+    );
+  }
+  return loaded;
+}
+
+export function toError({ code, message, row, column }: Failure, names?: readonly string[]): PcaError {
+  if (row === undefined || column === undefined) return new PcaError(code, message);
+  return cellError(row, column, message, names);
+}
+
+export function unwrap<Value>(outcome: Outcome<Value>, names?: readonly string[]): Value {
+  if (outcome.failure) throw toError(outcome.failure, names);
+  return outcome.value;
+}
