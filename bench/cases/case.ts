@@ -1,0 +1,93 @@
+import { checkAgreement, type Tolerances } from "../harness/agreement";
+import { race } from "../harness/contestant";
+import type { Library } from "../harness/protocol";
+import type { Outcome, Row, Section, Target } from "../harness/results";
+import type { Session, Side } from "../harness/session";
+
+/** A row still to be measured. */
+export interface Case extends Pick<Row, "id" | "work" | "target"> {
+  measure(session: Session): Promise<Outcome>;
+}
+
+export interface Plan extends Pick<Section, "id" | "title" | "kind" | "sides"> {
+  cases: Case[];
+  meanTarget?: Target;
+}
+
+/** A job, whoever does it. */
+export interface Workload extends Pick<Side, "task" | "data" | "k"> {
+  name: string;
+  label: string;
+  tolerances: Tolerances;
+  /** Of one timed unit, for the share of the gemm rate. */
+  flops?: number;
+}
+
+/** How the two sides differ from pca-native doing the workload. `ports` is the session's array library. */
+export interface Pairing {
+  ours?: Partial<Side>;
+  theirs: Partial<Omit<Side, "library">> & { library?: Library | "ports" };
+  /** For sides whose answers compare more loosely than the workload's, or with `null` not at all. */
+  tolerances?: Tolerances | null;
+  /** Also holds our answer against a careful PCA in double precision. */
+  exact?: boolean;
+}
+
+export const nativeSide = ({ task, data, k }: Workload): Side => ({ library: "pca-native", task, data, k });
+
+export const exactSide = (work: Workload): Side => ({
+  ...nativeSide(work),
+  library: "numpy",
+  task: { task: "exactPca" },
+});
+
+/** Times two sides in turns, and throws unless their answers agree. Without its peer, ours runs alone. */
+export async function duel(session: Session, work: Workload, pairing: Pairing): Promise<Outcome> {
+  const { library: wanted = "pca-native" } = pairing.theirs;
+  const library = wanted === "ports" ? session.ports : wanted;
+  const skipped = await session.absence(library);
+  const rate = work.flops && (await session.gemmRate(work.data.precision ?? "float64"));
+
+  const sides = [await session.enter({ ...nativeSide(work), ...pairing.ours })];
+  if (!skipped) sides.push(await session.enter({ ...nativeSide(work), ...pairing.theirs, library }));
+  const [ours, theirs] = await race(sides, session.patience);
+  const gemmShare = work.flops && rate ? work.flops / ours.seconds / rate : undefined;
+  if (skipped) return { ours, gemmShare, skipped };
+
+  const { tolerances = work.tolerances, exact } = pairing;
+  let error: number | undefined;
+  if (tolerances) error = checkAgreement(await sides[0].answer(), await sides[1].answer(), tolerances);
+  if (exact)
+    error = checkAgreement(await sides[0].answer(), await session.consult(exactSide(work)), work.tolerances);
+  return { ours, theirs, ratio: theirs.seconds / ours.seconds, gemmShare, error };
+}
+
+/** Makes the case for a workload; the section's id goes in front of its name. */
+export function caseOf(
+  section: string,
+  work: Workload,
+  measure: (session: Session, work: Workload) => Promise<Outcome>,
+  target?: Target,
+): Case {
+  return {
+    id: `${section}/${work.name}`,
+    work: work.label,
+    target,
+    measure: (session) => measure(session, work),
+  };
+}
+
+interface DuelPlan extends Omit<Plan, "cases" | "kind"> {
+  kind?: Plan["kind"];
+  workloads: Workload[];
+  pairing: Pairing;
+  /** For each row. */
+  target?: Target;
+}
+
+export function duelPlan({ workloads, pairing, target, kind = "speed", ...plan }: DuelPlan): Plan {
+  const cases = workloads.map((work) =>
+    caseOf(plan.id, work, (session) => duel(session, work, pairing), target),
+  );
+  return { ...plan, kind, cases };
+}

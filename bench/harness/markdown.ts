@@ -1,0 +1,115 @@
+import { allRows, type Measurement, type Report, type Row, type Section, type Target } from "./results";
+
+const significant = (value: number): string => String(Number(value.toPrecision(3)));
+
+export const formatRatio = (ratio: number | undefined): string =>
+  ratio === undefined ? "" : `${significant(ratio)}×`;
+
+export function formatSeconds(seconds: number): string {
+  if (seconds >= 1) return `${significant(seconds)} s`;
+  return seconds >= 1e-3 ? `${significant(seconds * 1e3)} ms` : `${significant(seconds * 1e6)} µs`;
+}
+
+/** Keeps a message from another program on one line, and from being read as markup. */
+export const plainText = (text: string): string =>
+  text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>|]/g, "\\$&");
+
+/** Leaves out the columns that are empty throughout. */
+export function table(header: string[], rows: string[][]): string {
+  const used = header.map((_, column) => rows.some((row) => row[column]));
+  return [header, header.map(() => "---"), ...rows]
+    .map((cells) => `| ${cells.filter((_, column) => used[column]).join(" | ")} |`)
+    .join("\n");
+}
+
+function formatTarget(target: Target | undefined): string {
+  if (!target) return "";
+  return "atLeast" in target ? `≥ ${formatRatio(target.atLeast)}` : `≤ ${formatRatio(target.atMost)}`;
+}
+
+function formatMemory(side: Measurement | undefined): string {
+  if (side?.peakBytes === undefined || side.loadedBytes === undefined) return "–";
+  return `${Math.round(side.peakBytes / 1e6)} (+${Math.round((side.peakBytes - side.loadedBytes) / 1e6)})`;
+}
+
+const formatTime = (side: Measurement | undefined): string =>
+  side ? `${formatSeconds(side.seconds)} (${side.samples.length})` : "";
+
+export function formatVerdict(row: Pick<Row, "verdict" | "failed" | "skipped">): string {
+  if (row.failed) return `**failed**: ${plainText(row.failed)}`;
+  if (row.skipped) return `skipped: ${plainText(row.skipped)}`;
+  return row.verdict === "missed" ? "**missed**" : (row.verdict ?? "");
+}
+
+function formatSection({ title, sides, rows, geometricMean }: Section): string {
+  const mean: Row[] = geometricMean ? [{ id: "", work: "Geometric mean", ...geometricMean }] : [];
+  const columns: [string, (row: Row) => string][] = [
+    ["Name", ({ id }) => id && `\`${id}\``],
+    ["Work", ({ work }) => work],
+    [sides[0], ({ ours }) => formatTime(ours)],
+    [sides[1], ({ theirs }) => formatTime(theirs)],
+    ["Ratio", ({ ratio }) => formatRatio(ratio)],
+    ["Target", ({ target }) => formatTarget(target)],
+    ["Verdict", formatVerdict],
+    [
+      "Peak MB",
+      ({ ours, theirs }) => (ours?.peakBytes ? `${formatMemory(ours)} / ${formatMemory(theirs)}` : ""),
+    ],
+    ["Of gemm", ({ gemmShare }) => (gemmShare === undefined ? "" : `${Math.round(100 * gemmShare)}%`)],
+    ["Error", ({ error }) => error?.toExponential(0) ?? ""],
+    ["Note", ({ note }) => note ?? ""],
+  ];
+  const cells = [...rows, ...mean].map((row) => columns.map(([, format]) => format(row)));
+  return `### ${title}\n\n${table(
+    columns.map(([name]) => name),
+    cells,
+  )}`;
+}
+
+function formatSetting({ hardware, libraries, gemmRates, threads, device }: Report): string {
+  const { cpu, cores, memoryBytes, system, cards } = hardware;
+  const list = (facts: object): string =>
+    Object.entries(facts)
+      .map((fact) => fact.join(" "))
+      .join("; ");
+  return [
+    `Machine: ${cpu}, ${cores} cores, ${Math.round(memoryBytes / 2 ** 30)} GiB, ${system}`,
+    ...cards.map((card) => `Card: ${card}`),
+    `Device: ${device}, with ${threads} CPU ${threads === 1 ? "thread" : "threads"} on each side`,
+    ...Object.entries(libraries).map(([library, facts]) => `${library}: ${list(facts)}`),
+    ...Object.entries(gemmRates).map(
+      ([precision, rate]) => `gemm, ${precision}: ${significant(rate / 1e9)} GFLOP/s`,
+    ),
+  ]
+    .map((line) => `- ${plainText(line)}`)
+    .join("\n");
+}
+
+function formatTally(report: Report): string {
+  if (report.quick) return "**Quick run** at small sizes: these figures say nothing about the targets.";
+  const judged = [
+    ...allRows(report),
+    ...report.sections.map(({ id, geometricMean }) => ({ id: `${id} (geometric mean)`, ...geometricMean })),
+  ].filter(({ target }) => target);
+  const named = (verdict: Row["verdict"]) =>
+    judged.filter((row) => row.verdict === verdict).map(({ id }) => id);
+  return [
+    `Targets met: ${named("met").length} of ${judged.length}.`,
+    ...(named("missed").length > 0 ? [`Missed: ${named("missed").join(", ")}.`] : []),
+    ...(named(undefined).length > 0 ? [`Not measured: ${named(undefined).join(", ")}.`] : []),
+  ].join(" ");
+}
+
+const legend = `Times are medians, with the number of runs in brackets. Peak MB is each side's whole process, with
+what it added to the loaded data in brackets. "Of gemm" counts n·d·(d + 1) flops for PCA and 3·n·d·(k + 1)(k + 2)
+for an iteration of LogisticPCA. Error is relative, from the check that the answers agree.`;
+
+export function formatReport(report: Report): string {
+  return [
+    formatTally(report),
+    ...report.sections.map(formatSection),
+    "### Setting",
+    formatSetting(report),
+    legend,
+  ].join("\n\n");
+}

@@ -1,0 +1,65 @@
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { outputDirectory } from "../locations";
+import type { Device } from "./protocol";
+
+export interface Options {
+  only?: RegExp;
+  quick: boolean;
+  device: Device;
+  threads?: number;
+  repeats?: number;
+  json: string;
+  python?: string;
+  peers: boolean;
+  help: boolean;
+}
+
+export const usage = `Usage: npm run bench -- [options]
+
+  --only PATTERN     Rows whose name matches this regular expression, such as incremental/65536
+  --quick            Small sizes, to test the benchmark itself; gives no verdicts
+  --device cpu|cuda  Default: cpu
+  --threads N        For both sides. Default: the CPUs this process may use
+  --repeats N        Timed runs of each side. Default: up to 9, fewer for slow ones
+  --json FILE        Default: out/bench-DEVICE.json
+  --python PATH      A Python with the peers. Default: one fetched from conda-forge
+  --no-peers         Time pca-native alone, unchecked, for profiling`;
+
+function positiveInteger(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (!/^[1-9]\d*$/.test(text)) throw new Error(`--${flag} takes a positive integer, not "${text}".`);
+  return Number(text);
+}
+
+export function parseOptions(args: string[]): Options {
+  const { values } = parseArgs({
+    args,
+    options: {
+      only: { type: "string" },
+      quick: { type: "boolean", default: false },
+      device: { type: "string", default: "cpu" },
+      threads: { type: "string" },
+      repeats: { type: "string" },
+      json: { type: "string" },
+      python: { type: "string" },
+      "no-peers": { type: "boolean", default: false },
+      help: { type: "boolean", default: false },
+    },
+  });
+  const { device, quick } = values;
+  if (device !== "cpu" && device !== "cuda") throw new Error(`--device takes cpu or cuda, not "${device}".`);
+  // A partial run must not overwrite the figures of a full one.
+  const suffix = quick ? "-quick" : values.only || values["no-peers"] ? "-partial" : "";
+  return {
+    only: values.only === undefined ? undefined : new RegExp(values.only),
+    quick,
+    device,
+    threads: positiveInteger("threads", values.threads),
+    repeats: positiveInteger("repeats", values.repeats),
+    json: resolve(values.json ?? join(outputDirectory, `bench-${device}${suffix}.json`)),
+    python: values.python,
+    peers: !values["no-peers"],
+    help: values.help,
+  };
+}

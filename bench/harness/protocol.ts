@@ -1,0 +1,59 @@
+// What the harness and its workers say to each other, one JSON line at a time. peers/worker.py speaks it too.
+
+/** `gpu` is PyTorch or else CuPy; `torch-cpu` and `numpy` run the same ports on the host. */
+export type Library = "pca-native" | "ml-pca" | "scikit-learn" | "numpy" | "torch-cpu" | "gpu";
+export type Precision = "float64" | "float32";
+export type Device = "cpu" | "cuda";
+
+/** A row-major matrix in a raw file. */
+export interface DataFile {
+  path: string;
+  rows: number;
+  cols: number;
+  precision: Precision;
+}
+
+/** LogisticPCA's weights (d × k, row-major) and bias. */
+export interface Weights {
+  W: number[];
+  b: number[];
+}
+
+export type Task =
+  | { task: "incremental"; batch: number }
+  | { task: "pca"; blocking?: boolean }
+  /** Streams the data over and over, `totalRows` in all. */
+  | { task: "stream"; estimator: "incremental" | "pca"; batch: number; totalRows: number }
+  /** Fits on the first `fitRows` rows, untimed, and answers with every `stride`-th row of scores. */
+  | { task: "transform" | "transformRow"; fitRows: number; stride: number }
+  /** Times a fixed number of iterations, and answers with the plain update's weights from `start`. */
+  | { task: "logistic"; start: Weights; iterations: number; perIteration: boolean }
+  /** Times plain iterations with a ridge, and answers with the bound that they reach. */
+  | { task: "plainBound"; start: Weights; iterations: number; ridge: number }
+  | { task: "reachBound"; bound: number }
+  | { task: "logisticFit"; maxIter: number }
+  /** Answers with the bound of a model, raised by E-steps until it meets `claim` or stalls. */
+  | { task: "verifyBound"; components: number[]; bias: number[]; ridge: number; claim: number }
+  | { task: "exactPca" | "upload" | "gemm" };
+
+export type Job = Task & { data: DataFile; k: number; device: Device; threads: number };
+
+/** Named arrays, by which two sides are compared. */
+export type Answer = Record<string, number[]>;
+
+/** Versions, BLAS kernel and cards, as labelled text. */
+export type Description = Record<string, string>;
+
+export type Request = { op: "describe" | "run" | "answer" } | { op: "prepare"; job: Job };
+export type Reply = { value: unknown } | { error: string };
+
+/** A job with its data loaded. `run` gives the seconds that count; `answer` is about the last run. */
+export interface PreparedJob {
+  run(): Promise<number>;
+  answer(): Answer | Promise<Answer>;
+}
+
+export interface Implementation {
+  describe(): Description;
+  prepare(job: Job): PreparedJob;
+}

@@ -1,0 +1,157 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { peerPython } from "../../scripts/toolchain/environments";
+import { nodeWorkerArguments, pythonWorker, workerVariable } from "../locations";
+import { Contestant, type Patience, race } from "./contestant";
+import { type DataSpec, writeData } from "./data";
+import type { Options } from "./options";
+import type { Answer, DataFile, Description, Device, Library, Precision, Task } from "./protocol";
+import { WorkerProcess } from "./worker-process";
+
+/** Who does what, on which data. */
+export interface Side {
+  library: Library;
+  task: Task;
+  data: DataSpec;
+  k: number;
+  device?: Device;
+  threads?: number;
+  /** Keeps the process for later rows: saves opening the card again, but hides the job's memory. */
+  keepAlive?: boolean;
+}
+
+const blasOverrides = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
+const threadVariables = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"];
+
+/** The caller's environment, less whatever would keep a BLAS from its best kernel. */
+export function workerEnvironment(inherited: NodeJS.ProcessEnv, peerThreads?: number): NodeJS.ProcessEnv {
+  const env = { ...inherited };
+  for (const name of [...blasOverrides, ...threadVariables]) delete env[name];
+  if (peerThreads) for (const name of threadVariables) env[name] = String(peerThreads);
+  return env;
+}
+
+// A full run should take about 8 minutes on two cores, and 4 on a GPU host.
+const defaultPatience: Record<Device, Patience> = {
+  cpu: (repeats, spent) => repeats < 2 || (repeats < 3 && spent < 25) || (repeats < 9 && spent < 2.5),
+  cuda: (repeats, spent) => (repeats < 3 && spent < 4) || (repeats < 9 && spent < 0.3),
+};
+
+/** The data files, processes and peers of one run of the benchmark. */
+export class Session {
+  readonly descriptions: Partial<Record<Library, Description>> = {};
+  readonly gemmRates: Partial<Record<Precision, number>> = {};
+  readonly patience: Patience;
+
+  private readonly directory = mkdtempSync(join(tmpdir(), "pca-native-bench-"));
+  private readonly files = new Map<string, DataFile>();
+  private readonly absences = new Map<Library, string>();
+  private readonly keptWorkers = new Map<string, WorkerProcess>();
+  private rowWorkers: WorkerProcess[] = [];
+
+  /** `ports` is the array library that runs the ports in peers/. */
+  constructor(
+    readonly options: Options,
+    readonly threads: number,
+    readonly ports: Library = options.device === "cuda" ? "gpu" : "numpy",
+  ) {
+    const repeats = options.repeats ?? (options.quick ? 1 : undefined);
+    this.patience = repeats ? (done) => done < repeats : defaultPatience[options.device];
+  }
+
+  /** Why a library cannot take part, or undefined when it can. */
+  async absence(library: Library): Promise<string | undefined> {
+    if (library !== "pca-native" && !this.options.peers) return "peers are off";
+    if (!this.descriptions[library] && !this.absences.has(library)) {
+      try {
+        this.descriptions[library] = await this.worker({ library }).ask<Description>({ op: "describe" });
+      } catch (error) {
+        this.absences.set(library, `${library} is missing: ${(error as Error).message}`);
+      }
+    }
+    return this.absences.get(library);
+  }
+
+  enter(side: Side): Promise<Contestant> {
+    const { library, task, k, threads = this.threads } = side;
+    const device =
+      side.device ?? (library === "pca-native" || library === "gpu" ? this.options.device : "cpu");
+    const data = this.dataFile(side.data);
+    const worker = this.worker(side);
+    return Contestant.enter(worker, { ...task, data, k, device, threads }, this.rowWorkers.includes(worker));
+  }
+
+  /** One untimed run. */
+  async consult(side: Side): Promise<Answer> {
+    const contestant = await this.enter(side);
+    await contestant.run();
+    return contestant.answer();
+  }
+
+  /** Flops per second of a large square product at its best, by the ports' library. */
+  async gemmRate(precision: Precision): Promise<number | undefined> {
+    if (await this.absence(this.ports)) return undefined;
+    if (!this.gemmRates[precision]) {
+      const size = this.options.quick ? 256 : this.options.device === "cuda" ? 4096 : 2048;
+      const data: DataSpec = { kind: "noise", rows: size, cols: size, precision };
+      const gemm = await this.enter({ library: this.ports, task: { task: "gemm" }, data, k: 0 });
+      const [{ samples }] = await race([gemm], (repeats) => repeats < 7);
+      this.gemmRates[precision] = (2 * size ** 3) / Math.min(...samples);
+    }
+    return this.gemmRates[precision];
+  }
+
+  /** After a failure, no process is trusted with another row. */
+  async endRow(failed: boolean): Promise<void> {
+    const workers = [...this.rowWorkers, ...(failed ? this.keptWorkers.values() : [])];
+    this.rowWorkers = [];
+    if (failed) this.keptWorkers.clear();
+    await Promise.all(workers.map((worker) => worker.close()));
+  }
+
+  async close(): Promise<void> {
+    rmSync(this.directory, { recursive: true, force: true });
+    await this.endRow(true);
+  }
+
+  private dataFile(spec: DataSpec): DataFile {
+    const name = Object.entries({ precision: "float64", ...spec })
+      .sort()
+      .flat()
+      .join("-");
+    const file = this.files.get(name) ?? writeData(spec, join(this.directory, name));
+    this.files.set(name, file);
+    return file;
+  }
+
+  private worker({
+    library,
+    device,
+    keepAlive,
+  }: Pick<Side, "library" | "device" | "keepAlive">): WorkerProcess {
+    // Importing PyTorch and opening the card take longer than most rows.
+    if (!keepAlive && library !== "gpu") {
+      const worker = this.spawn(library);
+      this.rowWorkers.push(worker);
+      return worker;
+    }
+    const key = `${library} ${device}`;
+    const worker = this.keptWorkers.get(key) ?? this.spawn(library);
+    this.keptWorkers.set(key, worker);
+    return worker;
+  }
+
+  private spawn(library: Library): WorkerProcess {
+    if (library === "pca-native" || library === "ml-pca") {
+      const env = { ...workerEnvironment(process.env), [workerVariable]: library };
+      return new WorkerProcess(process.execPath, nodeWorkerArguments, env);
+    }
+    const python = this.options.python ?? peerPython();
+    return new WorkerProcess(
+      python,
+      ["-B", pythonWorker, library],
+      workerEnvironment(process.env, this.threads),
+    );
+  }
+}
