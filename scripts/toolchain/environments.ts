@@ -31,5 +31,12 @@ export function peerPython(): string {
 }
 
 export function lintEnvironment(): string {
-  return condaEnvironment("lint", ["clang-format=22", "actionlint", "shellcheck", "ruff", "mypy"]);
+  return condaEnvironment("lint", [
+    "python=3.13",
+    "clang-format=22",
+    "actionlint",
+    "shellcheck",
+    "ruff",
+    "mypy",
+  ]);
 }
