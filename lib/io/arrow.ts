@@ -22,7 +22,10 @@ async function loadDecoder(reading: Reading): Promise<Flechette> {
   };
   for (const [type, decode] of [
     [arrow.CompressionType.LZ4_FRAME, decodeLz4],
-    [arrow.CompressionType.ZSTD, (bytes: Uint8Array) => decompressZstd(bytes)],
+    [
+      arrow.CompressionType.ZSTD,
+      (bytes: Uint8Array, size: number) => decompressZstd(bytes, new Uint8Array(size)),
+    ],
   ] as const) {
     // The registry is shared with the application, whose own codecs stay. These only decode.
     if (!arrow.getCompressionCodec(type))

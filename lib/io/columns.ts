@@ -24,6 +24,7 @@ interface Column extends Field {
   isBinary: boolean;
   listLength?: number;
   countsRows?: boolean;
+  isBlank?: boolean;
 }
 
 const INDEX_NAME = /^(id|unnamed: ?0|__index_level_\d+__|row[ _.]?names?)$/i;
@@ -73,7 +74,11 @@ function judge(
   if (values + words.length === 0) {
     if (field.name === "" && layout.named && texts.every((text) => text === ""))
       return { ...column, holds: "nothing" };
-    return { ...column, holds: field.type === "other" || INDEX_NAME.test(field.name) ? "text" : "values" };
+    return {
+      ...column,
+      holds: field.type === "other" || INDEX_NAME.test(field.name) ? "text" : "values",
+      isBlank: true,
+    };
   }
   // Where a format has numbers of its own, a column of strings is text, even of digits.
   const isDeclaredText =
@@ -115,11 +120,16 @@ function giveUniqueNames(columns: Column[], reading: Reading): void {
   }
 }
 
-/** Looks names up exactly or, where only one fits, whatever the case and the form of accents. */
+/** Looks names up exactly or, where only one fits, whatever the case and the mark between words. */
 export function nameFinder<Item extends { name: string }>(
   items: readonly Item[],
 ): (name: string) => Item | undefined {
-  const fold = (name: string): string => name.trim().normalize().toLowerCase();
+  const fold = (name: string): string =>
+    name
+      .trim()
+      .normalize()
+      .toLowerCase()
+      .replace(/[\s_.-]+/g, " ");
   const exact = new Map(items.map((item) => [item.name, item]));
   const folded = new Map<string, Item | undefined>();
   for (const item of items) folded.set(fold(item.name), folded.has(fold(item.name)) ? undefined : item);
@@ -168,9 +178,11 @@ export function planColumns(layout: Layout, reading: Reading): ColumnPlan {
   let features: Feature[];
   const candidates = columns.filter((column) => !askedLabels.has(column));
   const lists = candidates.filter(({ holds }) => holds === "lists");
-  if (options.columns) {
+  const expected = layout.named ? reading.expected : undefined;
+  const chosen = expected ?? options.columns;
+  if (chosen) {
     const findItem = nameFinder(lists.flatMap(featuresOf));
-    features = options.columns.flatMap((name) => {
+    features = chosen.flatMap((name) => {
       const column = findColumn(name);
       return column ? featuresOf(column) : (findItem(name) ?? unknown(name));
     });
@@ -201,9 +213,11 @@ export function planColumns(layout: Layout, reading: Reading): ColumnPlan {
     );
   }
 
-  if (!options.columns) {
-    const isUnasked = (column: Column): boolean => !askedLabels.has(column) && !askedFeatures.has(column);
-    reportChoices(columns.filter(isUnasked), used, reading);
+  const unasked = columns.filter((column) => !askedLabels.has(column) && !askedFeatures.has(column));
+  if (!chosen) reportChoices(unasked, used, reading);
+  else if (!options.columns && !reading.keepsLabels) {
+    const extra = unasked.filter(({ field }) => !used.has(field)).map(({ name }) => name);
+    if (extra.length > 0) reading.notify(`left out ${quoteAll(extra)}, not among the first file's features.`);
   }
   return { features, labels };
 }
@@ -217,10 +231,16 @@ function reportChoices(columns: readonly Column[], used: ReadonlySet<number>, re
   const numeric = setAside
     .filter(({ holds }) => holds === "ids" || holds === "values")
     .map(({ name }) => name);
-  if (text.length > 0) notify(`took ${quoteAll(text)} for text, not features.`);
+  if (text.length > 0 && !reading.keepsLabels) notify(`took ${quoteAll(text)} for text, not features.`);
   if (numeric.length > 0) {
     notify(
       `took ${quoteAll(numeric)} for ids or labels, not features. To fit on one, use ${spell("features", numeric[0])}.`,
+    );
+  }
+  const blank = columns.filter(({ field, isBlank }) => isBlank && used.has(field)).map(({ name }) => name);
+  if (blank.length > 0) {
+    notify(
+      `the first rows have no values for ${quoteAll(blank)}. If that is no feature, use ${spell("labels", blank[0])}.`,
     );
   }
   for (const { name, field, countsRows } of columns) {

@@ -33,9 +33,13 @@ function detectDelimiter(text: string, reading: Reading): string {
   const kindOf = cellClassifier(reading.options);
   const sample = text.slice(0, text.indexOf("\n", 1 << 16) + 1 || undefined);
   const scores = DELIMITERS.map((delimiter) => {
-    const rows = split(sample, delimiter).result.data.filter((cells) => cells.length > 1);
-    const values = rows.flat().filter((cell) => kindOf(cell.trim()) !== "word");
-    return values.join("").replace(/\W/g, "").length + (rows.length > 0 && delimiter !== " " ? 0.5 : 0);
+    const rows = split(sample, delimiter).result.data.filter((cells) => cells.join("").trim());
+    // The later rows, since a title follows no rule.
+    const tabular = rows.slice(rows.length >> 1).filter((cells) => cells.length > 1);
+    const values = tabular.flat().filter((cell) => kindOf(cell.trim()) !== "word");
+    const score = values.join("").replace(/\W/g, "").length;
+    // Spaces also occur inside labels, so they have to do clearly better.
+    return delimiter === " " ? 0.6 * score : score + (tabular.length > 0 ? 0.5 : 0);
   });
   return DELIMITERS[scores.indexOf(Math.max(...scores))];
 }

@@ -46,7 +46,7 @@ class HeadingFinder {
     private readonly reading: Reading,
   ) {
     this.kindOf = cellClassifier(reading.options);
-    const isValue = (cell = ""): boolean => ["number", "boolean"].includes(this.kindOf(cell));
+    const isValue = (cell: string): boolean => this.isValue(cell);
     const withValues = rows.filter(({ cells }) => cells.some(isValue));
     const usual = tableWidth(withValues.length > 0 ? withValues : rows);
     // A last column that only the header fills is still a column.
@@ -91,16 +91,22 @@ class HeadingFinder {
       if (!names?.every((name, column) => name || column === 0 || !this.valueColumns.includes(column)))
         return false;
       if (count(names, Boolean) < Math.min(2, this.width - 1)) return false;
-      // A comment, or a short row, heads the table only if the data follow at once.
-      const next = top[index + 1];
-      const isDoubtful = isComment(row) || row.cells.length < this.width || this.width === 1;
-      return !isDoubtful || !next || !(isComment(next) || this.isWordy(next));
+      return !this.isTitleAbove(row, top[index + 1]);
     });
     if (full >= 0 && (this.isWordy(top[full]) || this.reading.options.header)) return full;
 
     const data = top.findIndex((row) => !isComment(row) && this.isData(row));
     if (data < 0) return Math.max(full, 0);
     return data > 0 && this.isWordy(top[data - 1]) ? data - 1 : data;
+  }
+
+  /** A title can happen to fill every column. It shows by what comes next. */
+  private isTitleAbove(row: TextRow, next: TextRow | undefined): boolean {
+    if (!next) return false;
+    const hasWord = this.valueColumns.some((column) => this.kindOf(row.cells[column] ?? "") === "word");
+    const isSetApart = hasWord && (next.line > row.line + 1 || !this.isWordy(row));
+    const isDoubtful = isSetApart || isComment(row) || row.cells.length < this.width || this.width === 1;
+    return isDoubtful && (isComment(next) || this.isWordy(next));
   }
 
   /** The row's cells, lined up with the columns, if it has one for each. */
@@ -133,17 +139,17 @@ class HeadingFinder {
     });
     const words = count(kinds, (kind) => kind === "word");
     const values = count(kinds, (kind) => kind === "number" || kind === "boolean");
-    return (
-      words > values &&
-      2 * words >= count(names, Boolean) - (this.width - kinds.length) &&
-      words * 3 >= kinds.length
-    );
+    return words > values && 3 * words >= kinds.length;
+  }
+
+  private isValue(cell = ""): boolean {
+    const kind = this.kindOf(cell);
+    return kind === "number" || kind === "boolean";
   }
 
   private isData({ cells }: TextRow): boolean {
-    const isValue = (cell = ""): boolean => ["number", "boolean"].includes(this.kindOf(cell));
-    if (cells.length < this.width) return 2 * count(cells, isValue) > cells.length;
-    return this.valueColumns.some((column) => isValue(cells[column]));
+    if (cells.length < this.width) return 2 * count(cells, (cell) => this.isValue(cell)) > cells.length;
+    return this.valueColumns.some((column) => cells[column] && this.kindOf(cells[column]) !== "word");
   }
 
   /** Years, wavelengths and pandas' default names are numbers, and so look like data. */
@@ -165,12 +171,10 @@ class HeadingFinder {
       return below.length >= 2 && (numbers[index] > high + margin || numbers[index] < low - margin);
     });
     const isAboveFractions = numbered.every((column) => body.some((row) => /[.,]/.test(row[column])));
+    const isAboveBits =
+      numbers.length > 2 && body.every((row) => numbered.every((column) => !(Number(row[column]) > 1)));
     if (isCornerNamed) return true;
-    if (
-      countsFromZero &&
-      (isAboveFractions ||
-        (body.every((row) => numbered.every((c) => !(Number(row[c]) > 1))) && numbers.length > 2))
-    ) {
+    if (countsFromZero && (isAboveFractions || isAboveBits)) {
       reading.notify(
         `took line ${line} (0, 1, ...) for the header. If it is data, use ${reading.spell("header", false)}.`,
       );

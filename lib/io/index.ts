@@ -3,7 +3,7 @@ import { PcaError } from "../errors";
 import type { Matrix } from "../matrix";
 import { openTable } from "./open";
 import { checkReadOptions, type ReadOptions, spellAsOption } from "./options";
-import type { Chunk, Reading } from "./table";
+import { type Chunk, type Reading, stacked } from "./table";
 
 export type { ReadOptions };
 
@@ -42,19 +42,11 @@ export function read(path: string | URL, options: ReadOptions = {}): () => Async
 
 /** Reads a whole file into memory. */
 export async function readTable(path: string | URL, options: ReadOptions = {}): Promise<Table> {
-  const reading = prepare(path, options);
+  const reading = { ...prepare(path, options), keepsLabels: true };
   const { columns, labelNames, chunks: stream } = await openTable(reading.name, reading);
   const chunks: Chunk[] = [];
   for await (const chunk of stream) chunks.push(chunk);
 
-  const rows = chunks.reduce((sum, { matrix }) => sum + matrix.rows, 0);
-  const cols = columns.length;
-  const data = new (chunks[0].matrix.data.BYTES_PER_ELEMENT === 4 ? Float32Array : Float64Array)(rows * cols);
-  let offset = 0;
-  for (const { matrix } of chunks) {
-    data.set(matrix.data, offset);
-    offset += matrix.data.length;
-  }
   const labels = labelNames.map((name, index) => [name, chunks.flatMap((chunk) => chunk.labels[index])]);
-  return { data, rows, cols, columns, labels: Object.fromEntries(labels) };
+  return { ...stacked(chunks.map(({ matrix }) => matrix)), columns, labels: Object.fromEntries(labels) };
 }

@@ -188,7 +188,7 @@ export async function readNpy(input: Input, reading: Reading): Promise<TableStre
 
   const { labels, columns: chosen, missing } = reading.options;
   if (!labels?.length && !chosen && !missing?.length)
-    return { columns, labelNames: [], named: false, chunks: chunks() };
+    return { columns, labelNames: [], named: false, places: [...columns.keys()], chunks: chunks() };
   const type = ["f2", "f4"].includes(header.type) ? "float32" : "number";
   return tabulate(
     { fields: columns.map((name) => ({ name, type })), named: false, batches: batches() },

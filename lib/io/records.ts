@@ -108,6 +108,7 @@ export async function tabulate(records: Records, reading: Reading): Promise<Tabl
     columns: plan.features.map(({ name }) => name),
     labelNames: plan.labels.map(({ name }) => name),
     named,
+    places: [...plan.features, ...plan.labels].map(({ field }) => field),
     chunks: new ChunkMaker(plan, records, numbers, reading).chunks(all),
   };
 }

@@ -1,5 +1,6 @@
 import { PcaError, type PcaErrorDetails } from "../errors";
-import type { Matrix } from "../matrix";
+import type { FloatArray, Matrix } from "../matrix";
+import { allocate } from "../resources";
 import type { ReadOptions, Spelling } from "./options";
 
 /** How many cells a reader hands on at a time: 2 MB of doubles. */
@@ -21,6 +22,10 @@ export interface Reading {
   options: ReadOptions;
   spell: Spelling;
   notify(message: string): void;
+  /** Whether the label columns reach the user, who then needs no telling that they are not features. */
+  keepsLabels?: boolean;
+  /** The features of a model or of an earlier file, to be found by name if this file has names. */
+  expected?: readonly string[];
 }
 
 /** Consecutive rows of a table. */
@@ -37,6 +42,8 @@ export interface TableStream {
   labelNames: string[];
   /** False where the file names no columns, and the names are made up. */
   named: boolean;
+  /** The place in the file of each of `columns`, then of each label. */
+  places: number[];
   chunks: AsyncIterable<Chunk>;
 }
 
@@ -105,4 +112,18 @@ export async function lookAhead<Item>(
 /** The columns that pandas wrote for a data frame's index, by its entry in a file's metadata. */
 export function pandasIndex(metadata: string | undefined): unknown[] {
   return JSON.parse(metadata ?? "{}").index_columns ?? [];
+}
+
+/** The rows of one or more matrices, as one. */
+export function stacked(matrices: readonly Matrix[]): Matrix {
+  const { cols } = matrices[0];
+  const rows = matrices.reduce((sum, matrix) => sum + matrix.rows, 0);
+  const Type = matrices.every(({ data }) => data.BYTES_PER_ELEMENT === 4) ? Float32Array : Float64Array;
+  const data = allocate<FloatArray>(Type, rows * cols, "Stream the file with read() instead.");
+  let offset = 0;
+  for (const matrix of matrices) {
+    data.set(matrix.data, offset);
+    offset += matrix.data.length;
+  }
+  return { data, rows, cols };
 }
