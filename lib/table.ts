@@ -106,6 +106,15 @@ interface Layout {
   colStep: number;
 }
 
+/** Optimised code on Node 20 can report a detached array's old length, but cannot make a view of it. */
+function currentLength(data: NumericArray): number {
+  try {
+    return data.subarray(0).length;
+  } catch {
+    return 0;
+  }
+}
+
 class Strided implements Table {
   readonly isFloat32: boolean;
   readonly #length: number;
@@ -121,9 +130,10 @@ class Strided implements Table {
   }
 
   #run(first: number, count: number): NumericArray | undefined {
-    if (this.data.length < this.#length) {
+    const length = currentLength(this.data);
+    if (length < this.#length) {
       throw invalidInput(
-        `The input shrank from ${this.#length} values to ${this.data.length} during the call. ` +
+        `The input shrank from ${this.#length} values to ${length} during the call. ` +
           "Do not transfer or resize its buffer until the call settles.",
       );
     }

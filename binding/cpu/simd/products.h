@@ -161,7 +161,8 @@ template <class T>
 void addPanelScatter(const T* panels, Index depth, Index top, Index left, Index blockSize,
                      HostView<double> scatter) {
   constexpr Index width = kPanelWidth<T>, kDepth = 256;
-  constexpr int tileRows = width % kTileRows == 0 ? kTileRows : 6;
+  // A tile's rows must lie within one panel.
+  constexpr int tileRows = width % kTileRows == 0 ? kTileRows : kTileRows * 3 / 4;
   const Index bottom = least(scatter.rows, top + blockSize), right = least(scatter.cols, left + blockSize);
   for (Index p = 0, step; p < depth; p += step) {
     step = evenStep(depth - p, kDepth);
