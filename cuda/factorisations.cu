@@ -83,6 +83,8 @@ void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors) {
     return copyFromHost(found, vectors);
   }
   const Index n = a.rows;
+  // The lower triangle may hold NaN. cuSOLVER should not read it, but filling it costs next to nothing.
+  mirror(a);
   Outcome rising(*this, n);
   callSolver(
       "finding eigenvectors",
@@ -104,6 +106,7 @@ void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors) {
 
 bool CudaBackend::cholesky(Out a) {
   const Index n = a.rows;
+  mirror(a);
   Outcome diagonal(*this, n);
   callSolver(
       "factoring a matrix",

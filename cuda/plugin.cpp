@@ -11,9 +11,6 @@
 namespace pca::cuda {
 namespace {
 
-// The oldest cards that the plugin has code for: Turing.
-constexpr int kOldestCapability = 75;
-
 class CudaSession final : public Session {
  public:
   CudaSession(int card, Fault& fault) : fault_(fault), cuda_(card) {}
@@ -22,6 +19,7 @@ class CudaSession final : public Session {
   void attach(Backend& host, int threads, bool preferCard) noexcept override {
     cuda_.lend({&host_.emplace(host, Rethrowing{&fault_}), threads, preferCard ? 0 : PCA_SMALL_ORDER});
   }
+  void trim() noexcept override { cuda_.trim(); }
   bool isSound() const noexcept override { return sound_; }
 
  private:
@@ -29,8 +27,8 @@ class CudaSession final : public Session {
     CudaSession* session;
 
     template <class Call>
-    auto operator()(Effect effect, const Call& call) const noexcept {
-      return Catching{&session->fault_}(effect, [&] {
+    auto operator()(const Call& call) const noexcept {
+      return Catching{&session->fault_}([&] {
         try {
           // The device is a property of the thread, and jobs move between threads.
           check(cudaSetDevice(session->cuda_.card()), "selecting the card");
@@ -68,23 +66,11 @@ Card describeCard(int index) {
   return card;
 }
 
-Session* openSession(int index, Fault& fault) {
-  const Card card = describeCard(index);
-  if (card.major * 10 + card.minor < kOldestCapability) {
-    throw Error(Code::deviceUnavailable,
-                text("Card ", index, " (", card.name, ") has compute capability ", card.major, ".",
-                     card.minor, ". This package needs 7.5 (Turing) or later."));
-  }
-  return new CudaSession(index, fault);
-}
-
 constexpr Plugin kPlugin{
-    [](Fault& fault) noexcept { return Catching{&fault}(Effect::none, countCards); },
+    [](Fault& fault) noexcept { return Catching{&fault}(countCards); },
+    [](int card, Fault& fault) noexcept { return Catching{&fault}([&] { return describeCard(card); }); },
     [](int card, Fault& fault) noexcept {
-      return Catching{&fault}(Effect::none, [&] { return describeCard(card); });
-    },
-    [](int card, Fault& fault) noexcept {
-      return Catching{&fault}(Effect::none, [&] { return openSession(card, fault); });
+      return Catching{&fault}([&] { return static_cast<Session*>(new CudaSession(card, fault)); });
     },
 };
 

@@ -96,6 +96,10 @@ void Queue::drain() noexcept {
   ignore(cudaStreamSynchronize(stream()));
 }
 
+void Queue::trim() noexcept {
+  if (cache_.idleBytes() > budget_.cardBytes / 64) cache_.trim();
+}
+
 // Cached blocks are safe to hand out while work on them is pending, because that work is in the one stream.
 void* Queue::allocate(Index bytes) {
   void* address = cache_.allocate(bytes);

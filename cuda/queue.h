@@ -44,6 +44,8 @@ class Queue : public Backend {
   DeviceMatrix uploadRows(std::initializer_list<std::span<const double>> rows);
   // Waits for everything issued.
   void drain() noexcept;
+  // Empties the cache, unless it is small enough to be harmless.
+  void trim() noexcept;
 
   int card() const { return card_; }
   const Budget& budget() const { return budget_; }

@@ -1,5 +1,6 @@
 // What the three estimators share.
 import type { Call, CallOptions, Steps } from "./call";
+import { releaseCardUser } from "./cuda-users";
 import { PcaError } from "./errors";
 import { fitModel, type Recipe } from "./fitting";
 import type { FloatArray, Matrix, MatrixLike, Row, Source, SyncSource } from "./matrix";
@@ -129,6 +130,7 @@ export abstract class Estimator {
   /** Frees the model's memory now, and rejects pending calls with ERR_DISPOSED. */
   dispose(): void {
     this.#timeline.dispose();
+    releaseCardUser(this.#recipe.options);
   }
 
   [Symbol.dispose](): void {

@@ -56,10 +56,21 @@ export interface Snapshot {
   release(): void;
 }
 
+export interface CudaStatus {
+  available: boolean;
+  /** What is missing and how to get it. */
+  reason?: string;
+  /** In the order of `"cuda:N"`. */
+  cards: { name: string; memoryBytes: number; computeCapability: string }[];
+}
+
 export interface Addon {
   Job: new (settings: Settings, models: Snapshot[]) => NativeJob;
   Snapshot: { create(tensors: Tensors): Outcome<Snapshot> };
   describeCpu(): { blas: string; kernel: string; simd: string };
+  describeCuda(): CudaStatus;
+  /** Frees what is kept on the cards for later jobs. */
+  releaseCuda(): void;
 }
 
 let loaded: Addon | undefined;

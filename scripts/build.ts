@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import { includeCudaPlugin } from "./cuda/plugin";
 import { compilerEnvironment } from "./toolchain/compilers";
 import { main, projectRoot, run } from "./toolchain/run";
 
@@ -25,4 +26,5 @@ main(() => {
   const cmakeJs = require.resolve("cmake-js/bin/cmake-js");
   const jobs = String(availableParallelism());
   run(process.execPath, [cmakeJs, "build", "--log-level", "warn", "--parallel", jobs], { env });
+  includeCudaPlugin(join(buildDirectory, "Release"));
 });

@@ -37,7 +37,7 @@ struct Catching {
   Fault* fault;
 
   template <class Call>
-  auto operator()(Effect, const Call& call) const noexcept {
+  auto operator()(const Call& call) const noexcept {
     try {
       return call();
     } catch (const Error& error) {
@@ -56,7 +56,7 @@ struct Rethrowing {
   Fault* fault;
 
   template <class Call>
-  auto operator()(Effect, const Call& call) const {
+  auto operator()(const Call& call) const {
     if constexpr (std::is_void_v<decltype(call())>) {
       call();
       fault->throwIfRaised();
@@ -86,6 +86,8 @@ class Session {
   // too small to gain from the card or that cuSOLVER lacks. Up to `threads` threads may feed uploads.
   // With `preferCard`, small factorisations stay on the card too.
   virtual void attach(Backend& host, int threads, bool preferCard) noexcept = 0;
+  // Gives most cached memory back to the card, so that many idle sessions do not hoard it.
+  virtual void trim() noexcept = 0;
   // False once a CUDA call has failed. Such a session is not used again.
   virtual bool isSound() const noexcept = 0;
 };

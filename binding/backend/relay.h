@@ -7,32 +7,27 @@
 
 namespace pca {
 
-// What a relayed call does besides its work.
-enum class Effect { none, allocates, waits };
-
-// `hook(effect, call)` must run `call` and return its result.
+// `hook(call)` must run `call` and return its result.
 template <class Hook>
 class Relay final : public Backend {
  public:
   Relay(Backend& target, Hook hook) : target_(target), hook_(hook) {}
   Relay(const Relay&) = delete;
 
-  void* allocate(Index bytes) override {
-    return hook_(Effect::allocates, [&] { return target_.allocate(bytes); });
-  }
+  void* allocate(Index bytes) override { return pass(&Backend::allocate, bytes); }
   void release(void* address, Index bytes) noexcept override { target_.release(address, bytes); }
-  bool hasRoomFor(Index bytes) override { return issue(&Backend::hasRoomFor, bytes); }
+  bool hasRoomFor(Index bytes) override { return pass(&Backend::hasRoomFor, bytes); }
   std::unique_ptr<Staged> stage(HostRows x) override {
     auto staged = std::make_unique<RelayedRows>(hook_);
-    staged->target = issue(&Backend::stage, x);
+    staged->target = pass(&Backend::stage, x);
     return staged;
   }
-  void upload(HostView<const char> from, Bytes to) override { issue(&Backend::upload, from, to); }
+  void upload(HostView<const char> from, Bytes to) override { pass(&Backend::upload, from, to); }
   void download(DeviceView<const char> from, HostView<char> to) override {
-    await(&Backend::download, from, to);
+    pass(&Backend::download, from, to);
   }
-  void copy(DeviceView<const char> from, Bytes to) override { issue(&Backend::copy, from, to); }
-  void zero(Bytes to) override { issue(&Backend::zero, to); }
+  void copy(DeviceView<const char> from, Bytes to) override { pass(&Backend::copy, from, to); }
+  void zero(Bytes to) override { pass(&Backend::zero, to); }
 
   Index blockRows(Index rowBytes) const override { return target_.blockRows(rowBytes); }
   Index tileRows(Index scratchBytesPerRow) const override { return target_.tileRows(scratchBytesPerRow); }
@@ -45,40 +40,40 @@ class Relay final : public Backend {
   Operations<float>& float32() override { return float32_; }
 
   void columnSums(DeviceRows x, std::span<const double> factor, HostView<double> sums) override {
-    await(&Backend::columnSums, x, factor, sums);
+    pass(&Backend::columnSums, x, factor, sums);
   }
   void addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) override {
-    issue(&Backend::addScatter, x, centring, precision, scatter);
+    pass(&Backend::addScatter, x, centring, precision, scatter);
   }
-  void rowGram(In a, Out c) override { issue(&Backend::rowGram, a, c); }
+  void rowGram(In a, Out c) override { pass(&Backend::rowGram, a, c); }
   void scale(Out a, std::span<const double> rowFactors, std::span<const double> colFactors) override {
-    issue(&Backend::scale, a, rowFactors, colFactors);
+    pass(&Backend::scale, a, rowFactors, colFactors);
   }
-  void addToDiagonal(Out a, double value) override { issue(&Backend::addToDiagonal, a, value); }
-  void mirror(Out a) override { issue(&Backend::mirror, a); }
-  void rowSquares(In a, std::span<double> sums) override { await(&Backend::rowSquares, a, sums); }
+  void addToDiagonal(Out a, double value) override { pass(&Backend::addToDiagonal, a, value); }
+  void mirror(Out a) override { pass(&Backend::mirror, a); }
+  void rowSquares(In a, std::span<double> sums) override { pass(&Backend::rowSquares, a, sums); }
 
   void topEigen(Out a, std::span<double> values, Out vectors) override {
-    await(&Backend::topEigen, a, values, vectors);
+    pass(&Backend::topEigen, a, values, vectors);
   }
-  bool cholesky(Out a) override { return await(&Backend::cholesky, a); }
-  void solveTransposed(In r, Out b) override { issue(&Backend::solveTransposed, r, b); }
+  bool cholesky(Out a) override { return pass(&Backend::cholesky, a); }
+  void solveTransposed(In r, Out b) override { pass(&Backend::solveTransposed, r, b); }
   Index pivotedCholesky(Out a, double tolerance, HostView<double> root) override {
-    return await(&Backend::pivotedCholesky, a, tolerance, root);
+    return pass(&Backend::pivotedCholesky, a, tolerance, root);
   }
-  void qrTriangle(Out a, Out r) override { await(&Backend::qrTriangle, a, r); }
+  void qrTriangle(Out a, Out r) override { pass(&Backend::qrTriangle, a, r); }
   void rightSingular(Out a, bool graded, std::span<double> values, Out vectors) override {
-    await(&Backend::rightSingular, a, graded, values, vectors);
+    pass(&Backend::rightSingular, a, graded, values, vectors);
   }
   void solveColumns(Out systems, double ridge, Out sides) override {
-    issue(&Backend::solveColumns, systems, ridge, sides);
+    pass(&Backend::solveColumns, systems, ridge, sides);
   }
 
  private:
   struct RelayedRows final : Staged {
     explicit RelayedRows(Hook hook) : hook(hook) {}
     DeviceRows rows() override {
-      return hook(Effect::none, [&] { return target->rows(); });
+      return hook([&] { return target->rows(); });
     }
     Hook hook;
     std::unique_ptr<Staged> target;
@@ -94,42 +89,41 @@ class Relay final : public Backend {
     RelayedOperations(Base& target, Hook hook) : target_(target), hook_(hook) {}
 
     void gemm(Transpose ta, Transpose tb, T alpha, In a, In b, T beta, Out c) override {
-      issue(&Base::gemm, ta, tb, alpha, a, b, beta, c);
+      pass(&Base::gemm, ta, tb, alpha, a, b, beta, c);
     }
-    void accumulate(In part, DeviceView<double> total) override { issue(&Base::accumulate, part, total); }
+    void accumulate(In part, DeviceView<double> total) override { pass(&Base::accumulate, part, total); }
     void centre(DeviceRows x, const Centring& centring, Out out) override {
-      issue(&Base::centre, x, centring, out);
+      pass(&Base::centre, x, centring, out);
     }
     void restore(In a, std::span<const double> factor, std::span<const double> shift,
                  DeviceOutput out) override {
-      issue(&Base::restore, a, factor, shift, out);
+      pass(&Base::restore, a, factor, shift, out);
     }
     void centreCells(DeviceRows cells, std::span<const double> mean, Out out) override {
-      issue(&Base::centreCells, cells, mean, out);
+      pass(&Base::centreCells, cells, mean, out);
     }
     void packProducts(DeviceView<const double> v, double offDiagonal, Out out) override {
-      issue(&Base::packProducts, v, offDiagonal, out);
+      pass(&Base::packProducts, v, offDiagonal, out);
     }
     void logisticWeights(DeviceRows cells, Out weights, Out targets, DeviceView<double> bounds) override {
-      issue(&Base::logisticWeights, cells, weights, targets, bounds);
+      pass(&Base::logisticWeights, cells, weights, targets, bounds);
     }
     void posterior(Out moments, Out pulls, DeviceView<double> bounds) override {
-      issue(&Base::posterior, moments, pulls, bounds);
+      pass(&Base::posterior, moments, pulls, bounds);
     }
     double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, bool useHistory,
                        T settled) override {
-      return hook_(Effect::waits, [&] {
-        return target_.extrapolate(guess, image, lastImage, lastResidual, useHistory, settled);
-      });
+      return pass(&Base::extrapolate, guess, image, lastImage, lastResidual, useHistory, settled);
     }
     void addLogLikelihood(DeviceRows cells, In logits, DeviceView<double> sums) override {
-      issue(&Base::addLogLikelihood, cells, logits, sums);
+      pass(&Base::addLogLikelihood, cells, logits, sums);
     }
-    void sigmoid(Out logits) override { issue(&Base::sigmoid, logits); }
+    void sigmoid(Out logits) override { pass(&Base::sigmoid, logits); }
 
    private:
-    void issue(auto operation, auto&... arguments) {
-      hook_(Effect::none, [&] { (target_.*operation)(arguments...); });
+    template <class Result, class... Parameters>
+    Result pass(Result (Base::*operation)(Parameters...), auto&... arguments) {
+      return hook_([&] { return (target_.*operation)(arguments...); });
     }
 
     Base& target_;
@@ -137,12 +131,8 @@ class Relay final : public Backend {
   };
 
   template <class Result, class... Parameters>
-  Result issue(Result (Backend::*operation)(Parameters...), auto&... arguments) {
-    return hook_(Effect::none, [&] { return (target_.*operation)(arguments...); });
-  }
-  template <class Result, class... Parameters>
-  Result await(Result (Backend::*operation)(Parameters...), auto&... arguments) {
-    return hook_(Effect::waits, [&] { return (target_.*operation)(arguments...); });
+  Result pass(Result (Backend::*operation)(Parameters...), auto&... arguments) {
+    return hook_([&] { return (target_.*operation)(arguments...); });
   }
 
   Backend& target_;

@@ -21,7 +21,7 @@ class CudaConnection {
   }
 
   int card() const { return card_; }
-  bool isSound() const { return session_->isSound(); }
+  Session& session() { return *session_; }
 
  private:
   const int card_;

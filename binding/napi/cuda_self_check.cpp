@@ -136,14 +136,14 @@ bool agree(const Answer& found, const Answer& expected) {
 
 }  // namespace
 
-void checkAgainstCpu(Backend& card, Backend& cpu) {
+std::string disagreementWithCpu(Backend& card, Backend& cpu) {
   const Examination found(card), expected(cpu);
   for (std::size_t i = 0; i < expected.answers.size(); ++i) {
     if (agree(found.answers[i], expected.answers[i])) continue;
-    throw Error(Code::deviceUnavailable,
-                text("The GPU failed its self-check: it disagrees with the CPU on ", expected.answers[i].name,
-                     ". Check the card and its driver, or use device: \"cpu\"."));
+    return text("The GPU failed its self-check: it disagrees with the CPU on ", expected.answers[i].name,
+                ". Check the card and its driver, or use device: \"cpu\".");
   }
+  return "";
 }
 
 }  // namespace pca

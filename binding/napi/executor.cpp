@@ -31,6 +31,16 @@ class Executor {
     queue.arrived.notify_one();
   }
 
+  static void stopBeforeExit() {
+    std::atexit([] {
+      Executor& self = instance();
+      std::unique_lock lock(self.mutex_);
+      self.exiting_ = true;
+      for (Job* job : self.running_) job->cancel();
+      self.stopped_.wait(lock, [&] { return self.running_.empty(); });
+    });
+  }
+
  private:
   // Each step spreads over the shared compute pool anyway; more runners only keep a short job from waiting
   // behind a long one.
@@ -44,16 +54,6 @@ class Executor {
   };
 
   Executor() { stopBeforeExit(); }
-
-  static void stopBeforeExit() {
-    std::atexit([] {
-      Executor& self = instance();
-      std::unique_lock lock(self.mutex_);
-      self.exiting_ = true;
-      for (Job* job : self.running_) job->cancel();
-      self.stopped_.wait(lock, [&] { return self.running_.empty(); });
-    });
-  }
 
   void hire(Queue& queue) {
     try {
@@ -96,5 +96,7 @@ class Executor {
 void runInBackground(std::shared_ptr<Job> job, std::function<void()> step, std::function<void()> done) {
   Executor::instance().submit({std::move(job), std::move(step), std::move(done)});
 }
+
+void stopStepsBeforeExit() { Executor::stopBeforeExit(); }
 
 }  // namespace pca

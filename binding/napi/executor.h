@@ -12,4 +12,7 @@ namespace pca {
 // CUDA are about to free what they use; done() is then not called. Neither function may throw.
 void runInBackground(std::shared_ptr<Job> job, std::function<void()> step, std::function<void()> done);
 
+// Makes that wait come before the exit handlers of every library loaded so far.
+void stopStepsBeforeExit();
+
 }  // namespace pca
