@@ -68,4 +68,8 @@ if(CMAKE_JS_VERSION)
   target_link_libraries(pca_native PRIVATE pca_core pca_cpu)
   # nodelete: the threads outlive a worker that loaded the addon.
   target_link_options(pca_native PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
+  if(PCA_OPENBLAS_ROOT)
+    add_custom_command(TARGET pca_native POST_BUILD COMMAND "${CMAKE_COMMAND}" "-DFILE=$<TARGET_FILE:pca_native>"
+                       -P "${CMAKE_CURRENT_SOURCE_DIR}/cuda/remove_rpath.cmake" VERBATIM)
+  endif()
 endif()
