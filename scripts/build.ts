@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { includeCudaPlugin } from "./cuda/plugin";
-import { compilerEnvironment } from "./toolchain/compilers";
+import { addonEnvironment } from "./toolchain/compilers";
 import { main, projectRoot, run } from "./toolchain/run";
 
 const buildDirectory = join(projectRoot, "build");
@@ -21,7 +21,7 @@ function forgetOtherSettings(env: NodeJS.ProcessEnv): void {
 }
 
 main(() => {
-  const env = compilerEnvironment();
+  const env = addonEnvironment(projectRoot);
   forgetOtherSettings(env);
   const cmakeJs = require.resolve("cmake-js/bin/cmake-js");
   const jobs = String(availableParallelism());

@@ -1,13 +1,21 @@
 import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { findConda } from "./conda";
+import { cacheDirectory, condaEnvironment, findConda } from "./conda";
 import { buildEnvironment, compilerTriple } from "./environments";
 import { findProgram } from "./run";
 
 const installAdvice = `pca-native needs CMake, a C++20 compiler, OpenBLAS and LAPACKE to build. Run one of:
   sudo apt-get install -y build-essential cmake libopenblas-dev liblapacke-dev    (Debian, Ubuntu)
   sudo dnf install -y gcc-c++ make cmake openblas-devel lapack-devel              (Fedora, RHEL)
-Or put micromamba, mamba or conda on the PATH, and the build fetches a faster OpenBLAS itself.`;
+Or, on x64 or arm64 with glibc, put micromamba, mamba or conda on the PATH, and the build fetches its own
+compiler and a faster OpenBLAS.`;
+
+/** Whether conda-forge's compilers can be fetched, and make a binary that this Node loads. */
+export function hasPinnedCompilers(): boolean {
+  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  return Boolean(findConda() && header.glibcVersionRuntime && ["x64", "arm64"].includes(process.arch));
+}
 
 function systemCanBuild(): boolean {
   const headers = ["cblas.h", "lapacke.h"].map((header) => `#include <${header}>\n`).join("");
@@ -23,7 +31,8 @@ function systemCanBuild(): boolean {
  * there, else the system's.
  */
 export function compilerEnvironment(): NodeJS.ProcessEnv {
-  if (!findConda()) {
+  if (process.platform !== "linux") throw new Error("pca-native builds on Linux only.");
+  if (!hasPinnedCompilers()) {
     if (!systemCanBuild()) throw new Error(installAdvice);
     return { ...process.env };
   }
@@ -35,5 +44,26 @@ export function compilerEnvironment(): NodeJS.ProcessEnv {
     CC: join(bin, `${compilerTriple}-gcc`),
     CXX: join(bin, `${compilerTriple}-g++`),
     PCA_NATIVE_OPENBLAS_ROOT: prefix,
+  };
+}
+
+/** The environment in which cmake-js builds the addon from the sources in `root`. */
+export function addonEnvironment(root: string): NodeJS.ProcessEnv {
+  const env = compilerEnvironment();
+  if (!hasPinnedCompilers()) return env;
+  // cmake-js will not start without a program called g++, whatever CXX says.
+  const aliases = join(buildEnvironment(), "aliases");
+  if (!existsSync(join(aliases, "g++"))) {
+    mkdirSync(aliases, { recursive: true });
+    symlinkSync(join("..", "bin", `${compilerTriple}-g++`), join(aliases, "g++"));
+  }
+  return {
+    ...env,
+    PATH: `${env.PATH}${delimiter}${aliases}`,
+    // Packaging and each kind of install build the same sources again, in folders of their own.
+    CMAKE_CXX_COMPILER_LAUNCHER: join(condaEnvironment("ccache", ["ccache=4"]), "bin", "ccache"),
+    CCACHE_DIR: join(cacheDirectory, "objects"),
+    CCACHE_MAXSIZE: "200M",
+    CCACHE_BASEDIR: root,
   };
 }
