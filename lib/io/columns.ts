@@ -231,10 +231,11 @@ function reportChoices(columns: readonly Column[], used: ReadonlySet<number>, re
   const numeric = setAside
     .filter(({ holds }) => holds === "ids" || holds === "values")
     .map(({ name }) => name);
-  if (text.length > 0 && !reading.keepsLabels) notify(`took ${quoteAll(text)} for text, not features.`);
+  if (text.length > 0 && !reading.keepsLabels)
+    notify(`text columns are labels, not features: ${quoteAll(text)}.`);
   if (numeric.length > 0) {
     notify(
-      `took ${quoteAll(numeric)} for ids or labels, not features. To fit on one, use ${spell("features", numeric[0])}.`,
+      `taken for ids or labels, not features: ${quoteAll(numeric)}. To fit on one, use ${spell("features", numeric[0])}.`,
     );
   }
   const blank = columns.filter(({ field, isBlank }) => isBlank && used.has(field)).map(({ name }) => name);

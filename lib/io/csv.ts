@@ -86,7 +86,7 @@ export async function readDelimited(blocks: AsyncIterable<string>, reading: Read
   );
   const sample = head.flat().filter(hasCells).slice(0, 1000);
   if (sample.length === 0) throw badFile(reading, "the file is empty.");
-  const { names, width, length } = findHeading(sample, reading);
+  const { names, width, length } = findHeading(sample, delimiter, reading);
   const lastHeadingLine = sample[length - 1]?.line ?? 0;
 
   function checkWidth({ cells, line }: TextRow): void {

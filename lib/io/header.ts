@@ -43,6 +43,7 @@ class HeadingFinder {
 
   constructor(
     private readonly rows: readonly TextRow[],
+    private readonly delimiter: string,
     private readonly reading: Reading,
   ) {
     this.kindOf = cellClassifier(reading.options);
@@ -75,6 +76,13 @@ class HeadingFinder {
           `header, give each column a name; if it is a title, use ${reading.spell("skipLines", above.line)}.`,
       );
     }
+    if (!hasHeader && above?.cells.length === 1 && this.mayBeDecimalCommas()) {
+      throw badFile(
+        reading,
+        `line ${first.line}, column 1: ${quote(first.cells.join(","))} may be one number or two. For one column of ` +
+          `decimal commas, use ${reading.spell("delimiter", ";")}; for two columns, ${reading.spell("delimiter", ",")}.`,
+      );
+    }
     if (start > 0 && !/^sep=/i.test(above.cells[0])) {
       const lines = start === 1 ? `line ${above.line}` : `lines ${rows[0].line} to ${above.line}`;
       reading.notify(
@@ -82,6 +90,12 @@ class HeadingFinder {
       );
     }
     return { names: hasHeader ? this.namesIn(first) : undefined, width, length: start + Number(hasHeader) };
+  }
+
+  /** One column of decimal commas under its name looks like two columns under a title. */
+  private mayBeDecimalCommas(): boolean {
+    const isGuessed = this.delimiter === "," && this.reading.options.delimiter === undefined;
+    return isGuessed && this.body.every((cells) => /^-?\d+,\d+$/.test(cells.join(",")));
   }
 
   private firstRowOfTable(): number {
@@ -126,20 +140,20 @@ class HeadingFinder {
     return hasRowNames && !isComment({ cells, line: 0 }) ? ["", ...names] : undefined;
   }
 
-  /** Whether most columns of values have a word here. "y" and "n" are words above a column of numbers. */
+  /** Whether most columns of values have a word here. "y" and "n" are names above a column that never has them. */
   private isWordy(row: TextRow): boolean {
     const names = this.namesIn(row);
     if (!names) return false;
     if (this.valueColumns.length === 0) return true;
-    const kinds = this.valueColumns.map((column) => {
-      const kind = this.kindOf(names[column]);
-      const isName =
-        kind === "boolean" && !this.body.some((cells) => this.kindOf(cells[column]) === "boolean");
-      return isName ? "word" : kind;
-    });
-    const words = count(kinds, (kind) => kind === "word");
-    const values = count(kinds, (kind) => kind === "number" || kind === "boolean");
-    return words > values && 3 * words >= kinds.length;
+    const kinds = this.valueColumns
+      .filter((column) => column > 0 || names[0])
+      .map((column) => {
+        const isAlike = (cell: string): boolean =>
+          this.kindOf(cell) === "boolean" && (cell.length === 1) === (names[column].length === 1);
+        const isName = isAlike(names[column]) && !this.body.some((cells) => isAlike(cells[column]));
+        return isName ? "word" : this.kindOf(names[column]);
+      });
+    return 2 * count(kinds, (kind) => kind === "word") > kinds.length;
   }
 
   private isValue(cell = ""): boolean {
@@ -201,7 +215,7 @@ function isComment({ cells }: TextRow): boolean {
   return /^#( |$)/.test(cells[0]);
 }
 
-export function findHeading(sample: readonly TextRow[], reading: Reading): Heading {
+export function findHeading(sample: readonly TextRow[], delimiter: string, reading: Reading): Heading {
   const rows = sample.map(({ cells, line }) => ({ cells: cells.map((cell) => cell.trim()), line }));
-  return new HeadingFinder(rows, reading).find();
+  return new HeadingFinder(rows, delimiter, reading).find();
 }

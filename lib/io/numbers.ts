@@ -10,8 +10,28 @@ import {
 } from "./cells";
 import { quote, type Reading } from "./table";
 
-const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
+const PLAIN_NUMBERS = { ".": /^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$/, ",": /^-?\d+(?:,\d+)?(?:[eE][-+]?\d+)?$/ };
 const MARK_NAMES = { ".": "decimal points", ",": "decimal commas" };
+
+/**
+ * The usual cell, such as "-12.5", several times faster than Number() reads it. Up to 15 digits and their
+ * power of ten are both exact, so the quotient is correctly rounded.
+ */
+function parseShort(text: string, markCode: number): number | undefined {
+  const start = text.charCodeAt(0) === 45 ? 1 : 0;
+  if (text.length === start || text.length > start + 15) return undefined;
+  let digits = 0;
+  let divisor = 0;
+  for (let index = start; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code >= 48 && code <= 57) {
+      digits = 10 * digits + (code - 48);
+      divisor *= 10;
+    } else if (code === markCode && divisor === 0 && index < text.length - 1) divisor = 1;
+    else return undefined;
+  }
+  return (start ? -digits : digits) / (divisor || 1);
+}
 
 /** Turns one file's cells into numbers, holding it to one decimal mark. */
 export class NumberReader {
@@ -73,7 +93,11 @@ export class NumberReader {
       if (cell === null || cell === undefined) return NaN;
       return typeof cell === "object" ? undefined : Number(cell);
     }
-    if (PLAIN_NUMBER.test(cell) && (this.decimal === "." || !cell.includes("."))) return Number(cell);
+    const { decimal } = this;
+    const short = parseShort(cell, decimal ? decimal.charCodeAt(0) : -1);
+    if (short !== undefined) return short;
+    if (decimal && PLAIN_NUMBERS[decimal].test(cell))
+      return Number(decimal === "." ? cell : cell.replace(",", "."));
     const text = cell.trim();
     const kind = this.kindOf(text);
     if (kind === "number") return this.parse(text);

@@ -63,6 +63,7 @@ describe("headers", () => {
   const NUMBERS = "1.5,-2\n0.25,1200.5\n3,4\n";
   test.each([
     ["none", NUMBERS, ["column_1", "column_2"], {}],
+    ["none, under a padded title", `Results,\n${NUMBERS}`, ["column_1", "column_2"], {}],
     ["x and y", `x,y\n${NUMBERS}`, ["x", "y"], {}],
     ["NumPy's", `# a b\n${NUMBERS.replaceAll(",", " ")}`, ["a", "b"], {}],
     ["pandas' numbers", `0,1\n${NUMBERS}`, ["0", "1"], {}],
@@ -107,6 +108,7 @@ describe("headers", () => {
   test.each([
     ["one column", "height\n1.5\n2\n", [[1.5], [2]]],
     ["one column under a title", "My heights\nheight\n1.5\n2\n", [[1.5], [2]]],
+    ["x and y above yes and no", "x,y\nyes,no\n", [[1, 0]]],
     ["one row", "a,b\n1,2\n", [[1, 2]]],
     ["one row and no header", "1,2,3\n", [[1, 2, 3]]],
     [
@@ -223,6 +225,7 @@ describe("what is ambiguous names the place and the option, which then settles i
     ["a;b\n1,5;2\n3;1.234\n", /line 3, column 2 \("b"\).*decimal: ","/, { decimal: "," }, [3, 1234]],
     ["a;b\n1;2\n3;1.234\n", /line 3, column 2.*decimal: "\."/, { decimal: "." }, [3, 1.234]],
     ['a,b\n1.5,2\n3,"1,234"\n', /line 3, column 2.*decimal: "\."/, { decimal: "." }, [3, 1234]],
+    ["x\n1,5\n2,5\n", /line 2, column 1.*delimiter: ";"/, { delimiter: ";" }, [2.5]],
     ["a\tb\n1\t2\n3\t1,234\n", /line 3, column 2.*decimal: ","/, { decimal: "," }, [3, 1.234]],
     [
       "a,b\n1,2\n\n3,4\n5,oops\n",
@@ -284,6 +287,15 @@ test("quoted line breaks and CRLF survive the edges of blocks", async () => {
   const table = await parse(`name,x\n${lines.join("")}`.replaceAll("\n", "\r\n"));
   expect(table.labels.name.join()).toBe(labels.join());
   expect(table.rows.join()).toBe(labels.map((_, row) => row % 7).join());
+});
+
+test("decimals are rounded as JavaScript rounds them", async () => {
+  const digits = (maxLength) => fc.stringMatching(new RegExp(`^[0-9]{1,${maxLength}}$`));
+  const texts = fc
+    .sample(fc.tuple(digits(9), digits(12)), { seed: 6, numRuns: 3000 })
+    .map((parts) => `-1${parts.join(".")}`);
+  const { rows } = await parse(`a;b\n${texts.map((text) => `${text.replace(".", ",")};0`).join("\n")}`);
+  expect(rows.map(([value]) => value)).toEqual(texts.map(Number));
 });
 
 test("any table survives any dialect", async () => {
