@@ -5,6 +5,7 @@ import { PcaError } from "./errors";
 import { fitModel, type Recipe } from "./fitting";
 import type { FloatArray, Matrix, MatrixLike, Row, Source, SyncSource } from "./matrix";
 import type { Model } from "./model";
+import { type SaveOptions, saveToBuffer, saveToFile } from "./model-file/save";
 import { type ReadPlan, readModel, readRow } from "./reading";
 import { detached, type Input, tableInput, toInput } from "./source";
 import { toTable } from "./table";
@@ -23,14 +24,25 @@ export interface EstimatorRecipe extends Recipe {
 }
 
 /** For the package's other modules: the parts of an estimator that are not public. */
-export let internalsOf: (estimator: Estimator) => { recipe: EstimatorRecipe; timeline: Timeline };
+export let internalsOf: (estimator: Estimator) => {
+  recipe: EstimatorRecipe;
+  timeline: Timeline;
+  setMetadata(metadata: unknown): void;
+};
 
 export abstract class Estimator {
   readonly #recipe: EstimatorRecipe;
   readonly #timeline = new Timeline();
+  #metadata: unknown;
 
   static {
-    internalsOf = (estimator) => ({ recipe: estimator.#recipe, timeline: estimator.#timeline });
+    internalsOf = (estimator) => ({
+      recipe: estimator.#recipe,
+      timeline: estimator.#timeline,
+      setMetadata(metadata) {
+        estimator.#metadata = metadata;
+      },
+    });
   }
 
   protected constructor(recipe: EstimatorRecipe) {
@@ -49,6 +61,11 @@ export abstract class Estimator {
 
   get featureNames(): readonly string[] | undefined {
     return this.#recipe.options.featureNames;
+  }
+
+  /** The `metadata` in the file that this was loaded from. */
+  get metadata(): unknown {
+    return this.#metadata;
   }
 
   /** Where the last update ran. */
@@ -125,6 +142,16 @@ export abstract class Estimator {
   transformRow(row: Row, out?: FloatArray): FloatArray {
     const model = this.fitted();
     return readRow(this.#recipe.options, model, () => this.#planRead("transform", model), row, out);
+  }
+
+  /** Writes the model as it is after every update called so far. The file is replaced atomically and durably. */
+  async save(path: string | URL, options?: SaveOptions): Promise<void> {
+    await saveToFile(internalsOf(this), path, options);
+  }
+
+  /** The bytes that `save` would write. */
+  async toBuffer(options?: SaveOptions): Promise<Buffer> {
+    return saveToBuffer(internalsOf(this), options);
   }
 
   /** Frees the model's memory now, and rejects pending calls with ERR_DISPOSED. */

@@ -7,6 +7,7 @@ import {
   notResumable,
   planLinearRead,
 } from "./linear-estimator";
+import { type LoadOptions, loadOneOf, type ModelFile } from "./model-file/load";
 import { count, flag, oneOf, optional, parseOptions, type Rules, withDefault } from "./options";
 
 export interface IncrementalPCAOptions extends EstimatorOptions {
@@ -62,5 +63,10 @@ export class IncrementalPCA extends LinearEstimator {
 
   constructor(options?: IncrementalPCAOptions) {
     super(recipeFor(parseOptions("IncrementalPCA", rules, options)));
+  }
+
+  /** Refuses a file that holds another kind of estimator. */
+  static load(file: ModelFile, options?: LoadOptions): Promise<IncrementalPCA> {
+    return loadOneOf({ incremental: IncrementalPCA }, file, options);
   }
 }

@@ -2,6 +2,7 @@ import type { CallOptions } from "./call";
 import { Estimator } from "./estimator";
 import { type LogisticPCAOptions, logisticRecipe, logisticRules } from "./logistic-recipe";
 import type { FloatArray, Matrix, MatrixLike } from "./matrix";
+import { type LoadOptions, loadOneOf, type ModelFile } from "./model-file/load";
 import { parseOptions } from "./options";
 import { type Selection, type SelectionOptions, selectComponents } from "./select-components";
 
@@ -11,6 +12,11 @@ export class LogisticPCA extends Estimator {
 
   constructor(options?: LogisticPCAOptions) {
     super(logisticRecipe(parseOptions("LogisticPCA", logisticRules, options)));
+  }
+
+  /** Refuses a file that holds another kind of estimator. */
+  static load(file: ModelFile, options?: LoadOptions): Promise<LogisticPCA> {
+    return loadOneOf({ logistic: LogisticPCA }, file, options);
   }
 
   /** Compares numbers of components by how well each predicts cells hidden from it. */

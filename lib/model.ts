@@ -11,6 +11,8 @@ export class Model {
   readonly cols: number;
   /** Whether `snapshot.mapRow` has been prepared. */
   mapsRows = false;
+  /** The JSON saved with this very model. An update does not inherit it, as a cursor in it would be stale. */
+  fileMetadata: string | undefined;
   readonly #attributes = new Map<string, Matrix<Float64Array>>();
   #holders = 1;
 
@@ -24,7 +26,12 @@ export class Model {
   }
 
   static fromTensors(tensors: Tensors): Model {
-    return new Model(unwrap(addon().Snapshot.create(tensors)), "cpu");
+    const snapshot = new (addon().Snapshot)();
+    for (const [name, { data, rows, cols }] of Object.entries(tensors)) {
+      unwrap(snapshot.append(name, rows, cols, data));
+    }
+    snapshot.seal();
+    return new Model(snapshot, "cpu");
   }
 
   has(name: string): boolean {

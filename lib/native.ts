@@ -1,4 +1,5 @@
 // The addon's interface. It is loaded at first use, so that importing the package never fails.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { cellError, PcaError, type PcaErrorCode } from "./errors";
 import type { FloatArray, Matrix } from "./matrix";
@@ -47,6 +48,9 @@ export type Tensors = Record<string, Matrix<Float64Array>>;
 
 /** A model's immutable state in native memory. A job that was given one keeps it alive by itself. */
 export interface Snapshot {
+  /** Adds the next values of a tensor to a new snapshot. */
+  append(name: string, rows: number, cols: number, values: Float64Array): Outcome<void>;
+  seal(): void;
   shapes(): Record<string, { rows: number; cols: number }>;
   /** Fills `out` with a tensor's values from `first` on. */
   read(name: string, first: number, out: Float64Array): void;
@@ -66,22 +70,33 @@ export interface CudaStatus {
 
 export interface Addon {
   Job: new (settings: Settings, models: Snapshot[]) => NativeJob;
-  Snapshot: { create(tensors: Tensors): Outcome<Snapshot> };
+  /** Empty, until it is filled and sealed. */
+  Snapshot: new () => Snapshot;
   describeCpu(): { blas: string; kernel: string; simd: string };
   describeCuda(): CudaStatus;
   /** Frees what is kept on the cards for later jobs. */
   releaseCuda(): void;
 }
 
+const packageRoot = join(__dirname, "..");
+
+function remedy(): string {
+  if (process.platform !== "linux") return "It runs on Linux only: use a container, or WSL on Windows.";
+  const script = join(packageRoot, "dist", "build-from-source.js");
+  if (!existsSync(script)) return "If a bundler has moved its code, mark pca-native as external.";
+  return `Build one from source with:\n  node '${script.replaceAll("'", "'\\''")}'`;
+}
+
 let loaded: Addon | undefined;
 
 export function addon(): Addon {
   try {
-    loaded ??= require("node-gyp-build")(join(__dirname, "..")) as Addon;
+    loaded ??= require("node-gyp-build")(packageRoot) as Addon;
   } catch (cause) {
+    const [reason] = (cause as Error).message.split("\n");
     throw new PcaError(
       "ERR_NATIVE_MISSING",
-      `pca-native has no binary that loads on ${process.platform}-${process.arch}. Build one with "npm run setup".`,
+      `pca-native has no binary that loads on ${process.platform}-${process.arch} (${reason}). ${remedy()}`,
       { cause },
     );
   }

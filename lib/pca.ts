@@ -11,6 +11,7 @@ import {
 } from "./linear-estimator";
 import type { Matrix, MatrixLike, Row } from "./matrix";
 import { Model } from "./model";
+import { type LoadOptions, loadOneOf, type ModelFile } from "./model-file/load";
 import {
   flag,
   integer,
@@ -123,6 +124,11 @@ export class PCA extends LinearEstimator {
 
   constructor(options?: PCAOptions) {
     super(recipeFor(parseOptions("PCA", rules, options)));
+  }
+
+  /** Refuses a file that holds another kind of estimator. */
+  static load(file: ModelFile, options?: LoadOptions): Promise<PCA> {
+    return loadOneOf({ pca: PCA }, file, options);
   }
 
   /** What each column is divided by; `undefined` without the `scale` option. */

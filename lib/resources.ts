@@ -33,6 +33,15 @@ export function freeMemory(): number {
   return reading.bytes;
 }
 
+const refusal = (bytes: number, why: string, advice: string, cause?: unknown): PcaError =>
+  new PcaError("ERR_LIMIT_EXCEEDED", `This job needs ${bytes} bytes of memory, but ${why}. ${advice}`, {
+    cause,
+  });
+
+export function requireMemory(bytes: number, advice: string): void {
+  if (bytes > freeMemory()) throw refusal(bytes, `only ${freeMemory()} are free`, advice);
+}
+
 /** A new array, unless filling it would get the process killed. */
 export function allocate<Data>(
   Type: { new (length: number): Data; BYTES_PER_ELEMENT: number },
@@ -40,14 +49,10 @@ export function allocate<Data>(
   advice: string,
 ): Data {
   const bytes = length * Type.BYTES_PER_ELEMENT;
-  const refusal = (why: string, cause?: unknown): PcaError =>
-    new PcaError("ERR_LIMIT_EXCEEDED", `This job needs ${bytes} bytes of memory, but ${why}. ${advice}`, {
-      cause,
-    });
-  if (bytes > freeMemory()) throw refusal(`only ${freeMemory()} are free`);
+  requireMemory(bytes, advice);
   try {
     return new Type(length);
   } catch (cause) {
-    throw refusal("no array of that size can be made", cause);
+    throw refusal(bytes, "no array of that size can be made", advice, cause);
   }
 }

@@ -1,42 +1,13 @@
 #include "napi/snapshot_handle.h"
 
 namespace pca {
-namespace {
-
-std::shared_ptr<const State> toState(Napi::Object tensors) {
-  auto state = std::make_shared<State>();
-  const Napi::Array names = tensors.GetPropertyNames();
-  for (std::uint32_t i = 0; i < names.Length(); ++i) {
-    const std::string name = names.Get(i).ToString();
-    const auto tensor = tensors.Get(name).As<Napi::Object>();
-    const auto data = tensor.Get("data").As<Napi::Float64Array>();
-    const Index rows = toIndex(tensor["rows"]), cols = toIndex(tensor["cols"]);
-    if (rows < 0 || cols < 0 ||
-        checkedBytes(rows, cols, sizeof(double)) != static_cast<Index>(data.ByteLength())) {
-      throw Error(Code::badModel, text("The tensor \"", name, "\" does not have the size of its shape."));
-    }
-    HostMatrix matrix(rows, cols);
-    std::copy_n(data.Data(), matrix.values.size(), matrix.values.begin());
-    state->set(name, std::move(matrix));
-  }
-  return state;
-}
-
-Napi::Value create(const Napi::CallbackInfo& info) {
-  return attempt([&]() -> Reply {
-    return [state = toState(info[0].As<Napi::Object>())](Napi::Env env) {
-      return SnapshotHandle::wrap(env, state);
-    };
-  })(info.Env());
-}
-
-}  // namespace
 
 Napi::Function SnapshotHandle::define(Napi::Env env) {
   const Napi::Function constructor =
       DefineClass(env, "Snapshot",
                   {
-                      StaticMethod<&create>("create"),
+                      InstanceMethod<&SnapshotHandle::append>("append"),
+                      InstanceMethod<&SnapshotHandle::seal>("seal"),
                       InstanceMethod<&SnapshotHandle::shapes>("shapes"),
                       InstanceMethod<&SnapshotHandle::read>("read"),
                       InstanceMethod<&SnapshotHandle::prepareRows>("prepareRows"),
@@ -74,6 +45,7 @@ void SnapshotHandle::hold(Napi::Env env, std::shared_ptr<const State> state) {
 
 void SnapshotHandle::free(Napi::Env env) {
   siblings_->live.erase(this);
+  draft_.clear();
   state_.reset();
   rowJob_.reset();
   std::int64_t total = 0;
@@ -89,6 +61,30 @@ void SnapshotHandle::freeCollected(Napi::Env env) {
     if (handle->Value().IsEmpty()) collected.push_back(handle);
   }
   for (SnapshotHandle* handle : collected) handle->free(env);
+}
+
+Napi::Value SnapshotHandle::append(const Napi::CallbackInfo& info) {
+  HostMatrix& tensor = draft_[info[0].ToString()];
+  tensor.rows = toIndex(info[1]);
+  tensor.cols = toIndex(info[2]);
+  const auto values = info[3].As<Napi::Float64Array>();
+  return attempt([&] {
+    // Reserving touches no pages, so each call costs only its own piece.
+    tensor.values.reserve(checkedBytes(tensor.rows, tensor.cols, 1));
+    tensor.values.insert(tensor.values.end(), values.Data(), values.Data() + values.ElementLength());
+    return Reply();
+  })(info.Env());
+}
+
+void SnapshotHandle::seal(const Napi::CallbackInfo& info) {
+  auto state = std::make_shared<State>();
+  for (auto& [name, tensor] : std::exchange(draft_, {})) {
+    if (std::ssize(tensor.values) != tensor.rows * tensor.cols) {
+      throw Napi::RangeError::New(info.Env(), "A tensor does not have the size of its shape.");
+    }
+    state->set(name, std::move(tensor));
+  }
+  hold(info.Env(), std::move(state));
 }
 
 Napi::Value SnapshotHandle::shapes(const Napi::CallbackInfo& info) {

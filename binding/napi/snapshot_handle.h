@@ -21,6 +21,8 @@ class SnapshotHandle : public Napi::ObjectWrap<SnapshotHandle> {
   void free(Napi::Env env);
   void freeCollected(Napi::Env env);
 
+  Napi::Value append(const Napi::CallbackInfo& info);
+  void seal(const Napi::CallbackInfo& info);
   Napi::Value shapes(const Napi::CallbackInfo& info);
   void read(const Napi::CallbackInfo& info);
   Napi::Value prepareRows(const Napi::CallbackInfo& info);
@@ -28,6 +30,7 @@ class SnapshotHandle : public Napi::ObjectWrap<SnapshotHandle> {
   void release(const Napi::CallbackInfo& info) { free(info.Env()); }
 
   const std::shared_ptr<Environment::Snapshots> siblings_;
+  std::map<std::string, HostMatrix> draft_;
   std::shared_ptr<const State> state_;
   std::unique_ptr<Job> rowJob_;
   Index bytes_ = 0;

@@ -1,0 +1,84 @@
+// From a model to the bytes of its file.
+import { createHash } from "node:crypto";
+import type { EstimatorRecipe } from "../estimator";
+import type { LogisticOptions } from "../logistic-recipe";
+import { type Model, RESUME_PREFIX } from "../model";
+import { allocate } from "../resources";
+import { CHECKSUM_AT, dataBytes, encodeHeader, type TensorEntry } from "./header";
+import { piecesOf } from "./pieces";
+import { fileShape } from "./schema";
+
+export interface Contents {
+  /** As JSON. */
+  metadata?: string;
+  resumable: boolean;
+}
+
+/** Must be done with `bytes` once it settles. */
+export type WriteAt = (bytes: Uint8Array, position: number) => void | Promise<void>;
+
+/** The caller keeps the model retained while this is in use. */
+export class Encoder {
+  readonly #header: Buffer;
+  readonly #tensors: TensorEntry[];
+  /** Options that are arrays, which JSON would hold neither compactly nor exactly. */
+  readonly #given = new Map<string, Float64Array>();
+
+  constructor(
+    { kind, options }: EstimatorRecipe,
+    private readonly model: Model,
+    { metadata, resumable }: Contents,
+  ) {
+    this.#tensors = Object.entries(model.shapes)
+      .filter(([name]) => resumable || !name.startsWith(RESUME_PREFIX))
+      .map(([name, shape]) => ({ name, shape: fileShape(name, shape) }));
+    // `copy: false` is a promise about one program's buffers, which a file must not make for another.
+    const saved: Partial<LogisticOptions> = { ...options, copy: undefined };
+    if (typeof saved.init === "object") {
+      const { W, b } = saved.init;
+      saved.init = undefined;
+      if (resumable) {
+        this.#tensors.push(
+          { name: "init.W", shape: [W.rows, W.cols] },
+          { name: "init.b", shape: [b.length] },
+        );
+        this.#given.set("init.W", W.data).set("init.b", b);
+      }
+    }
+    const fields = { kind, options: JSON.stringify(saved), metadata };
+    this.#header = encodeHeader({ fields, tensors: this.#tensors });
+  }
+
+  async writeTo(write: WriteAt): Promise<void> {
+    const hash = createHash("sha256").update(this.#header);
+    let position = this.#header.length;
+    for await (const { name, first, values, bytes } of piecesOf(this.#tensors)) {
+      const given = this.#given.get(name);
+      if (given) values.set(given.subarray(first, first + values.length));
+      else this.model.snapshot.read(name, first, values);
+      hash.update(bytes);
+      await write(bytes, position);
+      position += bytes.length;
+    }
+    const header = Buffer.from(this.#header);
+    header.write(hash.digest("hex"), CHECKSUM_AT);
+    await write(header, 0);
+  }
+
+  async toBuffer(): Promise<Buffer> {
+    const size = this.#header.length + dataBytes(this.#tensors);
+    const file = allocate(Uint8Array, size, "Use save(), which needs no copy, or resumable: false.");
+    await this.writeTo((bytes, position) => file.set(bytes, position));
+    return Buffer.from(file.buffer);
+  }
+}
+
+/** A model file with all that further fitting needs. `modelFromBytes` is its inverse. */
+export async function modelToBytes(recipe: EstimatorRecipe, model: Model): Promise<Buffer> {
+  model.retain();
+  try {
+    return await new Encoder(recipe, model, { resumable: true }).toBuffer();
+  } finally {
+    model.release();
+  }
+}

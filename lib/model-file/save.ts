@@ -1,0 +1,109 @@
+// save and toBuffer, in their place among an estimator's updates.
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { PcaError } from "../errors";
+import type { EstimatorRecipe } from "../estimator";
+import { flag, invalidOption, optional, parseOptions, type Rule, type Rules, withDefault } from "../options";
+import type { Timeline } from "../timeline";
+import { type Contents, Encoder } from "./encode";
+import { replaceFile } from "./replace-file";
+
+export interface SaveOptions {
+  /** Any JSON value, such as a stream's cursor. It comes back as `metadata` on the loaded estimator. */
+  metadata?: unknown;
+  /** `false` leaves out what only further fitting needs. */
+  resumable?: boolean;
+}
+
+interface Saved {
+  recipe: EstimatorRecipe;
+  timeline: Timeline;
+}
+
+/** Refuses what JSON would silently turn into something else. */
+const asJson: Rule<string> = (metadata, name) => {
+  const refusal = (value: unknown): PcaError => invalidOption(`Each value in ${name}`, "JSON", value);
+  const check = (_: string, value: unknown): unknown => {
+    const isLost =
+      typeof value === "object"
+        ? value !== null &&
+          !Array.isArray(value) &&
+          Object.prototype.toString.call(value) !== "[object Object]"
+        : ["function", "symbol", "bigint"].includes(typeof value) ||
+          (typeof value === "number" && !Number.isFinite(value));
+    if (isLost) throw refusal(value);
+    return value;
+  };
+  try {
+    return JSON.stringify(metadata, check);
+  } catch (cause) {
+    if (cause instanceof PcaError) throw cause;
+    throw new PcaError("ERR_INVALID_OPTION", `${name} must be JSON. ${(cause as Error)?.message}`, { cause });
+  }
+};
+
+const rules: Rules<Contents> = { metadata: optional(asJson), resumable: withDefault(true, flag) };
+
+/** Absolute, so that a later `process.chdir` does not move it. */
+export function toPath(path: unknown, expected: string): string {
+  if (typeof path === "string" && path !== "" && !path.includes("\0")) return resolve(path);
+  if ((path as URL | undefined)?.protocol === "file:") return fileURLToPath(path as URL);
+  throw invalidOption("The model file", expected, path);
+}
+
+async function withEncoder<Result>(
+  { recipe, timeline }: Saved,
+  { metadata, resumable }: Contents,
+  use: (encoder: Encoder) => Promise<Result>,
+): Promise<Result> {
+  const model = await timeline.checkpoint();
+  try {
+    if (!model || !(resumable || model.isReadable)) {
+      throw new PcaError(
+        "ERR_NOT_FITTED",
+        model
+          ? `This estimator has seen ${model.nSamplesSeen} of the ${recipe.leastRows} rows that it needs, so ` +
+              "resumable: false would leave nothing to save."
+          : "This estimator has not been fitted, so there is nothing to save. Call fit() or partialFit() first.",
+      );
+    }
+    return await use(new Encoder(recipe, model, { metadata: metadata ?? model.fileMetadata, resumable }));
+  } finally {
+    model?.release();
+  }
+}
+
+export function saveToBuffer(saved: Saved, options: SaveOptions | undefined): Promise<Buffer> {
+  return withEncoder(saved, parseOptions("toBuffer", rules, options), async (encoder) => {
+    const bytes = await encoder.toBuffer();
+    saved.timeline.throwIfDisposed();
+    return bytes;
+  });
+}
+
+/** For each path being written, when every save called on it so far has settled. */
+const writing = new Map<string, Promise<unknown>>();
+
+/** Saves to one path land in call order, so that a slow old checkpoint never replaces a newer one. */
+export async function saveToFile(
+  saved: Saved,
+  file: unknown,
+  options: SaveOptions | undefined,
+): Promise<void> {
+  const path = toPath(file, "a path or a file: URL");
+  const before = writing.get(path);
+  const done = withEncoder(saved, parseOptions("save", rules, options), async (encoder) => {
+    await before;
+    await replaceFile(path, (write) =>
+      encoder.writeTo((bytes, position) => {
+        saved.timeline.throwIfDisposed();
+        return write(bytes, position);
+      }),
+    );
+  });
+  const settled = Promise.allSettled([before, done]).then(() => {
+    if (writing.get(path) === settled) writing.delete(path);
+  });
+  writing.set(path, settled);
+  await done;
+}
