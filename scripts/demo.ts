@@ -1,6 +1,9 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { devices, IncrementalPCA, LogisticPCA, PCA } from "../lib";
+import { createProgram } from "../lib/cli/program";
 import { loadDataset, loadHeldOutVotes } from "./datasets";
-import { main } from "./toolchain/run";
+import { main, projectRoot } from "./toolchain/run";
 
 const DIGIT_COMPONENTS = 16;
 
@@ -58,6 +61,15 @@ async function predictVotes(): Promise<void> {
   );
 }
 
+async function writeReport(dataset: string, flags: string[]): Promise<void> {
+  const table = join(projectRoot, "test", "data", `${dataset}.csv`);
+  const report = join("out", `${dataset}.html`);
+  const args = ["fit", table, ...flags, "--report", join(projectRoot, report), "--quiet"];
+  mkdirSync(join(projectRoot, "out"), { recursive: true });
+  await createProgram(new AbortController().signal).parseAsync(args, { from: "user" });
+  print(dataset, report);
+}
+
 main(async () => {
   showDevices();
   await compressDigits(
@@ -66,4 +78,7 @@ main(async () => {
   );
   await compressDigits("PCA", new PCA({ nComponents: DIGIT_COMPONENTS }));
   await predictVotes();
+  console.log("\nReports, to open in a browser");
+  await writeReport("digits", ["--label", "digit", "-k", String(DIGIT_COMPONENTS)]);
+  await writeReport("votes", ["--label", "party", "--model", "logistic"]);
 });

@@ -1,0 +1,152 @@
+import { basename } from "node:path";
+import type { Command } from "commander";
+import { nameFinder } from "../../io/columns";
+import { MODEL_NAMES, type Model, renderReport } from "../../report";
+import { duration, plural } from "../../report/format";
+import { RowSample } from "../../report/sample";
+import { attributesJson, summary } from "../attributes";
+import {
+  addEstimatorFlags,
+  createEstimator,
+  type EstimatorFlags,
+  estimatorOptions,
+} from "../estimator-flags";
+import { usageError } from "../failures";
+import { fitLocally } from "../fit-locally";
+import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
+import { checkDistinct, Output } from "../output";
+import { displayName } from "../tables";
+import { Terminal } from "../terminal";
+import { TrainingFiles } from "../training-files";
+import { version } from "../version";
+
+interface FitFlags extends EstimatorFlags, ReadingFlags {
+  output?: string;
+  report?: string;
+  json?: boolean;
+  lowMemory?: boolean;
+}
+
+interface FinishedFit {
+  paths: readonly string[];
+  flags: FitFlags;
+  options: Record<string, unknown>;
+  model: Model;
+  seconds: number;
+}
+
+const EXAMPLES = `
+Examples:
+  pca-native fit votes.csv --model logistic -k 2 --label party -o votes.model --report votes.html
+  pca-native fit wine.csv --scale -k 0.95 --json
+  pca-native fit part-*.parquet --model incremental -k 64 -o embeddings.model
+  gunzip -c rows.csv.gz | pca-native fit - -k 10 -o rows.model`;
+
+function checkRequest(paths: readonly string[], { output, report, json }: FitFlags): void {
+  if (!output && !report && !json)
+    throw usageError("say where the result goes: -o MODEL, --report HTML or --json.");
+  if ([output === "-", report === "-", json].filter(Boolean).length > 1) {
+    throw usageError("only one of -o -, --report - and --json can have standard output.");
+  }
+  if (paths.filter((path) => path === "-").length > 1)
+    throw usageError("standard input can be read only once.");
+  checkDistinct(paths, [output, report]);
+}
+
+function reportOn(
+  { paths, flags, options, model, seconds }: FinishedFit,
+  sample: RowSample,
+  terminal: Terminal,
+): Promise<string> {
+  const names = paths.map((path) => basename(displayName(path)));
+  const findLabel = nameFinder(sample.labelNames.map((name) => ({ name })));
+  return renderReport({
+    title: names[0] + (names.length > 1 ? ` and ${plural(names.length - 1, "more file")}` : ""),
+    model,
+    sample,
+    preferredLabels: (flags.label ?? []).flatMap((name) => findLabel(name)?.name ?? []),
+    // A report is passed around, and the folders on this machine are no part of it.
+    notices: [...terminal.notices].map((notice) => {
+      const path = paths.find((path) => notice.startsWith(`${path}: `));
+      return path ? basename(path) + notice.slice(path.length) : notice;
+    }),
+    facts: [
+      ["Input", names.join(", ")],
+      ["Labels", sample.labelNames.join(", ") || "none"],
+      ["Model", MODEL_NAMES[model.kind]],
+      [
+        "Options",
+        Object.entries(options)
+          .map(([name, value]) => `${name}: ${value}`)
+          .join(", ") || "the defaults",
+      ],
+      ["Read and fitted in", duration(seconds)],
+      ["Device", model.device],
+      ["Made", `${new Date().toISOString().slice(0, 16).replace("T", " ")} UTC`],
+      ["Software", `pca-native ${version}, Node ${process.versions.node}`],
+    ],
+  });
+}
+
+async function runFit(paths: string[], command: Command, signal: AbortSignal): Promise<void> {
+  const flags = command.opts<FitFlags>();
+  const options = estimatorOptions(command);
+  const readOptions = readOptionsFrom(flags);
+  checkRequest(paths, flags);
+  // Bad options and unwritable outputs show now, not after a long read.
+  createEstimator(flags.model, options).dispose();
+  const [modelFile, reportFile] = [flags.output, flags.report].map((path) =>
+    path ? new Output(path) : undefined,
+  );
+
+  const start = performance.now();
+  const terminal = new Terminal(flags.quiet);
+  const files = await TrainingFiles.open(paths, {
+    options: readOptions,
+    terminal,
+    signal,
+    kind: flags.model,
+  });
+  const { columns, labelNames } = files.first;
+  const sample = reportFile && new RowSample(columns.length, labelNames);
+  const model = createEstimator(flags.model, { ...options, featureNames: files.featureNames });
+  try {
+    await fitLocally(model, { files, sample, terminal, signal, lowMemory: flags.lowMemory ?? false });
+  } finally {
+    terminal.clearProgress();
+    await files.first.close();
+  }
+  const seconds = (performance.now() - start) / 1000;
+  if (model.kind === "logistic" && !model.converged && options.tol !== 0) {
+    terminal.notify(
+      `the fit had not converged after ${plural(model.nIter, "iteration")}. Raise --max-iter for more.`,
+    );
+  }
+
+  await modelFile?.write(await model.toBuffer());
+  if (sample)
+    await reportFile.write(await reportOn({ paths, flags, options, model, seconds }, sample, terminal));
+  signal.throwIfAborted();
+  terminal.say(`${summary(model)}, in ${duration(seconds)}`);
+  for (const file of [modelFile, reportFile]) {
+    file?.commit();
+    if (file && file.path !== "-") terminal.say(`Wrote ${file.path}`);
+  }
+  if (flags.json) console.log(attributesJson(model));
+}
+
+export function addFit(program: Command, signal: AbortSignal): void {
+  const command = program
+    .command("fit")
+    .description("fit a model to the rows of one or more files")
+    .argument("<file...>", "CSV, TSV, JSON Lines, .npy, Arrow or Parquet; - for standard input")
+    .option("-o, --output <model>", "write the model file")
+    .option("--report <html>", "write a report with charts")
+    .option("--json", "print the fitted attributes as JSON")
+    .addHelpText("after", EXAMPLES);
+  addEstimatorFlags(command).option(
+    "--low-memory",
+    "[logistic] read the files in each iteration, and hold no rows",
+  );
+  addReadingFlags(command).action((paths: string[]) => runFit(paths, command, signal));
+}

@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import { load } from "../../index";
+import { quoteAll } from "../../io/table";
+import { explained, MODEL_NAMES, type Model } from "../../report";
+import { count, percent } from "../../report/format";
+import { aligned, attributesJson } from "../attributes";
+import { printable } from "../failures";
+
+const SHARES_SHOWN = 8;
+
+function fittedFacts(model: Model): [string, string][] {
+  const { shares, total, quantity } = explained(model);
+  const each =
+    shares.slice(0, SHARES_SHOWN).map(percent).join(", ") + (shares.length > SHARES_SHOWN ? ", ..." : "");
+  const facts: [string, string][] = [
+    ["Features", count(model.nFeaturesIn) + (model.featureNames ? `: ${quoteAll(model.featureNames)}` : "")],
+    ["Components", count(model.nComponents)],
+    ["Explained", `${percent(total)} of the ${quantity} (${each})`],
+  ];
+  if (model.kind === "logistic")
+    facts.push(["Iterations", `${model.nIter}, ${model.converged ? "converged" : "not converged"}`]);
+  return facts;
+}
+
+function describe(model: Model): string {
+  const facts: [string, string][] = [
+    ["Model", `${MODEL_NAMES[model.kind]} (${model.kind})`],
+    ["Rows seen", count(model.nSamplesSeen) + (model.isFitted ? "" : ", too few to be used yet")],
+    ...(model.isFitted ? fittedFacts(model) : []),
+  ];
+  if (model.metadata !== undefined) facts.push(["Metadata", JSON.stringify(model.metadata)]);
+  return printable(aligned(facts));
+}
+
+export function addInfo(program: Command): void {
+  program
+    .command("info")
+    .description("describe a model file")
+    .argument("<model>", "a model file")
+    .option("--json", "print the fitted attributes and the metadata as JSON")
+    .addHelpText("after", "\nExample:\n  pca-native info votes.model --json | jq .explainedDevianceRatio")
+    .action(async (path: string, { json }: { json?: boolean }) => {
+      const model = await load(path, { device: "cpu" });
+      console.log(json ? attributesJson(model, { metadata: model.metadata }) : describe(model));
+    });
+}

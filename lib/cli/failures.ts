@@ -1,0 +1,29 @@
+import { CommanderError } from "commander";
+import { PcaError } from "../errors";
+
+export const EXIT_FAILURE = 1;
+export const EXIT_USAGE = 2;
+
+const OPTION_NAMES = /"[^"]*"|`?\b(nComponents|batchSize|maxIter)\b`?/g;
+const FLAGS: Record<string, string> = { nComponents: "-k", batchSize: "--batch-size", maxIter: "--max-iter" };
+
+export function usageError(message: string): PcaError {
+  return new PcaError("ERR_INVALID_OPTION", message);
+}
+
+/** Text from a file must not steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
+}
+
+/** Tells the user what went wrong, and gives the exit code. Only a bug gets a stack trace. */
+export function reportFailure(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_USAGE;
+  if (!(error instanceof PcaError)) {
+    console.error(error);
+    return EXIT_FAILURE;
+  }
+  const message = error.message.replace(OPTION_NAMES, (text, option) => FLAGS[option] ?? text);
+  console.error(`error: ${printable(message)}`);
+  return error.code === "ERR_INVALID_OPTION" ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,93 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { checkReadOptions, type ReadOptions, type Spelling } from "../io/options";
+
+export function parseNumberFlag(text: string): number {
+  if (!text.trim() || Number.isNaN(Number(text))) throw new InvalidArgumentError("Expected a number.");
+  return Number(text);
+}
+
+function repeatable<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export function addDeviceFlags(command: Command): Command {
+  return command
+    .option("--device <device>", "auto, cpu, cuda or cuda:N (default: auto)")
+    .option("--threads <n>", "the most CPU threads to use (default: all)", parseNumberFlag);
+}
+
+export interface DeviceFlags {
+  device?: "auto" | "cpu" | "cuda" | `cuda:${number}`;
+  threads?: number;
+}
+
+export interface ReadingFlags
+  extends Pick<ReadOptions, "columns" | "missing" | "delimiter" | "decimal" | "header" | "encoding"> {
+  label?: string[];
+  feature?: string[];
+  skipLine?: number[];
+  quiet?: boolean;
+}
+
+const DELIMITER_NAMES = new Map([
+  ["tab", "\t"],
+  ["\\t", "\t"],
+  ["space", " "],
+]);
+
+export function addReadingFlags(command: Command): Command {
+  return command
+    .option("-q, --quiet", "print no progress, summary or notices")
+    .optionsGroup("Reading:")
+    .option("--label <column>", "keep a column as a label, even if numeric (repeatable)", repeatable(String))
+    .option(
+      "--feature <column>",
+      "read a column as numbers, even if like an id (repeatable)",
+      repeatable(String),
+    )
+    .option("--columns <a,b,...>", "read only these columns as numbers", (text) => text.split(","))
+    .option("--missing <word>", "one more word for a missing value (repeatable)", repeatable(String))
+    .option(
+      "--delimiter <character>",
+      'what separates cells; also "tab" or "space"',
+      (text) => DELIMITER_NAMES.get(text) ?? text,
+    )
+    .addOption(new Option("--decimal <mark>", "the decimal mark").choices([".", ","]))
+    .option("--header", "the first row names the columns")
+    .option("--no-header", "the first row is data")
+    .option("--skip-line <n>", "leave out a line, counted from 1 (repeatable)", repeatable(parseNumberFlag))
+    .option("--encoding <name>", "such as windows-1252 or utf-16le (default: utf-8)");
+}
+
+export function readOptionsFrom(flags: ReadingFlags): ReadOptions {
+  const { label, feature, skipLine, columns, missing, delimiter, decimal, header, encoding } = flags;
+  const options = {
+    labels: label,
+    features: feature,
+    skipLines: skipLine,
+    columns,
+    missing,
+    delimiter,
+    decimal,
+    header,
+    encoding,
+  };
+  checkReadOptions(options);
+  return options;
+}
+
+function shellWord(text: string): string {
+  return /^[\w.,/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+const FLAG_NAMES: Partial<Record<keyof ReadOptions, string>> = {
+  labels: "label",
+  features: "feature",
+  skipLines: "skip-line",
+};
+
+export const spellAsFlag: Spelling = (option, value) => {
+  if (option === "header") return value ? "--header" : "--no-header";
+  const word = option === "decimal" ? `'${value}'` : shellWord(String(value));
+  return `--${FLAG_NAMES[option] ?? option} ${word}`;
+};

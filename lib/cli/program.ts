@@ -1,0 +1,26 @@
+import { Command } from "commander";
+import { addDoctor } from "./commands/doctor";
+import { addFit } from "./commands/fit";
+import { addImpute } from "./commands/impute";
+import { addInfo } from "./commands/info";
+import { addTransform } from "./commands/transform";
+import { version } from "./version";
+
+const EXAMPLES = `
+Examples:
+  pca-native fit votes.csv --model logistic -k 2 --label party -o votes.model --report votes.html
+  pca-native transform votes.model votes.csv -o scores.csv
+  pca-native help fit
+
+Exit codes: 0 done, 1 bad data or a failure, 2 bad usage, 130 interrupted.`;
+
+/** The command line. Its commands stop when `signal` aborts. */
+export function createProgram(signal: AbortSignal): Command {
+  const program = new Command("pca-native")
+    .description("Principal components of the tables in your files.")
+    .version(version)
+    .addHelpText("after", EXAMPLES)
+    .exitOverride();
+  for (const addCommand of [addFit, addTransform, addImpute, addInfo, addDoctor]) addCommand(program, signal);
+  return program;
+}

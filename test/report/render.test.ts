@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type Browser, chromium } from "playwright-core";
+import { findChromium } from "../../scripts/toolchain/chromium";
+import { commandLineIn, dataFile, VOTES } from "../cli/support";
+import { germanExcel, scratchFolder } from "../io/support";
+
+const { folder, save } = scratchFolder();
+const { succeed } = commandLineIn(folder);
+const executablePath = findChromium();
+
+// `npx tsx scripts/install-chromium.ts` provides the browser. CI fails without one.
+(executablePath || process.env.CI ? describe : describe.skip)("the report in Chromium", () => {
+  let browser: Browser;
+  beforeAll(async () => {
+    if (!executablePath) throw new Error("No Chromium was found. Run: npx tsx scripts/install-chromium.ts");
+    browser = await chromium.launch({ executablePath });
+  });
+  afterAll(() => browser?.close());
+
+  async function render(args, width = 1200) {
+    succeed(["fit", ...args, "--report", "report.html"]);
+    const page = await browser.newPage({ viewport: { width, height: 900 }, offline: true });
+    const url = pathToFileURL(join(folder, "report.html")).href;
+    const complaints = [];
+    page.on("console", (message) => complaints.push(message.text()));
+    page.on("request", (request) => request.url() !== url && complaints.push(request.url()));
+    await page.goto(url);
+    expect(complaints).toEqual([]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+    return page;
+  }
+
+  test("a German Excel's votes show the two parties apart", async () => {
+    const page = await render([save(germanExcel(VOTES)), "--model", "logistic"]);
+    expect(await page.locator("h2").allInnerTexts()).toEqual([
+      "Scores",
+      "Explained deviance",
+      "Convergence",
+      "Strongest loadings",
+      "This run",
+    ]);
+    expect(await page.locator(".legend li").allInnerTexts()).toEqual(["democrat (267)", "republican (168)"]);
+    expect(await page.locator(".loadings th").allInnerTexts()).toContain("physician-fee-freeze");
+
+    const points = await page.$$eval(".points circle", (circles) =>
+      circles.map((circle) => ({
+        party: circle.textContent,
+        fill: getComputedStyle(circle).fill,
+        ...circle.getBoundingClientRect().toJSON(),
+      })),
+    );
+    expect(points.filter(({ width }) => width > 4)).toHaveLength(435);
+    expect(new Set(points.map(({ fill }) => fill)).size).toBe(2);
+    expect(new Set(points.map(({ party, fill }) => party + fill)).size).toBe(2);
+    const leftmost = points.sort((a, b) => a.x - b.x).slice(0, 267);
+    expect(leftmost.filter(({ party }) => party === "democrat").length).toBeGreaterThan(0.85 * 267);
+
+    await page.hover(".legend li");
+    const faded = await page.$$eval(
+      ".points circle",
+      (circles) => circles.filter((circle) => getComputedStyle(circle).opacity !== "1").length,
+    );
+    expect(faded).toBe(168);
+  });
+
+  test("the digits fit a phone, with scree bars in proportion", async () => {
+    const page = await render([dataFile("digits"), "--label", "digit", "-k", "10"], 390);
+    expect(await page.locator(".legend li").count()).toBe(10);
+    const heights = await page.$$eval("#scree .bar", (bars) =>
+      bars.map((bar) => bar.getBoundingClientRect().height),
+    );
+    expect(heights).toHaveLength(10);
+    // scikit-learn's first and tenth ratios.
+    expect(heights[9] / heights[0]).toBeCloseTo(0.0308 / 0.1489, 2);
+  });
+
+  test("names and labels stay text", async () => {
+    const [column, label, value] = ["<img src=x>", "</style><u>", "</title><script>&amp;'"];
+    const rows = Array.from(
+      { length: 12 },
+      (_, row) => `${row % 2 ? value : "plain"},${row * row},${row % 5}`,
+    );
+    const page = await render([save([`${label},${column},"a"" x=""b"`, ...rows].join("\n"), "<u>.csv")]);
+    expect(await page.locator("img, script, u, tr [x]").count()).toBe(0);
+    const text = await page.innerText("body");
+    for (const part of [column, label, value, 'a" x="b', "<u>.csv"]) expect(text).toContain(part);
+  });
+});
