@@ -1,5 +1,6 @@
 import type { AsyncBuffer, SchemaTree } from "hyparquet" with { "resolution-mode": "import" };
 import type { Input } from "./input";
+import { pagesOf } from "./parquet-pages";
 import { type Batch, type Field, pandasIndex, type Records } from "./table";
 
 function fieldType({ element, children }: SchemaTree): Field["type"] {
@@ -11,6 +12,38 @@ function fieldType({ element, children }: SchemaTree): Field["type"] {
   if (element.type === "FLOAT" || annotation === "FLOAT16") return "float32";
   if (annotation) return /^(U?INT(EGER|_)|DECIMAL|NULL)/.test(annotation) ? "number" : "other";
   return ["BOOLEAN", "INT32", "INT64", "DOUBLE"].includes(element.type ?? "") ? "number" : "other";
+}
+
+/** The nodes from a column down to its only leaf; undefined for a struct or a map. */
+function pathToLeaf(node: SchemaTree): SchemaTree[] | undefined {
+  const path = [node];
+  while (path[path.length - 1].children.length === 1) path.push(path[path.length - 1].children[0]);
+  const isPlain = path.length === 1 || path.some(({ element }) => element.repetition_type === "REPEATED");
+  return isPlain && path[path.length - 1].children.length === 0 ? path : undefined;
+}
+
+/** Lines up columns whose pages end at different rows. */
+async function* aligned(
+  columns: AsyncIterator<ArrayLike<unknown>>[],
+  rowCount: number,
+): AsyncGenerator<Batch> {
+  const pages: ArrayLike<unknown>[] = columns.map(() => []);
+  let offsets = columns.map(() => 0);
+  for (let left = rowCount; left > 0; ) {
+    for (const [field, column] of columns.entries()) {
+      while (offsets[field] === pages[field].length) {
+        const next = await column.next();
+        if (next.done) throw new Error(`column ${field + 1} has too few values`);
+        pages[field] = next.value;
+        offsets[field] = 0;
+      }
+    }
+    const [cells, starts] = [[...pages], offsets];
+    const rows = cells.reduce((fewest, page, field) => Math.min(fewest, page.length - starts[field]), left);
+    offsets = starts.map((start) => start + rows);
+    left -= rows;
+    yield { rows, cell: (row, field) => cells[field][starts[field] + row] };
+  }
 }
 
 export async function readParquet(input: Input): Promise<Records> {
@@ -27,17 +60,37 @@ export async function readParquet(input: Input): Promise<Records> {
   };
   const metadata = await parquetMetadataAsync(file);
   const index = pandasIndex(metadata.key_value_metadata?.find(({ key }) => key === "pandas")?.value);
-  const fields = parquetSchema(metadata).children.map((child) => {
+  const schema = parquetSchema(metadata);
+  const fields = schema.children.map((child) => {
     const { name } = child.element;
     return { name, type: fieldType(child), isIndex: index.includes(name) };
   });
 
+  if (new Set(fields.map(({ name }) => name)).size < fields.length)
+    throw new Error("two columns have the same name");
+
+  async function* wholeColumn(
+    name: string,
+    rowStart: number,
+    rowEnd: number,
+  ): AsyncGenerator<ArrayLike<unknown>> {
+    const scan = await parquetScan({ file, metadata, compressors, columns: [name] });
+    yield scan.readColumn({ column: name, rowStart, rowEnd });
+  }
+
   async function* batches(): AsyncGenerator<Batch> {
-    const scan = await parquetScan({ file, metadata, compressors });
-    for (const rowGroup of scan.ranges) {
-      const columns: ArrayLike<unknown>[] = [];
-      for (const { name } of fields) columns.push(await scan.readColumn({ column: name, ...rowGroup }));
-      yield { rows: rowGroup.rowEnd - rowGroup.rowStart, cell: (row, field) => columns[field][row] };
+    let rowStart = 0;
+    for (const group of metadata.row_groups) {
+      const rows = Number(group.num_rows);
+      const chunks = new Map(group.columns.map(({ meta_data }) => [meta_data?.path_in_schema[0], meta_data]));
+      const columns = schema.children.map((node) => {
+        const [path, chunk] = [pathToLeaf(node), chunks.get(node.element.name)];
+        return path && chunk
+          ? pagesOf(file, chunk, [schema, ...path])
+          : wholeColumn(node.element.name, rowStart, rowStart + rows);
+      });
+      yield* aligned(columns, rows);
+      rowStart += rows;
     }
   }
   return { fields, named: true, batches: batches() };

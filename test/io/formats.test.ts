@@ -129,6 +129,19 @@ describe("Arrow and Parquet", () => {
     });
   });
 
+  test.each(["pages-1.0.parquet", "pages-2.0.parquet"])("%s is read a few pages at a time", async (name) => {
+    const { rows, labels } = await contentsOf(fixture(name));
+    const cell = (row, item) => (row === 9 || item === row ? NaN : 7 * row + item);
+    expect(rows).toEqual(
+      Array.from({ length: 60 }, (_, row) => Array.from({ length: 7 }, (_, item) => cell(row, item))),
+    );
+    expect(labels).toEqual({
+      name: rows.map((_, row) => `row ${row}`),
+      place: rows.map((_, row) => `{"x":"${row}","y":"a"}`),
+    });
+    for await (const chunk of read(fixture(name), { onNotice() {} })()) expect(chunk.rows).toBeLessThan(30);
+  });
+
   test("lists of different lengths are refused", async () => {
     await expectError(() => readTable(fixture("ragged.parquet")), "ERR_INVALID_INPUT", {
       mentions: [/row 2.*1 values.*2/],
