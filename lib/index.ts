@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { CallOptions, Progress } from "./call";
 export type { Device, EstimatorOptions } from "./common-options";
 export { type Devices, devices } from "./device";

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 import { fileURLToPath } from "node:url";
 import { PcaError } from "../errors";
 import type { Matrix } from "../matrix";
