@@ -42,7 +42,8 @@ function(add_simd_kernels name)
   add_library(pca_${name} OBJECT binding/cpu/simd/kernels.cpp)
   target_include_directories(pca_${name} PRIVATE binding)
   target_compile_definitions(pca_${name} PRIVATE PCA_SIMD_TABLE=${name}Kernels PCA_SIMD_NAME="${name}")
-  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast ${ARGN}
+                         "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   target_sources(pca_cpu PRIVATE $<TARGET_OBJECTS:pca_${name}>)
 endfunction()
 
@@ -65,6 +66,12 @@ if(CMAKE_JS_VERSION)
   # Without the last, worker.terminate() with a job pending aborts the process.
   target_compile_definitions(pca_native PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
                              NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+  # musl lacks this flag. Only the search for CUDA uses it, and there is no CUDA for musl.
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(GLOB_BRACE glob.h PCA_HAS_GLOB_BRACE)
+  if(NOT PCA_HAS_GLOB_BRACE)
+    target_compile_definitions(pca_native PRIVATE GLOB_BRACE=0)
+  endif()
   target_link_libraries(pca_native PRIVATE pca_core pca_cpu)
   # nodelete: the threads outlive a worker that loaded the addon.
   target_link_options(pca_native PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
