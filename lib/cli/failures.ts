@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { PcaError } from "../errors";
+import { reasonFor } from "../io/open";
 
 export const EXIT_FAILURE = 1;
 export const EXIT_USAGE = 2;
@@ -20,7 +21,9 @@ export function printable(text: string): string {
 export function reportFailure(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_USAGE;
   if (!(error instanceof PcaError)) {
-    console.error(error);
+    const failure = error as NodeJS.ErrnoException;
+    const place = failure?.path ?? failure?.syscall;
+    console.error(place ? `error: ${printable(place)}: ${reasonFor(failure)}.` : error);
     return EXIT_FAILURE;
   }
   const message = error.message.replace(OPTION_NAMES, (text, option) => FLAGS[option] ?? text);

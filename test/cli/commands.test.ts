@@ -193,6 +193,7 @@ test.each([
     /no column is named "handicapped-infants"/,
   ],
   [["transform", "votes.model", dataFile("votes"), "-o", "./votes.model"], 2, /would be overwritten/],
+  [["info", "missing.model"], 1, /missing\.model.*no such file/],
   [["info", dataFile("votes")], 1, /model/],
 ])("mistake %#: one message, an exit code and no file", (args, status, message) => {
   const result = run(args);
