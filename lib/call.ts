@@ -1,6 +1,9 @@
 // One call on the library, blocking or not. Its logic is written once, as a generator that yields what it
 // must wait for; a blocking call never has anything to yield.
+import { setImmediate } from "node:timers";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { types } from "node:util";
+import { show } from "./errors";
 import { optional, parseOptions, type Rules, rule } from "./options";
 
 export interface Progress {
@@ -23,8 +26,38 @@ export const callRules: Rules<CallOptions> = {
   onProgress: optional(rule("a function", (value) => typeof value === "function")),
 };
 
-/** How long a call may keep the event loop before it lets others in. */
+/** How long all calls together may keep the event loop before they let others in. */
 const TURN_MS = 5;
+let turnStart: number | undefined;
+
+function isTurnSpent(): boolean {
+  if (turnStart === undefined) {
+    turnStart = performance.now();
+    setImmediate(() => {
+      turnStart = undefined;
+    });
+  }
+  return performance.now() - turnStart > TURN_MS;
+}
+
+const watchers = new WeakMap<AbortSignal, { calls: Set<Call>; listener: () => void }>();
+
+/** Calls that share a signal share one listener, as Node warns of a leak at the eleventh. */
+function watch(signal: AbortSignal, call: Call): () => void {
+  const watcher = watchers.get(signal) ?? {
+    calls: new Set<Call>(),
+    listener(): void {
+      for (const each of watcher.calls) each.abort(signal.reason);
+    },
+  };
+  watchers.set(signal, watcher);
+  if (watcher.calls.size === 0) signal.addEventListener("abort", watcher.listener);
+  watcher.calls.add(call);
+  return () => {
+    watcher.calls.delete(call);
+    if (watcher.calls.size === 0) signal.removeEventListener("abort", watcher.listener);
+  };
+}
 
 export class Call {
   readonly blocking: boolean;
@@ -34,7 +67,7 @@ export class Call {
   readonly #signal: AbortSignal | undefined;
   #abortion: { reason: unknown } | undefined;
   #interrupt: ((reason: unknown) => void) | undefined;
-  #turnStart = performance.now();
+  #isRunning = false;
 
   constructor(blocking: boolean, options?: CallOptions) {
     const { signal, onProgress } = parseOptions("the call", callRules, options);
@@ -57,7 +90,14 @@ export class Call {
 
   report(progress: Progress): void {
     this.throwIfAborted();
-    this.onProgress?.(progress);
+    const outcome: unknown = this.onProgress?.(progress);
+    // An async callback's failure would otherwise be an unhandled rejection, which ends the process.
+    if (types.isPromise(outcome)) {
+      outcome.catch((error) => {
+        if (this.#isRunning) this.abort(error);
+        else process.emitWarning(`onProgress failed after its call had ended: ${show(error)}`);
+      });
+    }
     this.throwIfAborted();
   }
 
@@ -71,12 +111,9 @@ export class Call {
     return (yield settled) as Value;
   }
 
-  /** Lets the event loop turn if this call has had it for long. */
+  /** Lets the event loop turn if it has been kept for long. */
   *breathe(): Steps<void> {
-    if (!this.blocking && performance.now() - this.#turnStart > TURN_MS) {
-      yield nextTurn();
-      this.#turnStart = performance.now();
-    }
+    if (!this.blocking && isTurnSpent()) yield nextTurn();
     this.throwIfAborted();
   }
 
@@ -87,8 +124,8 @@ export class Call {
 
   async run<Result>(steps: Steps<Result>): Promise<Result> {
     this.throwIfAborted();
-    const forwardAbort = (): void => this.abort(this.#signal?.reason);
-    this.#signal?.addEventListener("abort", forwardAbort);
+    const unwatch = this.#signal && watch(this.#signal, this);
+    this.#isRunning = true;
     try {
       let step = steps.next();
       while (!step.done) {
@@ -99,7 +136,8 @@ export class Call {
       }
       return step.value;
     } finally {
-      this.#signal?.removeEventListener("abort", forwardAbort);
+      this.#isRunning = false;
+      unwatch?.();
     }
   }
 }

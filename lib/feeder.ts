@@ -47,8 +47,8 @@ export class Feeder {
   /** These rows as one slice. */
   *sendRows(table: Table, first: number, count: number, last: boolean): Steps<void> {
     const view = this.plan.inPlace ? table.view(first, count) : undefined;
-    if (view) return yield* this.#push(view, count, last);
-    this.#reserve(count, table.isFloat32);
+    if (view) return yield* this.#push(view, count, last, true);
+    yield* this.#reserve(count, table.hasFloat32Rows(first, count));
     yield* this.#copy(table, first, count);
     yield* this.#pushBuffered(count, last);
   }
@@ -59,7 +59,7 @@ export class Feeder {
       const capacity = this.#sliceRows + this.#tailRows;
       const count = Math.min(table.rows - first, capacity - this.#buffered);
       if (this.#buffer.length < (this.#buffered + count) * this.plan.cols) {
-        this.#reserve(Math.min(capacity, 2 * this.#buffered + count), false);
+        yield* this.#reserve(Math.min(capacity, 2 * this.#buffered + count), false);
       }
       yield* this.#copy(table, first, count);
       first += count;
@@ -82,13 +82,21 @@ export class Feeder {
     return Math.max(1, Math.floor(most / blockRows)) * blockRows;
   }
 
-  #reserve(rows: number, isFloat32: boolean): void {
+  *#reserve(rows: number, isFloat32: boolean): Steps<void> {
     const Type = isFloat32 ? Float32Array : Float64Array;
     const length = rows * this.plan.cols;
     if (this.#buffer.length >= length && this.#buffer.BYTES_PER_ELEMENT === Type.BYTES_PER_ELEMENT) return;
     const larger = allocate<FloatArray>(Type, length, "Lower batchSize, or pass smaller batches.");
-    larger.set(this.#buffer.subarray(0, this.#buffered * this.plan.cols));
+    const kept = this.#buffer.subarray(0, this.#buffered * this.plan.cols);
     this.#buffer = larger;
+    yield* this.#startWith(kept);
+  }
+
+  *#startWith(cells: FloatArray): Steps<void> {
+    for (let done = 0; done < cells.length; done += COPY_CELLS) {
+      this.#buffer.set(cells.subarray(done, done + COPY_CELLS), done);
+      yield* this.call.breathe();
+    }
   }
 
   *#copy(table: Table, first: number, count: number): Steps<void> {
@@ -106,19 +114,21 @@ export class Feeder {
     const { cols } = this.plan;
     const sent = this.#buffer;
     const tail = sent.subarray(count * cols, this.#buffered * cols);
-    yield* this.#push(sent.subarray(0, count * cols), count, last);
+    yield* this.#push(sent.subarray(0, count * cols), count, last, false);
     this.#buffered = 0;
     if (!this.call.blocking) [this.#buffer, this.#spare] = [this.#spare, sent];
     if (tail.length === 0) return;
-    this.#reserve(tail.length / cols, false);
-    this.#buffer.set(tail);
+    yield* this.#reserve(tail.length / cols, false);
+    yield* this.#startWith(tail);
     this.#buffered = tail.length / cols;
   }
 
-  *#push(data: FloatArray, rows: number, last: boolean): Steps<void> {
+  *#push(data: FloatArray, rows: number, last: boolean, isBorrowed: boolean): Steps<void> {
     const firstRow = this.#pushed;
     const outputs = this.plan.outputs?.(firstRow, rows) ?? [];
-    yield* this.job.push({ data, rows, firstRow, last, outputs }, () => this.plan.onRows?.(firstRow + rows));
+    yield* this.job.push({ data, rows, firstRow, last, outputs }, isBorrowed, () =>
+      this.plan.onRows?.(firstRow + rows),
+    );
     this.#pushed += rows;
   }
 }

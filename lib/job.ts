@@ -1,4 +1,5 @@
 // Drives one native job, on this thread or in the background.
+import { setTimeout as delay } from "node:timers/promises";
 import type { Call, Steps } from "./call";
 import {
   type Advance,
@@ -13,13 +14,19 @@ import {
   unwrap,
 } from "./native";
 
+/** A LAPACK call cannot be interrupted, so after this long a stopped job is left to close by itself. */
+const CLOSING_MS = 20;
+
 export class Job {
   /** Every slice but the last must hold a multiple of this many rows. Known once started. */
   blockRows = 1;
   readonly device: "cpu" | "cuda";
   readonly #native: NativeJob;
 
-  #pushing: Promise<void> | undefined;
+  /** The step in the background, until a drain has seen it end. */
+  #running: Promise<unknown> | undefined;
+  /** Whether that step reads the caller's own memory. */
+  #borrows = false;
   #closed = false;
 
   constructor(
@@ -38,14 +45,15 @@ export class Job {
   }
 
   /** Returns while the slice may still be in use; the slice before it no longer is. */
-  *push(slice: Slice, whenDone: () => void): Steps<void> {
+  *push(slice: Slice, isBorrowed: boolean, whenDone: () => void): Steps<void> {
     yield* this.drain();
     if (this.call.blocking) {
       unwrap(this.#native.push(undefined, slice), this.names);
       whenDone();
       return;
     }
-    this.#pushing = new Promise((resolve) => {
+    this.#borrows = isBorrowed;
+    this.#running = new Promise<void>((resolve) => {
       this.#native.push((result) => {
         // The call may be waiting on its source, which might never answer.
         if (result.failure) this.call.abort(toError(result.failure, this.names));
@@ -56,8 +64,9 @@ export class Job {
   }
 
   *drain(): Steps<void> {
-    if (this.#pushing) yield this.#pushing;
-    this.#pushing = undefined;
+    if (this.#running) yield* this.call.waitFor(this.#running);
+    this.#running = undefined;
+    this.#borrows = false;
     this.call.throwIfAborted();
   }
 
@@ -77,9 +86,19 @@ export class Job {
     if (this.#closed) return;
     this.#closed = true;
     this.#native.cancel();
-    if (this.#pushing) yield this.#pushing;
-    if (inBackground && !this.call.blocking) yield new Promise((resolve) => this.#native.close(resolve));
-    else this.#native.close(undefined);
+    if (this.call.blocking || !(inBackground || this.#running)) {
+      this.#native.close(undefined);
+      return;
+    }
+    if (this.#borrows) yield this.#running as Promise<unknown>;
+    const closed = Promise.resolve(this.#running).then(
+      () => new Promise((resolve) => this.#native.close(resolve)),
+    );
+    // The next job on a card may need this one's memory.
+    if (this.device === "cuda") yield closed;
+    else if (yield Promise.race([closed.then(() => false), delay(CLOSING_MS, true, { ref: false })])) {
+      this.#native.abandon();
+    }
   }
 
   /** An error thrown inside a native callback would be lost. */
@@ -93,8 +112,15 @@ export class Job {
 
   *#step<Value>(run: (callback: Callback<Value>) => Outcome<Value>): Steps<Value> {
     yield* this.drain();
-    const outcome = this.call.blocking ? run(undefined) : ((yield new Promise(run)) as Outcome<Value>);
+    const outcome = this.call.blocking ? run(undefined) : yield* this.#waitFor(new Promise(run));
     this.call.throwIfAborted();
     return unwrap(outcome, this.names);
+  }
+
+  *#waitFor<Value>(step: Promise<Outcome<Value>>): Steps<Outcome<Value>> {
+    this.#running = step;
+    const outcome = yield* this.call.waitFor(step);
+    this.#running = undefined;
+    return outcome;
   }
 }

@@ -32,7 +32,7 @@ export interface Advance {
   iterations: number;
 }
 
-/** A task of binding/core/task.h. Only `cancel` may be called while a step runs. */
+/** A task of binding/core/task.h. Only `cancel` and `abandon` may be called while a step runs. */
 export interface NativeJob {
   /** Gives the number of rows that every slice but the last must hold a multiple of. */
   start(callback: Callback<number>): Outcome<number>;
@@ -42,6 +42,8 @@ export interface NativeJob {
   finish(callback: Callback<Snapshot>): Outcome<Snapshot>;
   close(callback: Callback<void>): Outcome<void>;
   cancel(): void;
+  /** The running step no longer keeps the process alive. */
+  abandon(): void;
 }
 
 export type Tensors = Record<string, Matrix<Float64Array>>;

@@ -19,6 +19,18 @@ export interface ReadPlan {
   flopsPerRow: number;
 }
 
+const ROWS_BETWEEN_BREATHS = 1 << 16;
+
+function* isAllFloat32(call: Call, table: Table): Steps<boolean> {
+  for (let first = 0; ; ) {
+    const count = Math.min(ROWS_BETWEEN_BREATHS, table.rows - first);
+    if (!table.hasFloat32Rows(first, count)) return false;
+    first += count;
+    if (first === table.rows) return true;
+    yield* call.breathe();
+  }
+}
+
 export function* readModel(
   call: Call,
   options: CommonOptions,
@@ -33,7 +45,7 @@ export function* readModel(
     const has = plan.takesScores ? `has ${cols} components` : `was fitted on ${cols} columns`;
     throw invalidInput(`The input is ${rows} × ${table.cols}, but the model ${has}.`);
   }
-  const Type = table.isFloat32 ? Float32Array : Float64Array;
+  const Type = (yield* isAllFloat32(call, table)) ? Float32Array : Float64Array;
   const results = plan.outputCols.map((width) => ({
     data: allocate<FloatArray>(Type, rows * width, "Pass fewer rows at a time."),
     rows,

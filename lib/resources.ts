@@ -1,6 +1,6 @@
 // The CPUs and memory that this process may use, inside a container too.
 import { readFileSync } from "node:fs";
-import { availableParallelism, freemem } from "node:os";
+import { availableParallelism, freemem, totalmem } from "node:os";
 import { PcaError } from "./errors";
 
 /** A container's CPU quota, which Node 20 does not count in `availableParallelism`. */
@@ -20,16 +20,33 @@ export function usableCpus(): number {
   return cpus;
 }
 
+/**
+ * What the container's processes hold. Its own count of use includes the page cache, which gives way when
+ * asked. Without cgroup v2, only this process is counted.
+ */
+function heldInContainer(): number {
+  try {
+    const group = /^0::(.*)$/.exec(readFileSync("/proc/self/cgroup", "utf8").trim())?.[1];
+    const statistics = readFileSync(`/sys/fs/cgroup${group}/memory.stat`, "utf8");
+    const held = [...statistics.matchAll(/^(?:anon|shmem) (\d+)$/gm)];
+    return held.reduce((bytes, [, count]) => bytes + Number(count), 0);
+  } catch {
+    return process.memoryUsage.rss();
+  }
+}
+
 /** Asking the system takes longer than a small call does, so an answer serves for this long. */
 const MEMORY_READING_MS = 100;
-let reading = { bytes: 0, at: -Infinity };
+let reading = { bytes: 0, taken: 0, at: -Infinity };
+
+function readMemory(): void {
+  const limit = process.constrainedMemory() || Infinity;
+  const withinLimit = limit < totalmem() ? limit - heldInContainer() : Infinity;
+  reading = { bytes: Math.max(0, Math.min(freemem(), withinLimit)), taken: 0, at: performance.now() };
+}
 
 export function freeMemory(): number {
-  if (performance.now() - reading.at > MEMORY_READING_MS) {
-    // A container's own count of use includes the page cache, which gives way when asked.
-    const withinLimit = (process.constrainedMemory() || Infinity) - process.memoryUsage.rss();
-    reading = { bytes: Math.max(0, Math.min(freemem(), withinLimit)), at: performance.now() };
-  }
+  if (performance.now() - reading.at > MEMORY_READING_MS) readMemory();
   return reading.bytes;
 }
 
@@ -39,7 +56,10 @@ const refusal = (bytes: number, why: string, advice: string, cause?: unknown): P
   });
 
 export function requireMemory(bytes: number, advice: string): void {
-  if (bytes > freeMemory()) throw refusal(bytes, `only ${freeMemory()} are free`, advice);
+  // A burst of calls must not all pass on one reading.
+  if (2 * bytes > freeMemory() || 2 * reading.taken > reading.bytes) readMemory();
+  if (bytes > reading.bytes) throw refusal(bytes, `only ${reading.bytes} are free`, advice);
+  reading.taken += bytes;
 }
 
 /** A new array, unless filling it would get the process killed. */

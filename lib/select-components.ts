@@ -54,7 +54,7 @@ function withCellsHidden(table: Table, isHidden: (cell: number) => boolean): Tab
       if (out[at] >= 0 && out[at] <= 1 && isHidden(first * cols + at)) out[at] = Number.NaN;
     }
   };
-  return { rows, cols, isFloat32: false, view: () => undefined, copyTo };
+  return { rows, cols, hasFloat32Rows: () => false, view: () => undefined, copyTo };
 }
 
 function* heldOutLogLoss(call: Call, options: LogisticOptions, table: Table, repeat: number): Steps<number> {

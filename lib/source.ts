@@ -1,4 +1,5 @@
 // A fit's source, read as one table after another.
+import { EventEmitter } from "node:events";
 import type { Call, Steps } from "./call";
 import { PcaError, show } from "./errors";
 import { allocate } from "./resources";
@@ -21,6 +22,8 @@ export function tableInput(table: Table, isPrivate = false): Input {
 export function toInput(source: unknown, names?: readonly string[]): Input {
   if (typeof source === "function") return { reopens: true, open: () => source() };
   if (isMatrixLike(source)) return tableInput(toTable(source, { firstRow: 0, names }));
+  // A stream that fails while its update waits its turn would end the process. Reading it rethrows the error.
+  if (source instanceof EventEmitter) source.once("error", () => {});
   return { reopens: false, open: () => source };
 }
 
@@ -30,7 +33,7 @@ export function detached(input: Input): Input {
   if (!table) return input;
   const advice = "Pass smaller batches, or set copy: false.";
   const data = allocate<Float64Array | Float32Array>(
-    table.isFloat32 ? Float32Array : Float64Array,
+    table.hasFloat32Rows(0, table.rows) ? Float32Array : Float64Array,
     table.rows * table.cols,
     advice,
   );

@@ -6,7 +6,8 @@ import type { FloatArray, NumericArray } from "./matrix";
 export interface Table {
   readonly rows: number;
   readonly cols: number;
-  readonly isFloat32: boolean;
+  /** Looks at every row of a list, so it takes a range. */
+  hasFloat32Rows(first: number, count: number): boolean;
   /** The caller's own memory, if it is laid out as native code reads it. */
   view(first: number, count: number): FloatArray | undefined;
   copyTo(out: FloatArray, first: number, count: number): void;
@@ -72,7 +73,6 @@ export function copyRow(
 class RowList implements Table {
   readonly rows: number;
   readonly cols: number;
-  readonly isFloat32: boolean;
 
   constructor(
     private readonly list: readonly unknown[],
@@ -80,7 +80,11 @@ class RowList implements Table {
   ) {
     this.rows = list.length;
     this.cols = isList(list[0]) ? list[0].length : 0;
-    this.isFloat32 = list.length > 0 && list.every(types.isFloat32Array);
+  }
+
+  hasFloat32Rows(first: number, count: number): boolean {
+    for (let i = first; i < first + count; i++) if (!types.isFloat32Array(this.list[i])) return false;
+    return count > 0;
   }
 
   view(): undefined {}
@@ -116,7 +120,6 @@ function currentLength(data: NumericArray): number {
 }
 
 class Strided implements Table {
-  readonly isFloat32: boolean;
   readonly #length: number;
 
   constructor(
@@ -125,8 +128,11 @@ class Strided implements Table {
     readonly cols: number,
     private readonly layout: Layout,
   ) {
-    this.isFloat32 = types.isFloat32Array(data);
     this.#length = data.length;
+  }
+
+  hasFloat32Rows(): boolean {
+    return types.isFloat32Array(this.data);
   }
 
   #run(first: number, count: number): NumericArray | undefined {

@@ -13,34 +13,50 @@ Environment::Environment(Napi::Env env) {
   napi_add_env_cleanup_hook(env, [](void* self) { static_cast<Environment*>(self)->waitForSteps(); }, this);
 }
 
-// A worker that ends frees its buffers, which a step may be reading.
+// A worker that ends frees its buffers, which a step may be reading. Any other step is left to end by itself.
 void Environment::waitForSteps() {
   for (const Pending& pending : pending_) pending.job->cancel();
-  std::unique_lock lock(mutex_);
-  stepEnded_.wait(lock, [&] { return unfinished_ == 0; });
+  std::unique_lock lock(gate_->mutex);
+  gate_->closed = true;
+  gate_->stepEnded.wait(lock, [&] { return gate_->borrowers == 0; });
 }
 
 void Environment::runStep(Napi::Env env, std::shared_ptr<Job> job, std::function<Reply()> step,
-                          Napi::Function callback, Napi::Value held) {
+                          Napi::Function callback, Napi::Value held, bool borrows) {
+  const auto reply = std::make_shared<Reply>();
   Pending& pending = pending_.emplace_back(job, Napi::Persistent(callback), Napi::Persistent(held));
   pending.position = std::prev(pending_.end());
-  const auto count = [this](int change) {
-    std::lock_guard lock(mutex_);
-    unfinished_ += change;
-    stepEnded_.notify_all();
+  const auto done = [gate = gate_, courier = courier_, pending = &pending, reply, borrows] {
+    const std::lock_guard lock(gate->mutex);
+    if (!gate->closed) {
+      pending->reply = std::move(*reply);
+      napi_call_threadsafe_function(courier, pending, napi_tsfn_nonblocking);
+    }
+    gate->borrowers -= borrows;
+    gate->stepEnded.notify_all();
   };
-  const auto done = [this, &pending, count] {
-    napi_call_threadsafe_function(courier_, &pending, napi_tsfn_nonblocking);
-    count(-1);
-  };
-  if (pending_.size() == 1) napi_ref_threadsafe_function(env, courier_);
-  count(1);
+  if (++awaited_ == 1) napi_ref_threadsafe_function(env, courier_);
+  {
+    const std::lock_guard lock(gate_->mutex);
+    gate_->borrowers += borrows;
+  }
   try {
-    runInBackground(job, [&pending, step = std::move(step)] { pending.reply = attempt(step); }, done);
+    runInBackground(job, [reply, step = std::move(step)] { *reply = attempt(step); }, done);
   } catch (const std::exception&) {
-    pending.reply = attempt([]() -> Reply { throw; });
+    *reply = attempt([]() -> Reply { throw; });
     done();
   }
+}
+
+void Environment::abandon(Napi::Env env, const Job& job) {
+  for (Pending& pending : pending_) {
+    if (pending.job.get() == &job) stopAwaiting(env, pending);
+  }
+}
+
+void Environment::stopAwaiting(Napi::Env env, Pending& pending) {
+  if (std::exchange(pending.isAwaited, false) && --awaited_ == 0)
+    napi_unref_threadsafe_function(env, courier_);
 }
 
 void Environment::deliver(napi_env rawEnv, napi_value, void* context, void* data) {
@@ -50,7 +66,7 @@ void Environment::deliver(napi_env rawEnv, napi_value, void* context, void* data
   Environment& self = *static_cast<Environment*>(context);
   std::list<Pending> taken;
   taken.splice(taken.end(), self.pending_, static_cast<Pending*>(data)->position);
-  if (self.pending_.empty()) napi_unref_threadsafe_function(env, self.courier_);
+  self.stopAwaiting(env, taken.front());
   try {
     taken.front().callback.Call({taken.front().reply(env)});
   } catch (const Napi::Error&) {

@@ -18,9 +18,13 @@ class Environment {
   explicit Environment(Napi::Env env);
   static Environment& of(Napi::Env env) { return *env.GetInstanceData<Environment>(); }
 
-  // Runs a step in the background and passes its outcome to `callback`. `held` stays alive until then.
+  // Runs a step in the background and passes its outcome to `callback`. `held` stays alive until then;
+  // `borrows` says whether the step uses its memory.
   void runStep(Napi::Env env, std::shared_ptr<Job> job, std::function<Reply()> step, Napi::Function callback,
-               Napi::Value held);
+               Napi::Value held, bool borrows);
+
+  // Lets the event loop end without waiting for this job's running step.
+  void abandon(Napi::Env env, const Job& job);
 
   struct Snapshots {
     std::unordered_set<SnapshotHandle*> live;
@@ -38,17 +42,26 @@ class Environment {
     Napi::Reference<Napi::Value> held;
     Reply reply;
     std::list<Pending>::iterator position;
+    bool isAwaited = true;
+  };
+
+  // All that a step may touch once its environment has ended.
+  struct Gate {
+    std::mutex mutex;
+    std::condition_variable stepEnded;
+    int borrowers = 0;
+    bool closed = false;
   };
 
   static void deliver(napi_env env, napi_value, void* self, void* pending);
   void waitForSteps();
+  void stopAwaiting(Napi::Env env, Pending& pending);
 
   napi_threadsafe_function courier_ = nullptr;
   // Only the JavaScript thread changes the list.
   std::list<Pending> pending_;
-  std::mutex mutex_;
-  std::condition_variable stepEnded_;
-  int unfinished_ = 0;
+  int awaited_ = 0;
+  const std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
 };
 
 }  // namespace pca

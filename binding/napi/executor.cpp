@@ -1,11 +1,16 @@
 #include "napi/executor.h"
 
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
+
+// Takes the terminal out of raw mode, as Node's own exit handler would.
+extern "C" [[gnu::weak]] int uv_tty_reset_mode();
 
 namespace pca {
 namespace {
@@ -32,13 +37,11 @@ class Executor {
   }
 
   static void stopBeforeExit() {
-    std::atexit([] {
-      Executor& self = instance();
-      std::unique_lock lock(self.mutex_);
-      self.exiting_ = true;
-      for (Job* job : self.running_) job->cancel();
-      self.stopped_.wait(lock, [&] { return self.running_.empty(); });
-    });
+#ifdef __GLIBC__
+    on_exit([](int status, void*) { instance().stop(status); }, nullptr);
+#else
+    std::atexit([] { instance().stop(std::nullopt); });
+#endif
   }
 
  private:
@@ -54,6 +57,19 @@ class Executor {
   };
 
   Executor() { stopBeforeExit(); }
+
+  void stop(std::optional<int> exitStatus) {
+    std::unique_lock lock(mutex_);
+    exiting_ = true;
+    for (Job* job : running_) job->cancel();
+    const auto allStopped = [&] { return running_.empty(); };
+    if (!exitStatus) return stopped_.wait(lock, allStopped);
+    if (stopped_.wait_for(lock, std::chrono::milliseconds(250), allStopped)) return;
+    // A LAPACK call may go on for minutes, and the remaining exit handlers would free what it uses.
+    std::fflush(nullptr);
+    if (uv_tty_reset_mode) uv_tty_reset_mode();
+    std::_Exit(*exitStatus);
+  }
 
   void hire(Queue& queue) {
     try {

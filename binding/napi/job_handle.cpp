@@ -13,6 +13,7 @@ Napi::Function JobHandle::define(Napi::Env env) {
                          InstanceMethod<&JobHandle::finish>("finish"),
                          InstanceMethod<&JobHandle::close>("close"),
                          InstanceMethod<&JobHandle::cancel>("cancel"),
+                         InstanceMethod<&JobHandle::abandon>("abandon"),
                      });
 }
 
@@ -29,8 +30,9 @@ Napi::Value JobHandle::run(const Napi::CallbackInfo& info, std::function<Reply(J
   const Napi::Env env = info.Env();
   const auto bound = [job = job_.get(), step = std::move(step)] { return step(*job); };
   if (!info[0].IsFunction()) return attempt(bound)(env);
+  const bool hasSlice = info[1].IsObject();
   Environment::of(env).runStep(env, job_, bound, info[0].As<Napi::Function>(),
-                               info[1].IsObject() ? info[1] : info.This());
+                               hasSlice ? info[1] : info.This(), hasSlice);
   return env.Undefined();
 }
 

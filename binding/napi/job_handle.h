@@ -20,6 +20,7 @@ class JobHandle : public Napi::ObjectWrap<JobHandle> {
   Napi::Value finish(const Napi::CallbackInfo& info);
   Napi::Value close(const Napi::CallbackInfo& info);
   void cancel(const Napi::CallbackInfo&) { job_->cancel(); }
+  void abandon(const Napi::CallbackInfo& info) { Environment::of(info.Env()).abandon(info.Env(), *job_); }
 
   std::shared_ptr<Job> job_;
 };

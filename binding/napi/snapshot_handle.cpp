@@ -1,6 +1,22 @@
 #include "napi/snapshot_handle.h"
 
+#include <thread>
+
 namespace pca {
+namespace {
+
+// Unmapping takes tens of milliseconds a gigabyte, which the event loop cannot spare.
+constexpr Index kMostBytesFreedAtOnce = 128 << 20;
+
+void freeInBackground(std::shared_ptr<const State> state, std::unique_ptr<Job> rowJob) {
+  try {
+    std::thread([state = std::move(state), rowJob = std::move(rowJob)] {}).detach();
+  } catch (const std::system_error&) {
+    // Without a thread, they have been freed here.
+  }
+}
+
+}  // namespace
 
 Napi::Function SnapshotHandle::define(Napi::Env env) {
   const Napi::Function constructor =
@@ -46,6 +62,7 @@ void SnapshotHandle::hold(Napi::Env env, std::shared_ptr<const State> state) {
 void SnapshotHandle::free(Napi::Env env) {
   siblings_->live.erase(this);
   draft_.clear();
+  if (bytes_ > kMostBytesFreedAtOnce) freeInBackground(std::move(state_), std::move(rowJob_));
   state_.reset();
   rowJob_.reset();
   std::int64_t total = 0;
