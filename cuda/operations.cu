@@ -76,7 +76,7 @@ void CudaOperations<T>::centre(DeviceRows x, const Centring& centring, Out out) 
 
 template <class T>
 void CudaOperations<T>::addScatter(DeviceRows x, const Centring& centring, Doubles scatter) {
-  const Index step = queue_.tileRows(x.cols * sizeof(T));
+  const Index step = std::max<Index>(1, queue_.budget().tileBytes / (x.cols * sizeof(T)));
   for (Index first = 0; first < x.rows; first += step) {
     const DeviceArray<T> centred(queue_, std::min(step, x.rows - first), x.cols);
     centre(x.rowRange(first, centred.rows), centring, centred);

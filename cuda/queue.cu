@@ -119,8 +119,10 @@ bool Queue::hasRoomFor(Index bytes) {
 
 Index Queue::blockRows(Index rowBytes) const { return std::max<Index>(1, budget_.blockBytes / rowBytes); }
 
+// Even the smallest job clears and fetches a value for each of a tile's rows, so a tile has no more rows than
+// it takes to keep the card busy.
 Index Queue::tileRows(Index scratchBytesPerRow) const {
-  return std::max<Index>(1, budget_.tileBytes / scratchBytesPerRow);
+  return std::clamp<Index>(budget_.tileBytes / scratchBytesPerRow, 1, Index{2} * kThreads * budget_.processors);
 }
 
 void Queue::forLanes(int count, const std::function<void(Backend&, int)>& body) {

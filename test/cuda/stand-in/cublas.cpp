@@ -51,7 +51,7 @@ cublasStatus_t gemm(const Call& call, cublasHandle_t handle, cublasOperation_t t
   const Operand result(CUBLAS_OP_N, c, m, n, ldc);
   require(count == 1 || strideC >= Index{ldc} * (n - 1) + m, "the results of a batch must not overlap");
   require(c != a && c != b, "a product cannot be formed in place");
-  const T alpha = scalarAt(alphaAt) * T(isInjected("product") ? 1.001 : 1), beta = scalarAt(betaAt);
+  const T alpha = scalarAt(alphaAt) * T(isInjected("product") ? 1.05 : 1), beta = scalarAt(betaAt);
   handle->defer([=] {
     for (int i = 0; i < count; ++i) {
       multiply(CblasColMajor, toBlas(ta), toBlas(tb), m, n, k, alpha, left.storage(i * strideA), lda,

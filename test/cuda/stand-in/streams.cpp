@@ -56,6 +56,7 @@ struct CUstream_st {
 struct CUevent_st {
   int card = currentCard();
   Moment moment;
+  bool sleeps = false;
 };
 
 void standin::defer(cudaStream_t stream, std::function<void()> work) {
@@ -95,10 +96,11 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return call.status();
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   const Call call(__func__, Call::Kind::allocation);
   if (call.failed()) return call.status();
   *event = new CUevent_st;
+  (*event)->sleeps = flags & cudaEventBlockingSync;
   ++counters().handles;
   return cudaSuccess;
 }
@@ -119,7 +121,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const Call call(__func__);
-  ++counters().hostWaits;
+  // Only the threads that feed uploads sleep, and their waits do not hold the algorithm up.
+  if (!event->sleeps) ++counters().hostWaits;
   runUntil(event->moment);
   return call.status();
 }

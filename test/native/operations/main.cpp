@@ -45,9 +45,8 @@ void expectError(Code code, const char* words, const std::function<void()>& body
 }
 
 struct Refusing {
-  auto operator()(Effect effect, const auto& call) const {
-    if (effect == Effect::waits) throw Error(Code::cancelled, "refused by the host");
-    return call();
+  auto operator()(const auto& call) const -> decltype(call()) {
+    throw Error(Code::cancelled, "refused by the host");
   }
 };
 
@@ -61,7 +60,10 @@ void runOnCard(Backend& cpu, int threads) {
   runAll(connection.attach(cpu, threads));
   Backend& backend = connection.attach(cpu, threads, true);
   run(backend, factorisationCases(), ", all on the card");
-  report("self-check", [&] { checkAgainstCpu(backend, cpu); });
+  report("self-check", [&] {
+    const std::string failure = disagreementWithCpu(backend, cpu);
+    expect(failure.empty(), text("agreement. ", failure));
+  });
 
   report("an error of the host passes through the plugin", [&] {
     Relay refusing(cpu, Refusing{});
@@ -69,7 +71,7 @@ void runOnCard(Backend& cpu, int threads) {
     HostMatrix root(2, 2);
     expectError(Code::cancelled, "refused by the host",
                 [&] { relying.pivotedCholesky(Framed(relying, identity(2)), 0, root.view()); });
-    expect(connection.isSound(), "the session to stay sound");
+    expect(connection.session().isSound(), "the session to stay sound");
   });
   report("running out of memory is an error", [&] {
     Backend& small = connection.attach(cpu, threads);

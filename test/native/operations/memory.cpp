@@ -84,6 +84,16 @@ void abandonedStaging(Backend& backend) {
   }
 }
 
+// The upload may get the very block that was just released, while a copy from it is still to run.
+void stagingIntoReleasedMemory(Backend& backend) {
+  constexpr Index kCols = 56;
+  static_assert(paddedStride<double>(kCols) == kCols);
+  const HostMatrix first = randomMatrix(14'000, kCols), second = randomMatrix(first.rows, kCols);
+  const DeviceMatrix kept = copyOf(backend, toDevice(backend, first).view());
+  expectEqual("the staged rows", readRows(backend, Input(backend, second, Element::float64)), second);
+  expectEqual("the earlier copy", toHost(backend, kept.view()), first);
+}
+
 void divisionOfWork(Backend& backend) {
   for (const Index rowBytes : {Index{1}, Index{4096}, Index{1} << 40}) {
     expect(backend.blockRows(rowBytes) >= 1 && backend.tileRows(rowBytes) >= 1, "at least one row at a time");
@@ -113,6 +123,7 @@ std::vector<Case> memoryCases() {
           {"uploads without waiting", uploadsWithoutWaiting},
           {"stage", stagingAhead},
           {"stage, abandoned", abandonedStaging},
+          {"stage, into released memory", stagingIntoReleasedMemory},
           {"division of work", divisionOfWork}};
 }
 

@@ -1,0 +1,71 @@
+// Commits the named mistake against the stand-in, and prints the value that results, if it survives.
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "resources.h"
+#include "simt.h"
+
+using namespace pca;
+using namespace pca::cuda;
+
+int main(int, char** arguments) {
+  const std::string mistake = arguments[1];
+  const Stream compute = makeStream(), copies = makeStream();
+  const Event arrived = makeEvent(), read = makeEvent();
+  const Pinned pinned = makePinned(64, cudaHostAllocMapped);
+  double* const onHost = reinterpret_cast<double*>(pinned.get());
+  void *device = nullptr, *mapped = nullptr;
+  cudaMalloc(&device, 32);
+  cudaHostGetDevicePointer(&mapped, onHost, 0);
+  double* const cells = static_cast<double*>(device);
+  double pageable[4] = {};
+
+  if (mistake == "follow a device pointer") return static_cast<int>(*cells);
+  if (mistake == "copy from pageable memory")
+    cudaMemcpyAsync(cells, pageable, 8, cudaMemcpyHostToDevice, copies.get());
+  if (mistake == "use a row-major leading dimension") {
+    const double one = 1;
+    cublasDgemm(makeBlasHandle(compute.get()).get(), CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 1, &one, cells, 1, cells,
+                1, &one, cells + 2, 2);
+  }
+  if (mistake == "take the SVD of a wide matrix") {
+    std::size_t bytes = 0;
+    cusolverDnXgesvd_bufferSize(nullptr, nullptr, 'S', 'N', 1, 2, CUDA_R_64F, cells, 1, CUDA_R_64F, cells,
+                                CUDA_R_64F, cells, 1, CUDA_R_64F, cells, 2, CUDA_R_64F, &bytes, &bytes);
+  }
+  if (mistake == "skimp on workspace") {
+    cusolverDnXpotrf(makeSolverHandle(compute.get()).get(), nullptr, CUBLAS_FILL_MODE_LOWER, 1, CUDA_R_64F,
+                     cells, 1, CUDA_R_64F, cells, 8, pageable, 8, nullptr);
+  }
+
+  // Uploads a 1, has a kernel copy it to onHost[2], then uploads a 2 over it.
+  onHost[0] = 1;
+  onHost[1] = 2;
+  onHost[2] = 0;
+  cudaMemcpyAsync(cells, onHost, 8, cudaMemcpyHostToDevice, copies.get());
+  record(arrived, copies.get());
+  if (mistake == "refill pinned memory early") onHost[0] = 3;
+  if (mistake != "read before the upload") waitInStream(compute.get(), arrived);
+
+  const DeviceView<double> from{mistake == "give a kernel host memory" ? pageable : cells, 1, 8, 8};
+  const DeviceView<double> to{static_cast<double*>(mapped), 1, 8, 8};
+  const Index column = mistake == "read past an allocation" ? 4 : 0;
+  enqueue(compute.get(), 1, 0, [=](const Block& block) {
+    block.each([&](int thread) {
+      if (thread == 0) at(to, 0, 2) = at(from, 0, column);
+    });
+  });
+  record(read, compute.get());
+
+  if (mistake != "overwrite before the read") waitInStream(copies.get(), read);
+  cudaMemcpyAsync(cells, onHost + 1, 8, cudaMemcpyHostToDevice, copies.get());
+  record(arrived, copies.get());
+  if (mistake != "read before the upload") waitInStream(compute.get(), arrived);
+  if (mistake == "free memory in use") cudaFree(cells);
+  if (mistake != "look before waiting") cudaStreamSynchronize(compute.get());
+  std::printf("%g", std::abs(onHost[2]));
+  std::fflush(stdout);
+  // Destroying the streams would run what is left in them.
+  std::_Exit(0);
+}

@@ -1,0 +1,189 @@
+// What the CUDA tests run in child processes. See child.ts.
+const { readFileSync } = require("node:fs");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { IncrementalPCA, LogisticPCA, PCA, devices } = require("../../dist");
+
+const estimators = { IncrementalPCA, LogisticPCA, PCA };
+const warnings = [];
+process.on("warning", ({ message }) => warnings.push(message));
+
+/** Three factors and noise; for LogisticPCA, their signs. */
+function sample(kind, rows, cols, seed = 1) {
+  let state = seed;
+  const draw = () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647 - 0.5;
+  };
+  const data = new Float64Array(rows * cols);
+  for (let row = 0; row < rows; row++) {
+    const [a, b, c] = [4 * draw(), 3 * draw(), 2 * draw()];
+    for (let j = 0; j < cols; j++) {
+      const value = a * (j % 2 ? 1 : -1) + b * ((j % 3) - 1) + c * (j % 5 ? 0.5 : -2) + 2 * draw();
+      data[row * cols + j] = kind === "LogisticPCA" ? Number(value > 0) : value;
+    }
+  }
+  return { data, rows, cols };
+}
+
+function create(kind, options) {
+  const own = kind === "LogisticPCA" ? { maxIter: 2, tol: 0 } : {};
+  return new estimators[kind]({ nComponents: 3, device: "cuda", ...own, ...options });
+}
+
+/** The stand-in's Counters. */
+function counters() {
+  const bytes = readFileSync(process.env.PCA_STAND_IN_COUNTERS);
+  const names =
+    "deviceAllocations deviceBytes pinnedAllocations pinnedBytes streamsCreated handles hostWaits launches stagedBytes solverCalls injected";
+  return Object.fromEntries(names.split(" ").map((name, i) => [name, Number(bytes.readBigInt64LE(8 * i))]));
+}
+
+async function countDuring(action) {
+  const before = counters();
+  await action();
+  return Object.fromEntries(Object.entries(counters()).map(([name, value]) => [name, value - before[name]]));
+}
+
+function held() {
+  const { deviceBytes, pinnedBytes, handles } = counters();
+  return { deviceBytes, pinnedBytes, handles };
+}
+
+const failureOf = (promise) =>
+  promise.then(
+    () => undefined,
+    ({ code, message }) => ({ code, message }),
+  );
+const bitsOf = (model) => `${model.nSamplesSeen} ${model.components.data}`;
+const distance = (a, b) =>
+  a.components.data.reduce((most, x, i) => Math.max(most, Math.abs(x - b.components.data[i])), 0);
+
+async function autoDevice(rows, cols, { stream = false, threads = 1 } = {}) {
+  const X = sample("PCA", rows, cols);
+  return (await create("PCA", { device: "auto", threads }).fit(stream ? [X] : X)).device;
+}
+
+const scenarios = {
+  autoDevice,
+
+  /** What `device`, "auto" and devices() make of this machine. */
+  async choice(device = "cuda") {
+    const failure = await failureOf(create("PCA", { device }).fit(sample("PCA", 50, 8)));
+    const auto = [await autoDevice(20, 200, { stream: true }), await autoDevice(20, 200, { stream: true })];
+    await sleep(0);
+    return { failure, auto, warnings, ...devices().cuda };
+  },
+
+  async librariesLoaded() {
+    const isLoaded = () => readFileSync("/proc/self/maps", "utf8").includes("pca_stand_in");
+    await autoDevice(50, 8);
+    const afterSmallJob = isLoaded();
+    devices();
+    return [afterSmallJob, isLoaded()];
+  },
+
+  async againstCpu(kind, rows, cols, options) {
+    const X = sample(kind, rows, cols);
+    const [onCard, onCpu] = [create(kind, options), create(kind, { ...options, device: "cpu" })];
+    await Promise.all([onCard.fit(X), onCpu.fit(X)]);
+    return { device: onCard.device, distance: distance(onCard, onCpu) };
+  },
+
+  async concurrent(count) {
+    const fit = (index) =>
+      create("IncrementalPCA", { device: `cuda:${index % 2}` }).fit(sample("PCA", 900, 24));
+    const models = await Promise.all(Array.from({ length: count }, (_, index) => fit(index)));
+    return new Set(models.map(bitsOf)).size;
+  },
+
+  /** The counts of a fit of each length, after one that warms the session up. */
+  async loopCosts(kind, lengths) {
+    const fit = (steps) =>
+      kind === "LogisticPCA"
+        ? create(kind, { maxIter: steps }).fit(sample(kind, 400, 40))
+        : create(kind, kind === "PCA" ? {} : { batchSize: 819 }).fit(sample(kind, 819 * steps, 40));
+    const kept = [await fit(Math.max(...lengths))];
+    const costs = [];
+    for (const steps of lengths) costs.push(await countDuring(async () => kept.push(await fit(steps))));
+    return costs;
+  },
+
+  async lifetime(ending) {
+    const X = sample("PCA", 900, 24);
+    let model = await create("IncrementalPCA").partialFit(X);
+    await model.partialFit(X);
+    const later = await countDuring(() => model.partialFit(X));
+    const before = held();
+    if (ending === "collection") model = undefined;
+    else {
+      const pending =
+        ending === "dispose while busy"
+          ? failureOf(model.partialFit([X, X, X], { onProgress: () => model.dispose() }))
+          : model.dispose();
+      await pending;
+    }
+    for (let round = 0; ending === "collection" && held().handles > 0 && round < 50; round++) {
+      global.gc();
+      await sleep(10);
+    }
+    return { later, before, after: held() };
+  },
+
+  /** Fails the update at one call after another, until it no longer reaches the failure. */
+  async failures(kind, what, stride) {
+    const [first, second] = [sample(kind, 300, 12, 1), sample(kind, 700, 12, 2)];
+    const update = (model) => (kind === "LogisticPCA" ? model.fit(second) : model.partialFit(second));
+    const options = kind === "IncrementalPCA" ? { solver: "svd" } : {};
+    const reference = await update(await create(kind, options).fit(first));
+    const expected = bitsOf(reference);
+    reference.dispose();
+    const outcomes = {};
+    for (let call = 1, reached = true; reached; call += stride) {
+      const model = await create(kind, options).fit(first);
+      const before = bitsOf(model);
+      process.env.PCA_STAND_IN_FAIL = `${what}:${call}`;
+      let failure;
+      reached = (await countDuring(async () => (failure = await failureOf(update(model))))).injected > 0;
+      process.env.PCA_STAND_IN_FAIL = "";
+      const isIntact = !failure || bitsOf(model) === before;
+      if (failure) await update(model);
+      const outcome =
+        isIntact && bitsOf(model) === expected ? (failure?.code ?? "finished") : `damaged at ${call}`;
+      outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+      model.dispose();
+    }
+    return { outcomes, held: held() };
+  },
+
+  async tooLarge() {
+    const model = await create("IncrementalPCA").partialFit(sample("PCA", 100, 40));
+    const before = bitsOf(model);
+    const failure = await failureOf(model.partialFit(sample("PCA", 30_000, 40)));
+    const isIntact = bitsOf(model) === before;
+    return { failure, isIntact, rows: (await model.partialFit(sample("PCA", 100, 40))).nSamplesSeen };
+  },
+
+  async lostCard() {
+    const X = sample("PCA", 20, 200);
+    const model = await create("PCA", { device: "auto", threads: 1 }).partialFit([X]);
+    const places = [model.device];
+    process.env.PCA_STAND_IN_FAIL = "launch:1";
+    for (let round = 0; round < 2; round++) places.push((await model.partialFit([X])).device);
+    await sleep(0);
+    return { places, rows: model.nSamplesSeen, warnings };
+  },
+
+  async exitWhileBusy() {
+    await create("LogisticPCA", { maxIter: 1000 }).fit(sample("LogisticPCA", 2000, 40), {
+      onProgress: () =>
+        setImmediate(() => {
+          console.log(JSON.stringify("exited"));
+          process.exit(0);
+        }),
+    });
+  },
+};
+
+scenarios[process.argv[2]](...JSON.parse(process.argv[3])).then((result) =>
+  console.log(JSON.stringify(result)),
+);

@@ -1,0 +1,55 @@
+#include "driver.h"
+
+namespace pca::test {
+
+HostMatrix rowsOf(const HostMatrix& x, Index first, Index count) {
+  return tabulate(count, x.cols, [&](Index i, Index j) { return x[first + i][j]; });
+}
+
+Run::Run(Backend& backend, const Options& options, Index cols, const std::vector<const State*>& models)
+    : isFloat32_(options.contains("precision")) {
+  Settings settings;
+  for (const auto& [name, value] : Options{{"memoryLimit", 1e10}, {"cols", 1.0 * cols}} | options) {
+    settings.set(name, value);
+  }
+  const Precision precision = isFloat32_ ? Precision::float32 : Precision::float64;
+  task = makeTask({backend, precision, settings.number("memoryLimit"), cancelled}, settings, models);
+}
+
+std::vector<HostMatrix> Run::push(const HostMatrix& x, Index firstRow, bool last) {
+  std::vector<HostMatrix> results;
+  for (const Index cols : task->outputCols()) results.push_back(filled(x.rows, cols, kNaN));
+  const std::vector<double> doubles = x.values;
+  const std::vector<float> floats(doubles.begin(), doubles.end());
+  Slice slice{{doubles.data(), Element::float64, x.rows, x.cols}, firstRow, last, {}};
+  if (isFloat32_) slice.x = {floats.data(), Element::float32, x.rows, x.cols};
+  for (HostMatrix& out : results) slice.outputs.push_back({out.values.data(), Element::float64, out.rows, out.cols});
+  task->push(slice);
+  return results;
+}
+
+State Run::fit(const HostMatrix& x) {
+  for (Next next = Next::pass; next != Next::finished; next = task->advance()) {
+    if (next != Next::pass) continue;
+    ++passes;
+    const Index block = task->blockRows(), head = x.rows / 2 / block * block;
+    if (head > 0) push(rowsOf(x, 0, head), 0, false);
+    if (x.rows > 0) push(rowsOf(x, head, x.rows - head), head);
+  }
+  return task->result();
+}
+
+State fit(Backend& backend, const Options& options, const HostMatrix& x, const std::vector<const State*>& models) {
+  return Run(backend, Options{{"rows", 1.0 * x.rows}} | options, x.cols, models).fit(x);
+}
+
+std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model, const HostMatrix& x) {
+  return Run(backend, options, x.cols, {&model}).push(x);
+}
+
+void expectSameState(const State& found, const State& expected) {
+  expect(found.tensors().size() == expected.tensors().size(), "as many tensors");
+  for (const auto& [name, values] : expected.tensors()) expectEqual(name.c_str(), tensor(found, name.c_str()), values);
+}
+
+}  // namespace pca::test

@@ -1,0 +1,49 @@
+// Drives the core's tasks as lib/ does, so that the sanitizers see each route.
+#pragma once
+
+#include <optional>
+
+#include "../operations/harness.h"
+#include "napi/task_factory.h"
+
+namespace pca::test {
+
+std::vector<Case> linearCases();
+std::vector<Case> binaryCases();
+
+using Options = std::map<std::string, Settings::Value>;
+
+// Where both have a name, `more` wins.
+inline Options operator|(Options base, Options more) {
+  more.merge(base);
+  return more;
+}
+
+HostMatrix rowsOf(const HostMatrix& x, Index first, Index count);
+
+// One task. The options "memoryLimit" and "precision" set its context.
+class Run {
+ public:
+  Run(Backend& backend, const Options& options, Index cols, const std::vector<const State*>& models = {});
+
+  // Each slice is a buffer of its own, freed after its push, so that a stray or late read is caught.
+  std::vector<HostMatrix> push(const HostMatrix& x, Index firstRow = 0, bool last = true);
+  // As many passes and iterations as the task asks for.
+  State fit(const HostMatrix& x);
+
+  std::atomic<bool> cancelled = false;
+  int passes = 0;
+  std::unique_ptr<Task> task;
+
+ private:
+  const bool isFloat32_;
+};
+
+State fit(Backend& backend, const Options& options, const HostMatrix& x,
+          const std::vector<const State*>& models = {});
+std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model, const HostMatrix& x);
+
+inline const HostMatrix& tensor(const State& state, const char* name) { return state.tensors().at(name); }
+void expectSameState(const State& found, const State& expected);
+
+}  // namespace pca::test

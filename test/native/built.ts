@@ -1,0 +1,17 @@
+import { execFileSync } from "node:child_process";
+import type { NativeTests } from "../../scripts/cuda/native-tests";
+import { projectRoot } from "../../scripts/toolchain/run";
+
+const script = "scripts/cuda/print-native-tests.ts";
+const flags = process.env.PCA_TEST_SANITIZE ? ["--sanitize"] : [];
+
+/** Several test files ask at once, so they take turns. */
+export const built: NativeTests = JSON.parse(
+  execFileSync("flock", [script, process.execPath, "--import", "tsx", script, ...flags], {
+    cwd: projectRoot,
+    encoding: "utf8",
+  }),
+);
+
+/** The stand-in needs NVIDIA's headers, from a conda or a toolkit. */
+export const describeStandIn = built.standIn ? describe : describe.skip;
