@@ -42,16 +42,17 @@ function(add_simd_kernels name)
   add_library(pca_${name} OBJECT binding/cpu/simd/kernels.cpp)
   target_include_directories(pca_${name} PRIVATE binding)
   target_compile_definitions(pca_${name} PRIVATE PCA_SIMD_TABLE=${name}Kernels PCA_SIMD_NAME="${name}")
-  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast ${ARGN}
-                         "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  target_compile_options(pca_${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_sources(pca_cpu PRIVATE $<TARGET_OBJECTS:pca_${name}>)
 endfunction()
 
 add_simd_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_simd_kernels(avx2 -mavx2 -mfma -mtune=skylake)
+  # Only with 32 registers does it pay to interleave independent chains of instructions.
+  set(interleave $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
   add_simd_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mtune=skylake-avx512
-                   -mprefer-vector-width=512)
+                   -mprefer-vector-width=512 ${interleave})
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS binding/core/*.cpp)

@@ -99,8 +99,8 @@ class Backend {
   virtual Index blockRows(Index rowBytes) const = 0;
   virtual Index tileRows(Index scratchBytesPerRow) const = 0;
   virtual int laneCount() const = 0;
-  // Runs body(lane, i) for each i < count <= laneCount(), perhaps at once, each with a back end to itself
-  // that shares this one's memory. Rethrows the error of the lowest i.
+  // Runs body(lane, i) for each i < count, up to laneCount() at once, each with a back end to itself that
+  // shares this one's memory. Rethrows the error of the lowest i.
   virtual void forLanes(int count, const std::function<void(Backend& lane, int index)>& body) = 0;
 
   virtual Operations<double>& float64() = 0;

@@ -42,13 +42,16 @@ void shareOut(Backend& backend, Index count, int mostLanes, Body body) {
   });
 }
 
-// body(lane, first, count) on each lane's run of a matrix's rows, which is a whole number of tiles.
+// body(lane, first, count) on runs of a matrix's rows, each a whole number of tiles. Where nothing is summed
+// the runs can be short, and a lane that is held up then delays little.
 template <class Body>
 void shareOutRows(Backend& backend, Index rows, Index tileRows, Body body) {
-  shareOut(backend, (rows + tileRows - 1) / tileRows, backend.laneCount(),
-           [&](Backend& lane, int, Index first, Index end) {
-             body(lane, first * tileRows, std::min(rows, end * tileRows) - first * tileRows);
-           });
+  const Index tiles = (rows + tileRows - 1) / tileRows, lanes = backend.laneCount();
+  const Index runs = lanes == 1 ? 1 : std::min(tiles, 8 * lanes);
+  backend.forLanes(narrow(runs), [&](Backend& lane, int run) {
+    const Index first = tiles * run / runs * tileRows;
+    body(lane, first, std::min(rows, tiles * (run + 1) / runs * tileRows) - first);
+  });
 }
 
 // A block that gives every lane the same number of tiles.

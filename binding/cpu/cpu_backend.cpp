@@ -42,8 +42,8 @@ class CpuBackend final : public Backend {
   Index tileRows(Index scratchBytesPerRow) const override {
     constexpr Index kGrain = 16;
     const Index fitting = (384 << 10) / scratchBytesPerRow / kGrain * kGrain;
-    // Under 96 rows, the matrices that all tiles share are read too often; only huge rows justify it.
-    const Index fewest = std::clamp<Index>((32 << 20) / scratchBytesPerRow, 1, 96);
+    // Under 48 rows, the matrices that all tiles share are read too often; only huge rows justify it.
+    const Index fewest = std::clamp<Index>((32 << 20) / scratchBytesPerRow, 1, 48);
     return std::clamp<Index>(fitting, fewest, 512);
   }
   int laneCount() const override { return team_.threads; }
@@ -121,7 +121,7 @@ class CpuBackend final : public Backend {
   }
 
   void topEigen(Out a, std::span<double> values, Out vectors) override {
-    cpu::topEigen(onHost(a), values, onHost(vectors));
+    cpu::topEigen(team_, onHost(a), values, onHost(vectors));
   }
   bool cholesky(Out a) override { return cpu::cholesky(onHost(a)); }
   void solveTransposed(In r, Out b) override { cpu::solveTransposed(team_, onHost(r), onHost(b)); }

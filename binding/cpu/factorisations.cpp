@@ -1,32 +1,11 @@
-// LAPACK is column-major: it sees each matrix transposed, and our upper triangle as its lower one.
 #include "cpu/factorisations.h"
-
-#include <cblas.h>
-#define LAPACK_COMPLEX_CPP
-#include <lapacke.h>
 
 #include <cmath>
 
-#include "cpu/memory.h"
+#include "cpu/lapack.h"
 
 namespace pca::cpu {
 namespace {
-
-constexpr int kColumnMajor = LAPACK_COL_MAJOR;
-
-void requireSuccess(int info, const char* what) {
-  if (info != 0)
-    throw Error(Code::numerical, text("The ", what, " did not converge (LAPACK info ", info, ")."));
-}
-
-// Runs call(work, size) twice: to ask for the workspace's size, then in earnest.
-template <class Call>
-int withWorkspace(const Call& call) {
-  double size = 0;
-  if (const int info = call(&size, -1)) return info;
-  const Scratch<double> work(narrow(static_cast<Index>(size)));
-  return call(work.data(), static_cast<int>(size));
-}
 
 void copyRows(HostView<const double> from, HostView<double> to) {
   for (Index i = 0; i < from.rows; ++i) std::copy_n(from[i], from.cols, to[i]);
@@ -39,42 +18,6 @@ void transpose(HostView<const double> from, HostView<double> to) {
       for (Index i = top; i < std::min(from.rows, top + kStrip); ++i) to[j][i] = from[i][j];
     }
   }
-}
-
-void reverseInto(const double* risingValues, HostView<const double> risingVectors, std::span<double> values,
-                 HostView<double> vectors) {
-  for (Index i = 0; i < vectors.rows; ++i) {
-    const Index from = risingVectors.rows - 1 - i;
-    values[i] = risingValues[from];
-    std::copy_n(risingVectors[from], vectors.cols, vectors[i]);
-  }
-}
-
-void allEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
-  const int n = narrow(a.rows), integers = 3 + 5 * n;
-  const Scratch<double> rising(n);
-  const Scratch<int> integerWork(integers);
-  requireSuccess(withWorkspace([&](double* work, int size) {
-                   return LAPACKE_dsyevd_work(kColumnMajor, 'V', 'L', n, a.address, narrow(a.stride),
-                                              rising.data(), work, size, integerWork.data(), integers);
-                 }),
-                 "eigensolver");
-  reverseInto(rising.data(), a, values, vectors);
-}
-
-void someEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
-  const int n = narrow(a.rows), count = narrow(vectors.rows), integers = narrow(10 * a.rows);
-  const Scratch<double> rising(n), found(count, n);
-  const Scratch<int> integerWork(integers), support(2 * a.rows);
-  int foundCount = 0;
-  const int info = withWorkspace([&](double* work, int size) {
-    return LAPACKE_dsyevr_work(kColumnMajor, 'V', 'I', 'L', n, a.address, narrow(a.stride), 0, 0,
-                               n - count + 1, n, 0, &foundCount, rising.data(), found.data(),
-                               narrow(found.view().stride), support.data(), work, size, integerWork.data(),
-                               integers);
-  });
-  requireSuccess(info != 0 ? info : count - foundCount, "eigensolver");
-  reverseInto(rising.data(), found.view(), values, vectors);
 }
 
 void qrTriangleAlone(HostView<const double> a, HostView<double> r) {
@@ -119,16 +62,6 @@ int singularByIteration(HostView<const double> a, std::span<double> values, Host
 }
 
 }  // namespace
-
-void topEigen(HostView<double> a, std::span<double> values, HostView<double> vectors) {
-  // Past this order the full solver's workspace does not fit in 32 bits.
-  constexpr Index kLargestFull = 32'000;
-  if (vectors.rows * 6 > a.rows && a.rows <= kLargestFull) {
-    allEigen(a, values, vectors);
-  } else {
-    someEigen(a, values, vectors);
-  }
-}
 
 bool cholesky(HostView<double> a) {
   if (LAPACKE_dpotrf_work(kColumnMajor, 'L', narrow(a.rows), a.address, narrow(a.stride)) != 0) return false;

@@ -7,7 +7,7 @@
 
 namespace pca::cpu {
 
-void topEigen(HostView<double> a, std::span<double> values, HostView<double> vectors);
+void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors);
 bool cholesky(HostView<double> a);
 void solveTransposed(Team team, HostView<const double> r, HostView<double> b);
 Index pivotedCholesky(HostView<double> a, double tolerance, HostView<double> root);

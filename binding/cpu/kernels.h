@@ -47,6 +47,8 @@ struct Kernels {
   TypedKernels<float> float32;
   // As Backend::columnSums, about `origin`.
   void (*columnSums)(HostRows x, const double* origin, const double* factor, HostView<double> sums);
+  // y += s * x, for the symmetric s whose upper triangle is zero but for `rows`, its first ones.
+  void (*addSymmetricRows)(HostView<const double> rows, const double* x, double* y);
   void (*rowSquares)(HostView<const double> a, double* sums);
   void (*solveColumns)(HostView<double> systems, double ridge, HostView<double> sides, void* laneScratch);
 };

@@ -122,6 +122,15 @@ void rowGram(Team team, HostView<const double> a, HostView<double> c) {
   });
 }
 
+void subtractUpperProduct(Team team, HostView<const double> a, HostView<const double> b, HostView<double> c) {
+  const Index n = c.rows;
+  overUpperBlocks(team.worth(productCycles(n, n / 2, a.rows)), n, kBlockSize, [&](Index top, Index left) {
+    const Index rows = std::min(kBlockSize, n - top), cols = std::min(kBlockSize, n - left);
+    kernels().float64.multiply(true, -1, a.colRange(top, rows), b.colRange(left, cols), 1,
+                               c.rowRange(top, rows).colRange(left, cols));
+  });
+}
+
 template <class T>
 void addScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
   if (x.cols <= 3 * kBlockSize) {

@@ -15,6 +15,8 @@ template <class T>
 void gemm(Team team, Transpose ta, Transpose tb, T alpha, HostView<const T> a, HostView<const T> b, T beta,
           HostView<T> c);
 void rowGram(Team team, HostView<const double> a, HostView<double> c);
+// c -= a' * b, at least in the upper triangle.
+void subtractUpperProduct(Team team, HostView<const double> a, HostView<const double> b, HostView<double> c);
 template <class T>
 void addScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter);
 

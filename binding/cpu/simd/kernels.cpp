@@ -31,6 +31,7 @@ extern const Kernels PCA_SIMD_TABLE = {
     .float64 = kTyped<double>,
     .float32 = kTyped<float>,
     .columnSums = columnSums,
+    .addSymmetricRows = addSymmetricRows,
     .rowSquares = rowSquares,
     .solveColumns = solveColumns,
 };

@@ -31,20 +31,36 @@ PCA_INLINE void forCellRows(HostRows cells, Body body) {
   }
 }
 
-// Sums `term - log(logArgument)` over a row's observed cells, where formula(j, count, cells) gives both.
+// Sums `term - log(logArgument)` over a row's observed cells, where formula(j, count, cells, inputs) gives
+// both.
 template <class T, class Cell, class Formula>
-PCA_INLINE double sumOverObserved(const Cell* row, Index cols, Formula formula) {
+PCA_INLINE double sumOverObserved(const Cell* row, const T* inputs, Index cols, Formula formula) {
+  // One vector's chain of operations is longer than the CPU looks ahead, so the compiler interleaves several.
+  constexpr int kAtOnce = kRegisters / 8;
   // Arguments are at most 2, so this many can be multiplied under one logarithm, even in float.
   constexpr Index kRun = 120 * kLanes<T>;
   double total = 0;
   for (Index start = 0; start < cols; start += kRun) {
     Vector<T> terms{}, product = broadcast<T>(1);
-    forVectors<T>(least(kRun, cols - start), [&](Index j, Index count) PCA_INLINE_LAMBDA {
-      const Vector<T> cells = loadCells<T>(row + start + j, count);
-      const auto share = formula(start + j, count, cells);
-      terms = cells <= 1 ? terms + share.term : terms;
-      product = cells <= 1 ? product * share.logArgument : product;
-    });
+    const auto take = [&]<int vectors>(Index first, Index count) PCA_INLINE_LAMBDA {
+      Vector<T> cells[vectors], values[vectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        cells[v] = loadCells<T>(row + first + v * kLanes<T>, count);
+        values[v] = load(inputs + first + v * kLanes<T>, count);
+      }
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        const auto share = formula(first + v * kLanes<T>, count, cells[v], values[v]);
+        terms = cells[v] <= 1 ? terms + share.term : terms;
+        product = cells[v] <= 1 ? product * share.logArgument : product;
+      }
+    };
+    const Index end = least(start + kRun, cols);
+    Index j = start;
+    for (; j + kAtOnce * kLanes<T> <= end; j += kAtOnce * kLanes<T>)
+      take.template operator()<kAtOnce>(j, kLanes<T>);
+    for (; j < end; j += kLanes<T>) take.template operator()<1>(j, least(kLanes<T>, end - j));
     total += sumLanes<T>(terms - VectorMath<T>::log(product));
   }
   return total;
@@ -65,22 +81,24 @@ void logisticWeights(HostRows cells, HostView<T> weights, HostView<T> targets, d
   forCellRows(cells, [&](Index i, const auto* row) {
     T* const weight = weights[i];
     T* const target = targets[i];
-    bounds[i] = sumOverObserved<T>(row, cells.cols, [=](Index j, Index count, Vector<T> x) PCA_INLINE_LAMBDA {
-      const auto share = cellWeight<VectorMath<T>>(load(weight + j, count));
-      store(weight + j, x <= 1 ? share.weight : Vector<T>{}, count);
-      store(target + j, x <= 1 ? x - T(0.5) : Vector<T>{}, count);
-      return share;
-    });
+    bounds[i] =
+        sumOverObserved<T>(row, weight, cells.cols,
+                           [=](Index j, Index count, Vector<T> x, Vector<T> xiSquared) PCA_INLINE_LAMBDA {
+                             const auto share = cellWeight<VectorMath<T>>(xiSquared);
+                             store(weight + j, x <= 1 ? share.weight : Vector<T>{}, count);
+                             store(target + j, x <= 1 ? x - T(0.5) : Vector<T>{}, count);
+                             return share;
+                           });
   });
 }
 
 template <class T>
 void addLogLikelihood(HostRows cells, HostView<const T> logits, double* sums) {
   forCellRows(cells, [&](Index i, const auto* row) {
-    const T* const logit = logits[i];
-    sums[i] += sumOverObserved<T>(row, cells.cols, [=](Index j, Index count, Vector<T> x) PCA_INLINE_LAMBDA {
-      return cellLikelihood<VectorMath<T>>(x - T(0.5), load(logit + j, count));
-    });
+    sums[i] += sumOverObserved<T>(row, logits[i], cells.cols,
+                                  [](Index, Index, Vector<T> x, Vector<T> logit) PCA_INLINE_LAMBDA {
+                                    return cellLikelihood<VectorMath<T>>(x - T(0.5), logit);
+                                  });
   });
 }
 

@@ -25,9 +25,10 @@ struct Tile {
   T alpha, beta;
 };
 
-template <class T, int rows, int vectors>
+template <class T, int rows, int vectors, bool whole = false>
 __attribute__((noinline)) void outerProductTile(const Tile<T>& tile, Index lastLanes) {
   constexpr int lanes = kLanes<T>;
+  if (whole) lastLanes = lanes;
   Vector<T> sums[rows][vectors] = {};
   const T* a = tile.a;
   const T* b = tile.b;
@@ -65,6 +66,8 @@ PCA_INLINE void runOuterProductTile(const Tile<T>& tile, Index rows, Index cols)
     if (rows < mostRows) return runOuterProductTile<T, mostRows - 1>(tile, rows, cols);
   }
   constexpr int lanes = kLanes<T>;
+  // The common tile does without a mask, for which AVX2 has no register to spare.
+  if (mostRows == kTileRows && cols == 3 * lanes) return outerProductTile<T, kTileRows, 3, true>(tile, lanes);
   if (cols > 2 * lanes) return outerProductTile<T, mostRows, 3>(tile, cols - 2 * lanes);
   if (cols > lanes) return outerProductTile<T, mostRows, 2>(tile, cols - lanes);
   outerProductTile<T, mostRows, 1>(tile, cols);
@@ -99,8 +102,8 @@ void multiply(bool transposeA, T alpha, HostView<const T> a, HostView<const T> b
   }
 }
 
-constexpr int kDotRows = kRegisters == 32 ? 6 : 3;
-constexpr int kDotCols = 4;
+constexpr int kDotRows = kRegisters == 32 ? 6 : 4;
+constexpr int kDotCols = kRegisters == 32 ? 4 : 3;
 
 // As Tile, but b holds the product's columns as its rows, and aStep is 1.
 template <class T, int rows, int cols>
@@ -155,6 +158,39 @@ void multiplyTransposed(T alpha, HostView<const T> a, HostView<const T> b, T bet
       }
     }
   }
+}
+
+template <int rows>
+PCA_INLINE void addSymmetricStrip(HostView<const double> a, Index top, const double* x, double* y) {
+  Vector<double> dots[rows] = {}, factors[rows];
+  for (int i = 0; i < rows; ++i) {
+    const Index row = top + i;
+    factors[i] = broadcast(x[row]);
+    y[row] += a[row][row] * x[row];
+    for (Index j = row + 1; j < top + rows; ++j) {
+      y[row] += a[row][j] * x[j];
+      y[j] += a[row][j] * x[row];
+    }
+  }
+  const Index left = top + rows;
+  forVectors<double>(a.cols - left, [&](Index j, Index count) PCA_INLINE_LAMBDA {
+    const Vector<double> xs = load(x + left + j, count);
+    Vector<double> ys = load(y + left + j, count);
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      const Vector<double> entries = load(a[top + i] + left + j, count);
+      dots[i] += entries * xs;
+      ys += entries * factors[i];
+    }
+    store(y + left + j, ys, count);
+  });
+  for (int i = 0; i < rows; ++i) y[top + i] += sumLanes<double>(dots[i]);
+}
+
+void addSymmetricRows(HostView<const double> rows, const double* x, double* y) {
+  Index top = 0;
+  for (; top + kTileRows <= rows.rows; top += kTileRows) addSymmetricStrip<kTileRows>(rows, top, x, y);
+  for (; top < rows.rows; ++top) addSymmetricStrip<1>(rows, top, x, y);
 }
 
 template <class T>

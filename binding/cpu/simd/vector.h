@@ -57,6 +57,7 @@ PCA_INLINE void store(T* to, Vector<T> value) {
 // The first `count` lanes, 1 to all of them; the rest are 0 and their memory is not touched.
 template <class T>
 PCA_INLINE Vector<T> load(const T* from, Index count) {
+  if (__builtin_constant_p(count) && count == kLanes<T>) return load(from);
 #if defined(__AVX512F__)
   if constexpr (sizeof(T) == 8) {
     return _mm512_maskz_loadu_pd((1u << count) - 1, from);
