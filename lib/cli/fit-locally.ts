@@ -1,6 +1,7 @@
 import type { PcaError } from "../errors";
 import type { Progress } from "../index";
-import { lookAhead, stacked } from "../io/table";
+import { lookAhead } from "../io/look-ahead";
+import { stacked } from "../io/table";
 import type { Matrix } from "../matrix";
 import type { Model } from "../report";
 import type { RowSample } from "../report/sample";

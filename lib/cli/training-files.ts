@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { nameFinder } from "../io/columns";
+import { nameFinder } from "../io/names";
 import type { OpenTable } from "../io/open";
 import type { Matrix } from "../matrix";
 import { count } from "../report/format";

@@ -2,7 +2,9 @@ import type { DataType, Table } from "@uwdata/flechette" with { "resolution-mode
 import { decompressFrame } from "lz4js";
 import { PcaError } from "../errors";
 import type { Input } from "./input";
-import { type Batch, badFile, type Field, lookAhead, pandasIndex, type Reading, type Records } from "./table";
+import { lookAhead } from "./look-ahead";
+import { withPandasNotes } from "./pandas";
+import { type Batch, badFile, type Field, type Reading, type Records } from "./table";
 
 type Flechette = typeof import("@uwdata/flechette", { with: { "resolution-mode": "import" }});
 
@@ -103,7 +105,6 @@ export async function readArrow(input: Input, reading: Reading): Promise<Records
   const { head, all } = await lookAhead(messages(input, reading), () => true);
   if (head[0]?.type !== SCHEMA) throw badFile(reading, "the Arrow data have no schema.");
   const { schema } = arrow.tableFromIPC([head[0].bytes]);
-  const index = pandasIndex(schema.metadata?.get("pandas"));
 
   async function* batches(): AsyncGenerator<Batch> {
     const schemaAndDictionaries: Uint8Array[] = [];
@@ -120,10 +121,9 @@ export async function readArrow(input: Input, reading: Reading): Promise<Records
       yield { rows: table.numRows, cell: (row, field) => columns[field].at(row) };
     }
   }
-  const fields = schema.fields.map(({ name, type }) => ({
-    name,
-    type: fieldType(type, arrow),
-    isIndex: index.includes(name),
-  }));
+  const fields = withPandasNotes(
+    schema.fields.map(({ name, type }) => ({ name, type: fieldType(type, arrow) })),
+    schema.metadata?.get("pandas"),
+  );
   return { fields, named: true, batches: batches() };
 }

@@ -1,7 +1,8 @@
 import { type ParseResult, Parser } from "papaparse";
 import { cellClassifier } from "./cells";
 import { findHeading, type TextRow } from "./header";
-import { type Batch, badFile, isFullSample, lookAhead, quote, type Reading, type Records } from "./table";
+import { lookAhead } from "./look-ahead";
+import { type Batch, badFile, isFullSample, quote, type Reading, type Records } from "./table";
 import { checkRecordLength } from "./text";
 
 /** In order of preference, where two read a file equally well. */
@@ -86,7 +87,7 @@ export async function readDelimited(blocks: AsyncIterable<string>, reading: Read
   );
   const sample = head.flat().filter(hasCells).slice(0, 1000);
   if (sample.length === 0) throw badFile(reading, "the file is empty.");
-  const { names, width, length } = findHeading(sample, delimiter, reading);
+  const { names, width, length, possibleTitle } = findHeading(sample, delimiter, reading);
   const lastHeadingLine = sample[length - 1]?.line ?? 0;
 
   function checkWidth({ cells, line }: TextRow): void {
@@ -101,10 +102,15 @@ export async function readDelimited(blocks: AsyncIterable<string>, reading: Read
 
   async function* batches(): AsyncGenerator<Batch> {
     // Rows of bare separators might be rows whose every value is missing, so they are reported.
+    const keepsEmptyRows = reading.options.missing?.includes("");
     let emptyRows = 0;
     let firstEmptyLine = 0;
     for await (const group of all) {
-      const below = group.filter(({ line }) => line > lastHeadingLine);
+      const below = group
+        .filter(({ line }) => line > lastHeadingLine)
+        .map((row) =>
+          keepsEmptyRows && !hasCells(row) ? { ...row, cells: new Array(width).fill("") } : row,
+        );
       const rows = below.filter(hasCells);
       emptyRows += below.length - rows.length;
       firstEmptyLine ||= below.find((row) => !hasCells(row))?.line ?? 0;
@@ -117,10 +123,12 @@ export async function readDelimited(blocks: AsyncIterable<string>, reading: Read
     }
     if (emptyRows > 0) {
       const more = emptyRows > 1 ? ` and ${emptyRows - 1} more` : "";
-      reading.notify(`left out line ${firstEmptyLine}${more}, where every cell is empty.`);
+      reading.notify(
+        `left out line ${firstEmptyLine}${more}, where every cell is empty. To read such a row as missing values, use ${reading.spell("missing", "")}.`,
+      );
     }
   }
 
   const fields = Array.from({ length: width }, (_, column) => ({ name: names?.[column] ?? "" }));
-  return { fields, named: names !== undefined, delimiter, batches: batches() };
+  return { fields, named: names !== undefined, delimiter, possibleTitle, batches: batches() };
 }

@@ -1,5 +1,5 @@
 import { type CellKind, cellClassifier, parseEitherWay } from "./cells";
-import { looksLikeLabelName } from "./columns";
+import { looksLikeLabelName } from "./column-kinds";
 import { badFile, quote, type Reading } from "./table";
 
 export interface TextRow {
@@ -13,6 +13,8 @@ export interface Heading {
   width: number;
   /** How many rows come before the data. */
   length: number;
+  /** The header's line, if the next row is words as well. */
+  possibleTitle?: number;
 }
 
 /** How far down a title, or notes on the export, may push the header. */
@@ -70,9 +72,10 @@ class HeadingFinder {
     const hasHeader = reading.options.header ?? (this.isWordy(first) || this.isNumberedHeader(first));
     const above = rows[start - 1];
     if (!hasHeader && above && !isComment(above) && count(above.cells, Boolean) > 1) {
+      const filled = count(above.cells, Boolean);
       throw badFile(
         reading,
-        `line ${above.line} has ${above.cells.length} cells, but the rows below it have ${width}. If it is the ` +
+        `line ${above.line} has ${filled} cells with text, but the rows below it have ${width} columns. If it is the ` +
           `header, give each column a name; if it is a title, use ${reading.spell("skipLines", above.line)}.`,
       );
     }
@@ -89,7 +92,9 @@ class HeadingFinder {
         `left out ${lines}, above the table: ${quote(rows[0].cells.filter(Boolean).join(" "))}.`,
       );
     }
-    return { names: hasHeader ? this.namesIn(first) : undefined, width, length: start + Number(hasHeader) };
+    if (!hasHeader) return { names: undefined, width, length: start };
+    const possibleTitle = rows[start + 1] && this.isWordy(rows[start + 1]) ? first.line : undefined;
+    return { names: this.namesIn(first), width, length: start + 1, possibleTitle };
   }
 
   /** One column of decimal commas under its name looks like two columns under a title. */
@@ -145,8 +150,10 @@ class HeadingFinder {
     const names = this.namesIn(row);
     if (!names) return false;
     if (this.valueColumns.length === 0) return true;
+    // A header may leave a few columns unnamed, and a title leaves most.
+    const isMostlyFilled = 2 * count(names, Boolean) > names.length;
     const kinds = this.valueColumns
-      .filter((column) => column > 0 || names[0])
+      .filter((column) => names[column] || (column > 0 && !isMostlyFilled))
       .map((column) => {
         const isAlike = (cell: string): boolean =>
           this.kindOf(cell) === "boolean" && (cell.length === 1) === (names[column].length === 1);

@@ -1,7 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { lookAhead } from "./table";
+import { lookAhead } from "./look-ahead";
 
 const BLOCK_BYTES = 1 << 18;
 

@@ -1,4 +1,5 @@
-import { type Batch, badFile, isFullSample, lookAhead, quote, type Reading, type Records } from "./table";
+import { lookAhead } from "./look-ahead";
+import { type Batch, badFile, isFullSample, quote, type Reading, type Records } from "./table";
 
 interface JsonRow {
   value: Record<string, unknown>;
@@ -38,6 +39,13 @@ function parseLine(text: string): unknown {
   }
 }
 
+/** Whether this is a table as pandas writes it on one line: an object of columns, or its names beside its rows. */
+function isDataFrame(value: JsonRow["value"]): boolean {
+  const isObject = (item: unknown): boolean => typeof item === "object" && item !== null;
+  if (Array.isArray(value.data) && value.data.some(isObject)) return true;
+  return Object.values(value).every((item) => isObject(item) && !Array.isArray(item));
+}
+
 export async function readJsonLines(blocks: AsyncIterable<string>, reading: Reading): Promise<Records> {
   const { head, all } = await lookAhead(jsonRows(blocks, reading), (groups) =>
     isFullSample(groups.flat().length, Object.values(groups.at(-1)?.[0]?.value ?? {}).flat().length),
@@ -50,6 +58,12 @@ export async function readJsonLines(blocks: AsyncIterable<string>, reading: Read
     throw badFile(
       reading,
       `line ${sample[0].line} holds a whole table. ${SHAPE}; \`jq -c '.[]'\` converts it.`,
+    );
+  }
+  if (sample.length === 1 && isDataFrame(first)) {
+    throw badFile(
+      reading,
+      `line ${sample[0].line} holds a whole table. ${SHAPE}; in pandas, use to_json(path, orient="records", lines=True).`,
     );
   }
   const known = new Set(named ? sample.flatMap(({ value }) => Object.keys(value)) : Object.keys(first));

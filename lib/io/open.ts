@@ -18,9 +18,20 @@ export interface OpenTable extends TableStream {
   close(): Promise<void>;
 }
 
+const RECOMPRESS = "it is compressed with bzip2, xz or Zstandard. Unpack it, or use gzip.";
+const UNPICKLE = "it is a Python pickle. Save the table as Parquet or .npy.";
 const UNREADABLE: [magic: string, advice: string][] = [
-  ["PK\x03\x04", "it is a zip archive, as .xlsx and .npz files are. Save the table as CSV or .npy."],
+  [
+    "PK\x03\x04",
+    "it is a zip archive, as .xlsx and .npz files are. Unpack it, or save the table as CSV or .npy.",
+  ],
   ["\xd0\xcf\x11\xe0", "it is an Excel workbook. Save the sheet as CSV."],
+  ["BZh91AY&SY", RECOMPRESS],
+  ["\xfd7zXZ", RECOMPRESS],
+  ["\x28\xb5\x2f\xfd", RECOMPRESS],
+  ["\x89HDF", "it is an HDF5 file. Save the table as Parquet or .npy."],
+  ["\x80\x04\x95", UNPICKLE],
+  ["\x80\x05\x95", UNPICKLE],
   ["FEA1", "it is in the first Feather format. Save it again with pyarrow's defaults."],
 ];
 

@@ -1,7 +1,8 @@
 import type { AsyncBuffer, SchemaTree } from "hyparquet" with { "resolution-mode": "import" };
 import type { Input } from "./input";
+import { withPandasNotes } from "./pandas";
 import { pagesOf } from "./parquet-pages";
-import { type Batch, type Field, pandasIndex, type Records } from "./table";
+import type { Batch, Field, Records } from "./table";
 
 function fieldType({ element, children }: SchemaTree): Field["type"] {
   const annotation = element.logical_type?.type ?? element.converted_type;
@@ -59,12 +60,11 @@ export async function readParquet(input: Input): Promise<Records> {
     },
   };
   const metadata = await parquetMetadataAsync(file);
-  const index = pandasIndex(metadata.key_value_metadata?.find(({ key }) => key === "pandas")?.value);
   const schema = parquetSchema(metadata);
-  const fields = schema.children.map((child) => {
-    const { name } = child.element;
-    return { name, type: fieldType(child), isIndex: index.includes(name) };
-  });
+  const fields = withPandasNotes(
+    schema.children.map((child) => ({ name: child.element.name, type: fieldType(child) })),
+    metadata.key_value_metadata?.find(({ key }) => key === "pandas")?.value,
+  );
 
   if (new Set(fields.map(({ name }) => name)).size < fields.length)
     throw new Error("two columns have the same name");

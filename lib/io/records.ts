@@ -1,12 +1,12 @@
 import { cellText, isList } from "./cells";
 import { type ColumnPlan, planColumns } from "./columns";
+import { lookAhead } from "./look-ahead";
 import { NumberReader } from "./numbers";
 import {
   type Batch,
   badFile,
   type Chunk,
   isFullSample,
-  lookAhead,
   quote,
   type Reading,
   type Records,
@@ -20,6 +20,11 @@ function firstCells(batches: readonly Batch[], field: number): unknown[] {
     for (let row = 0; row < batch.rows && cells.length < 1000; row++) cells.push(batch.cell(row, field));
   }
   return cells;
+}
+
+/** Whether a whole number has leading zeros. Most cells fail the two cheap tests. */
+function isPadded(text: string): boolean {
+  return text.length > 1 && text.charCodeAt(0) <= 48 && /^\s*0\d+\s*$/.test(text);
 }
 
 class ChunkMaker {
@@ -56,7 +61,7 @@ class ChunkMaker {
       let stored: unknown;
       let storedField = -1;
       for (let column = 0; column < cols; column++) {
-        const { name, field, item, listLength, isBinary } = plan.features[column];
+        const { name, field, item, listLength, isBinary, mayHoldIds } = plan.features[column];
         if (field !== storedField) stored = batch.cell(start + row, field);
         storedField = field;
         let cell = stored;
@@ -68,10 +73,19 @@ class ChunkMaker {
             fault = `found ${found}, but the first list has ${listLength}.`;
           }
         }
+        if (mayHoldIds && isPadded(cell as string)) {
+          fault =
+            `${quote(cellText(cell))} looks like an id. To keep the column as text, use ${reading.spell("labels", name)}; ` +
+            `to read it as numbers, ${reading.spell("features", name)}.`;
+        }
         const value = fault ? undefined : numbers.read(cell, isBinary);
         if (value === undefined) {
           const owner = item === undefined ? name : records.fields[field].name;
           fault ??= numbers.explain(cell, owner, lines?.[start + row]);
+          if (rowsBefore + row === 0 && records.possibleTitle) {
+            const line = records.possibleTitle;
+            fault += ` If it is the header, and line ${line} a title, use ${reading.spell("skipLines", line)}.`;
+          }
           const place = `${locate(row)}, column ${field + 1} (${quote(owner)})`;
           throw badFile(reading, `${place}: ${fault}`, { row: rowsBefore + row, column });
         }

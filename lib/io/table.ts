@@ -67,6 +67,8 @@ export interface Records {
   named: boolean;
   /** Set for delimited text, where every cell is a string. */
   delimiter?: string;
+  /** The header's line, if the row below it looks just as much like one. */
+  possibleTitle?: number;
   batches: AsyncIterable<Batch>;
 }
 
@@ -86,32 +88,6 @@ export function quoteAll(names: readonly string[]): string {
 
 export function madeUpName(index: number): string {
   return `column_${index + 1}`;
-}
-
-/** Takes items until `enough` says so. `all` then yields them again, followed by the rest. */
-export async function lookAhead<Item>(
-  items: AsyncIterable<Item>,
-  enough: (head: Item[]) => boolean,
-): Promise<{ head: Item[]; all: AsyncIterable<Item> }> {
-  const iterator = items[Symbol.asyncIterator]();
-  const head: Item[] = [];
-  do {
-    const next = await iterator.next();
-    if (next.done) break;
-    head.push(next.value);
-  } while (!enough(head));
-
-  const pending = [...head];
-  async function* replay(): AsyncGenerator<Item> {
-    while (pending.length > 0) yield pending.shift() as Item;
-    yield* { [Symbol.asyncIterator]: () => iterator };
-  }
-  return { head, all: replay() };
-}
-
-/** The columns that pandas wrote for a data frame's index, by its entry in a file's metadata. */
-export function pandasIndex(metadata: string | undefined): unknown[] {
-  return JSON.parse(metadata ?? "{}").index_columns ?? [];
 }
 
 /** The rows of one or more matrices, as one. */

@@ -198,6 +198,44 @@ describe("columns", () => {
     ]);
   });
 
+  test.each([
+    ["an index with no header", "", (row) => `${row},cat`],
+    ["an unnamed level of an index", "kind,,x\n", (row) => `cat,${row}`],
+    [
+      "an index that pandas saved three times",
+      ",Unnamed: 0.1,Unnamed: 0,x\n",
+      (row) => `${row},${row},${row}`,
+    ],
+    ["an index that pandas reset twice", "level_0,index,x\n", (row) => `${row},${row}`],
+    ["an id too long for a double", "tweet,x\n", (row) => `17000000000000001${row % 7}`],
+  ])("%s is no feature, which is reported", async (_, header, labelsOf) => {
+    const values = Array.from({ length: 30 }, (_, row) => (row % 4) + 0.5);
+    const { rows, notices } = await parse(
+      header + values.map((value, row) => `${labelsOf(row)},${value}`).join("\n"),
+    );
+    expect(rows).toEqual(values.map((value) => [value]));
+    expect(notices).toContain("taken for ids");
+  });
+
+  test("a column of answers that is mostly one other word is reported", async () => {
+    const text = "a,b\ny,absent\nn,absent\ny,n\n";
+    expect((await parse(text)).notices).toMatch(/"b" holds both.*missing: \["absent"\]/);
+    expect((await parse(text, { missing: ["absent"] })).rows.map(([, b]) => b)).toEqual([NaN, NaN, 0]);
+  });
+
+  test("a row of bare separators can be kept, as the notice says", async () => {
+    const text = ",\na,b\n1,0\n,\n0,1\n";
+    expect((await parse(text)).notices).toMatch(/line 4.*missing: \[""\]/);
+    expect(await parse(text, { missing: [""] })).toMatchObject({
+      rows: [
+        [1, 0],
+        [NaN, NaN],
+        [0, 1],
+      ],
+      notices: "",
+    });
+  });
+
   test("`labels` and `columns` choose by name, in any case", async () => {
     expect(await parse(CLEAN, { labels: ["A"] })).toMatchObject({
       columns: ["b"],
@@ -237,6 +275,15 @@ describe("what is ambiguous names the place and the option, which then settles i
     ["a,b\n1,5%\n3,7%\n", /line 2, column 2.*labels: \["b"\]/, { labels: ["b"] }, [3]],
     ['n,a\n"x\ny",1\nz,2\nw,oops\n', /line 5, column 2/, { skipLines: [5] }, [2]],
     ["a,b\ncm,kg\n1,2\n3,4\n", /line 2, column 1.*skipLines: \[2\]/, { skipLines: [2] }, [3, 4]],
+    [
+      "Sales, by region\na,b\n1,2\n3,4\n",
+      /line 2, column 1.*title.*skipLines: \[1\]/,
+      { skipLines: [1] },
+      [3, 4],
+    ],
+    ["a,b\n1,.\n0,.\n1,.\n0,1\n", /line 2, column 2.*missing: \["\."\]/, { missing: ["."] }, [0, 1]],
+    [`${LATE}007,4\n`, /line 70002, column 1.*"007".*labels: \["a"\]/, { labels: ["a"] }, [4]],
+    [`${LATE}007,4\n`, /line 70002, column 1.*"007".*features: \["a"\]/, { features: ["a"] }, [7, 4]],
     ["a,b\n1,2\n3\n4,5\n", /line 3 has 1 cell.*skipLines: \[3\]/, { skipLines: [3] }, [4, 5]],
     ["400,402,404\n1,2,3\n2,1,2\n3,3,1\n", /line 1.*header: true/, { header: true }, [3, 3, 1]],
     [
@@ -277,6 +324,8 @@ test.each([
   ["a,b\n1,2\n3,0x10\n", /line 3, column 2/],
   [gzipSync(CLEAN).subarray(0, 50), /unexpected end/],
   ["PK\x03\x04", /xlsx/],
+  [Buffer.from("\xfd7zXZ\0", "latin1"), /xz.*gzip/],
+  [Buffer.from("\x80\x05\x95", "latin1"), /pickle/],
 ])("%j is refused", async (text, message) => {
   await expectError(() => parse(text), "ERR_INVALID_INPUT", { mentions: ["table.csv", message] });
 });

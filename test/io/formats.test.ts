@@ -129,6 +129,11 @@ describe("Arrow and Parquet", () => {
     });
   });
 
+  test("a duration, which Parquet stores as an integer, is no feature", async () => {
+    const { columns, labels } = await contentsOf(fixture("durations.parquet"));
+    expect([columns, Object.keys(labels)]).toEqual([["x", "y"], ["took"]]);
+  });
+
   test.each(["pages-1.0.parquet", "pages-2.0.parquet"])("%s is read a few pages at a time", async (name) => {
     const { rows, labels } = await contentsOf(fixture(name));
     const cell = (row, item) => (row === 9 || item === row ? NaN : 7 * row + item);
@@ -200,6 +205,8 @@ describe("JSON Lines", () => {
     ['{"a":1}\n{"a":\n', /line 2 is not/],
     ['{"a":1}\n{"a":2}\n{"a":"oops"}\n', /line 3, column 1 \("a"\)/],
     ['[{"a":1},{"a":2}]', /whole table/],
+    ['{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}', /whole table.*lines=True/],
+    ['{"columns":["a"],"index":[0,1],"data":[[1],[2]]}', /whole table.*lines=True/],
     [`${'{"a":1}\n'.repeat(1000)}{"a":1,"b":2}\n`, /line 1001 has the key "b"/],
   ])("refusal %#", async (text, message) => {
     await expectError(() => parse(text), "ERR_INVALID_INPUT", { mentions: [message] });

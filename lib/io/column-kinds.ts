@@ -1,0 +1,112 @@
+// What a column holds, judged by its name and its first cells.
+import { cellClassifier, cellText, isDecoratedNumber, isList, parseEitherWay } from "./cells";
+import type { Field, Reading } from "./table";
+
+export interface Layout {
+  fields: readonly Field[];
+  named: boolean;
+  /** Whether every cell is a string, whatever it holds. */
+  isText: boolean;
+  /** The first cells of a field. */
+  sample(field: number): readonly unknown[];
+}
+
+export interface Column extends Field {
+  field: number;
+  holds: "values" | "ids" | "text" | "lists" | "nothing";
+  isBinary: boolean;
+  listLength?: number;
+  countsRows?: boolean;
+  /** Whole numbers so far, which a later "007" would show to be ids. */
+  mayHoldIds?: boolean;
+  /** A word that, if it means a missing value, makes this label a feature. */
+  marker?: string;
+  isBlank?: boolean;
+}
+
+const INDEX_NAME = /^(id|unnamed: ?0(\.\d+)?|__index_level_\d+__|row[ _.]?names?)$/i;
+const CLASS_NAME = /^(label|class|target)$/i;
+const ID_NAME = /[ _.-](id|Id|ID)$|^(id|Id|ID)[ _.-]|[a-z](Id|ID)$/;
+const COUNTER_NAME = /^(index|idx|level_0|row|nr\.?|no\.?|#)$/i;
+
+export function looksLikeLabelName(name: string): boolean {
+  const isCommon = /^(name|sample|country|date)$/i.test(name);
+  return isCommon || [INDEX_NAME, CLASS_NAME, ID_NAME].some((pattern) => pattern.test(name));
+}
+
+/** Whether a column of numbers identifies rows or classes, and measures nothing. */
+function holdsIds(name: string, texts: readonly string[]): boolean {
+  if (INDEX_NAME.test(name)) return true;
+  if (!texts.every((text) => /^-?\d+(\.0)?$/.test(text))) return false;
+  if (CLASS_NAME.test(name) || texts.some((text) => /^0\d/.test(text))) return true;
+  if (ID_NAME.test(name)) return texts.some((text) => Number(text) > 1);
+  return COUNTER_NAME.test(name) && new Set(texts).size === texts.length;
+}
+
+export function judge(
+  field: Field,
+  index: number,
+  cells: readonly unknown[],
+  layout: Layout,
+  reading: Reading,
+): Column {
+  const column = { ...field, field: index, isBinary: true };
+  const list = cells.find(isList);
+  if (list) {
+    const isNumeric = Array.from(list).every((item) => typeof item !== "string" && !(item instanceof Object));
+    const holds = field.type !== "other" && isNumeric && list.length > 0 ? "lists" : "text";
+    return { ...column, holds, listLength: list.length };
+  }
+
+  const kindOf = cellClassifier(reading.options);
+  const texts = cells.map((cell) => cellText(cell).trim());
+  const kinds = texts.map(kindOf);
+  const [numbers, booleans, words] = ["number", "boolean", "word"].map((kind) =>
+    texts.filter((_, row) => kinds[row] === kind),
+  );
+  const values = numbers.length + booleans.length;
+  column.isBinary = numbers.every((text) => [0, 1].includes(parseEitherWay(text) as number));
+
+  if (field.isIndex) return { ...column, holds: "ids" };
+  if (values + words.length === 0) {
+    if (field.name === "" && layout.named && texts.every((text) => text === ""))
+      return { ...column, holds: "nothing" };
+    return {
+      ...column,
+      holds: field.type === "other" || INDEX_NAME.test(field.name) ? "text" : "values",
+      isBlank: true,
+    };
+  }
+  // Where a format has numbers of its own, a column of strings is text, even of digits.
+  const isDeclaredText =
+    !layout.isText &&
+    booleans.length === 0 &&
+    (field.type === "other" || cells.every((cell) => typeof cell === "string" || cell === null));
+  if (isDeclaredText) return { ...column, holds: "text" };
+
+  const countsRows =
+    numbers.length >= 20 && numbers.every((text, row) => Number(text) === Number(numbers[0]) + row);
+  const isUnnamedIndex =
+    field.name === "" && ((layout.named && index === 0) || (countsRows && /^[01]$/.test(numbers[0])));
+  // A double would round them.
+  const isTooLong =
+    cells.every((cell) => typeof cell !== "number") && numbers.every((text) => /^\d{17,}$/.test(text));
+  if (
+    booleans.length === 0 &&
+    numbers.length > 0 &&
+    (isUnnamedIndex || isTooLong || holdsIds(field.name, numbers))
+  ) {
+    return { ...column, holds: "ids" };
+  }
+  // Among values, a few words are mistakes or markers, and reading them says so. Many make a label.
+  const amounts = words.filter(isDecoratedNumber).length;
+  const hasMarkers = values > 0 && new Set(words).size <= 2;
+  const isMarkedUp =
+    hasMarkers && (new Set(numbers).size > 2 || words.every((word) => /^\p{P}+$/u.test(word)));
+  const isText =
+    (values + amounts < words.length - amounts && !isMarkedUp) ||
+    (CLASS_NAME.test(field.name) && numbers.length === 0);
+  if (isText) return { ...column, holds: "text", marker: hasMarkers ? words[0] : undefined };
+  const mayHoldIds = layout.isText && numbers.every((text) => /^\d+$/.test(text));
+  return { ...column, holds: "values", countsRows, mayHoldIds };
+}
