@@ -84,15 +84,14 @@ export class Timeline {
     };
     if (this.#pending.size === 0) return (async () => take())();
     const awaited = [...this.#pending];
-    const taken = this.#tail.then(async () => {
+    // This runs ahead of later updates, and of code that awaits the last one and then makes a blocking update.
+    return this.#tail.then(async () => {
       const model = take();
       const failure = (await Promise.all(awaited)).find(Boolean);
       if (!failure) return model;
       model?.release();
       throw failure.error;
     });
-    this.#tail = taken.catch(() => {}).then(() => {});
-    return taken;
   }
 
   dispose(): void {
