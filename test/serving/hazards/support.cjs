@@ -1,0 +1,44 @@
+const assert = require("node:assert/strict");
+const { IncrementalPCA, LogisticPCA, PCA } = require("../../../dist");
+
+/** Cells in [0, 1), which suit every estimator. */
+function matrix(rows, cols, seed = 1, buffer = new ArrayBuffer(8 * rows * cols)) {
+  const data = new Float64Array(buffer);
+  for (let at = 0, state = seed; at < data.length; at++) {
+    state = (Math.imul(state, 1664525) + 1013904223) | 0;
+    data[at] = (state >>> 0) / 2 ** 32;
+  }
+  return { data, rows, cols };
+}
+
+const makers = [
+  (options) => new PCA({ device: "cpu", nComponents: 2, ...options }),
+  (options) => new IncrementalPCA({ device: "cpu", nComponents: 2, batchSize: 500, ...options }),
+  (options) => new LogisticPCA({ device: "cpu", maxIter: 3, ...options }),
+];
+
+const bitsOf = (model) => [model.nSamplesSeen, ...model.components.data];
+
+function* forever(item) {
+  for (;;) yield item;
+}
+
+/** Resolves, to the running fit in a list, once it has reported progress. */
+function midFit(model, source, call = {}) {
+  return new Promise((resolve, reject) => {
+    const fit = model.fit(source, { ...call, onProgress: () => resolve([fit]) });
+    fit.catch(reject);
+  });
+}
+
+/** Resolves once the fit is inside one LAPACK call of a minute or more. */
+function midDecomposition(call = {}) {
+  const model = new PCA({ device: "cpu", solver: "svd", threads: 1 });
+  return new Promise((resolve, reject) => {
+    const onProgress = ({ done, total }) => done === total && setTimeout(resolve, 700, [fit, model]);
+    const fit = model.fit(matrix(4500, 4501), { ...call, onProgress });
+    fit.then(() => assert.fail("The decomposition was too short to interrupt."), reject);
+  });
+}
+
+module.exports = { bitsOf, forever, makers, matrix, midDecomposition, midFit };
