@@ -28,15 +28,20 @@ export class LogisticPCA extends Estimator {
     return this.fitted().attribute("bias").data;
   }
 
+  /** 1 after `partialFit`, which reads each row once. */
   get nIter(): number {
     return this.fitted().shapes.lowerBounds.cols;
   }
 
+  /** Whether `fit` stopped at `tol`. False after `partialFit`. */
   get converged(): boolean {
     return this.fitted().scalar("converged") === 1;
   }
 
-  /** The penalised variational bound at each iteration, summed over the data. */
+  /**
+   * The penalised variational bound at each iteration, summed over the data. After `partialFit` it is one
+   * value, in which each row counts as the model scored it when it came.
+   */
   get lowerBounds(): Float64Array {
     return this.fitted().attribute("lowerBounds").data;
   }

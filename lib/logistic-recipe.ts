@@ -84,10 +84,15 @@ export function startSettings(init: Start, k: number, d: number): Settings {
   return { init: "given", givenStart: parameters };
 }
 
+/** How many numbers sum up any set of rows: see binding/core/logistic/totals.h. */
+export const totalsLength = (k: number, d: number): number => (((k + 1) * (k + 2)) / 2 + k + 3) * (d + 1);
+
 /** Three products with the packed moments, and the exponential. */
 export const iterationFlopsPerRow = (k: number, d: number): number => d * (3 * (k + 1) * (k + 2) + 60);
 /** About how many iterations a fit or a posterior takes, for weighing a job. */
 const USUAL_ITERATIONS = 20;
+/** A posterior that is found afresh but only roughly takes about this many. */
+export const STEPWISE_E_STEPS = 6;
 
 export function logisticRecipe(options: LogisticOptions): EstimatorRecipe {
   const { nComponents, maxIter, tol, ridge, init, seed } = options;
@@ -95,13 +100,17 @@ export function logisticRecipe(options: LogisticOptions): EstimatorRecipe {
     kind: "logistic",
     options,
     leastRows: Math.max(nComponents, 2),
-    plan({ cols, rows, reopens }) {
+    plan({ cols, rows, reopens, partial }) {
       checkComponentsFitColumns(nComponents, cols);
-      const task = reopens && rows === undefined ? "multiPassLogistic" : "heldLogistic";
+      const settings = { nComponents, maxIter, tol, ridge, seed, ...startSettings(init, nComponents, cols) };
+      const flops = iterationFlopsPerRow(nComponents, cols);
+      if (partial) {
+        const flopsPerRow = flops * STEPWISE_E_STEPS;
+        return { settings: { task: "stepwiseLogistic", ...settings }, flopsPerRow, slicePerItem: true };
+      }
       return {
-        settings: { task, nComponents, maxIter, tol, ridge, seed, ...startSettings(init, nComponents, cols) },
-        flopsPerRow:
-          iterationFlopsPerRow(nComponents, cols) * (tol > 0 ? Math.min(maxIter, USUAL_ITERATIONS) : maxIter),
+        settings: { task: reopens && rows === undefined ? "multiPassLogistic" : "heldLogistic", ...settings },
+        flopsPerRow: flops * (tol > 0 ? Math.min(maxIter, USUAL_ITERATIONS) : maxIter),
         maxIterations: maxIter,
       };
     },
@@ -116,8 +125,12 @@ export function logisticRecipe(options: LogisticOptions): EstimatorRecipe {
         flopsPerRow: takesScores ? 2 * k * d : iterationFlopsPerRow(k, d) * USUAL_ITERATIONS,
       };
     },
-    checkResumable() {
-      throw new PcaError("ERR_NOT_RESUMABLE", "LogisticPCA has no partialFit. Use fit.");
+    checkResumable(model) {
+      if (!model || model.has("resume.totals") || model.has("resume.firstRows")) return;
+      throw new PcaError(
+        "ERR_NOT_RESUMABLE",
+        "partialFit cannot go on from this model: it was saved with resumable: false. Fit it afresh.",
+      );
     },
   };
 }

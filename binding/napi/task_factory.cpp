@@ -48,6 +48,15 @@ std::unique_ptr<Task> incrementalFit(const Context& context, const Settings& set
   return makeIncrementalFit(context, shapeOf(settings), options, models);
 }
 
+// V, whose rows have `cols` values.
+HostMatrix parametersOf(const Settings& settings, const char* name, Index cols) {
+  HostMatrix v(settings.count("nComponents") + 1, cols);
+  const auto& values = settings.get<std::vector<double>>(name);
+  if (values.size() != v.values.size()) throw Error(Code::invalidOption, text(name, " has the wrong size."));
+  v.values = values;
+  return v;
+}
+
 LogisticOptions logisticOptions(const Settings& settings) {
   using Start = LogisticOptions::Start;
   LogisticOptions options{
@@ -61,11 +70,7 @@ LogisticOptions logisticOptions(const Settings& settings) {
       .seed = static_cast<std::uint64_t>(settings.count("seed")),
   };
   if (options.start == Start::given) {
-    const auto& v = settings.get<std::vector<double>>("givenStart");
-    options.givenStart = HostMatrix(options.nComponents + 1, settings.count("cols"));
-    if (v.size() != options.givenStart.values.size())
-      throw Error(Code::invalidOption, "init has the wrong size.");
-    options.givenStart.values = v;
+    options.givenStart = parametersOf(settings, "givenStart", settings.count("cols"));
   }
   return options;
 }
@@ -73,6 +78,22 @@ LogisticOptions logisticOptions(const Settings& settings) {
 template <auto make>
 std::unique_ptr<Task> logisticFit(const Context& context, const Settings& settings, Models) {
   return make(context, shapeOf(settings), logisticOptions(settings));
+}
+
+std::unique_ptr<Task> stepwiseLogistic(const Context& context, const Settings& settings, Models models) {
+  return makeStepwiseLogisticFit(context, shapeOf(settings), logisticOptions(settings),
+                                 models.empty() ? nullptr : models[0]);
+}
+
+std::unique_ptr<Task> logisticTally(const Context& context, const Settings& settings, Models) {
+  return makeLogisticTally(context, parametersOf(settings, "parameters", shapeOf(settings).cols),
+                           settings.flag("assess"));
+}
+
+// Its "cols" is the size of the totals.
+std::unique_ptr<Task> logisticCoordinator(const Context& context, const Settings& settings, Models) {
+  return makeLogisticCoordinator(context, logisticOptions(settings),
+                                 parametersOf(settings, "parameters", settings.count("dataCols")));
 }
 
 std::unique_ptr<Task> linearRead(const Context& context, const Settings& settings, Models models) {
@@ -104,6 +125,9 @@ std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings,
                                          {"heldLogistic", logisticFit<makeHeldLogisticFit>},
                                          {"multiPassLogistic", logisticFit<makeMultiPassLogisticFit>},
                                          {"plainLogistic", logisticFit<makePlainLogisticFit>},
+                                         {"stepwiseLogistic", stepwiseLogistic},
+                                         {"logisticTally", logisticTally},
+                                         {"logisticCoordinator", logisticCoordinator},
                                          {"linearRead", linearRead},
                                          {"logisticRead", logisticRead},
                                      });

@@ -1,7 +1,8 @@
 // Which tensors a model may hold, and how they must agree with each other and with the options.
 import { show } from "../errors";
 import type { EstimatorRecipe, Kind } from "../estimator";
-import { type Model, RESUME_PREFIX } from "../model";
+import { totalsLength } from "../logistic-recipe";
+import type { Model } from "../model";
 import { badFile, type TensorEntry } from "./header";
 
 type Values = "finite" | "nonNegative" | "positive" | "variance" | "count" | "flag" | "sign";
@@ -39,6 +40,8 @@ const TENSORS: Record<string, [axes: string[], values: Values]> = {
   lowerBounds: [["nIter"], "finite"],
   converged: [[], "flag"],
   explainedDevianceRatio: [["k"], "finite"],
+  "resume.totals": [["totals"], "finite"],
+  "resume.firstRows": [["firstRows", "d"], "finite"],
   "init.W": [["d", "k"], "finite"],
   "init.b": [["d"], "finite"],
 };
@@ -69,7 +72,12 @@ const EXPECTED: Record<Kind, (has: (name: string) => boolean, options: Options) 
     const basis = has("mean") ? FITTED : [...MOMENTS, "components", "singularValues"];
     return [...basis, ...RESUME_MEAN, "resume.signs"];
   },
-  logistic: (has) => [...LOGISTIC, ...(has("init.W") ? ["init.W", "init.b"] : [])],
+  logistic(has) {
+    const given = has("init.W") ? ["init.W", "init.b"] : [];
+    const isTooYoung = !has("bias") && has("resume.firstRows");
+    if (isTooYoung) return ["components", "nSamplesSeen", "resume.firstRows", ...given];
+    return [...LOGISTIC, ...["resume.totals", "resume.firstRows"].filter(has), ...given];
+  },
 };
 
 type Options = EstimatorRecipe["options"] & { nComponents?: number; scale?: boolean };
@@ -85,8 +93,7 @@ function checkNames({ kind, options }: EstimatorRecipe, names: string[]): void {
   const expected = EXPECTED[kind]((name) => names.includes(name), options);
   const missing = expected.find((name) => !names.includes(name));
   if (missing) throw inconsistent(`it lacks the tensor ${show(missing)}`);
-  const isStepwise = (name: string): boolean => kind === "logistic" && name.startsWith(RESUME_PREFIX);
-  const extra = names.find((name) => !expected.includes(name) && !isStepwise(name));
+  const extra = names.find((name) => !expected.includes(name));
   if (extra !== undefined) throw inconsistent(`its tensor ${show(extra)} does not belong in this model`);
 }
 
@@ -109,11 +116,14 @@ function measureAxes(tensors: TensorEntry[]): Record<string, number> {
 export function checkShapes(recipe: EstimatorRecipe, tensors: TensorEntry[]): void {
   const names = tensors.map(({ name }) => name);
   checkNames(recipe, names);
-  const { k = 0, d, rank = 0 } = measureAxes(tensors);
+  const { k = 0, d, rank = 0, totals } = measureAxes(tensors);
   const { featureNames, nComponents }: Options = recipe.options;
   const isReadable = names.includes("mean") || names.includes("bias");
   if (d === 0 || (isReadable && k === 0) || rank > k) {
     throw inconsistent(`it has ${k} components of ${d} columns, and a rank of ${rank}`);
+  }
+  if (totals !== undefined && totals !== totalsLength(k, d)) {
+    throw inconsistent(`it has ${k} components of ${d} columns, but ${totals} totals`);
   }
   if (featureNames && featureNames.length !== d) {
     throw inconsistent(`it has ${d} columns, but ${featureNames.length} featureNames`);
@@ -137,6 +147,8 @@ export function findBadValue(name: string, values: Float64Array): Error | undefi
 }
 
 export function checkRowCount({ leastRows }: EstimatorRecipe, model: Model): void {
+  const held = model.shapes["resume.firstRows"]?.rows ?? model.nSamplesSeen;
+  if (held !== model.nSamplesSeen) throw inconsistent(`it holds ${held} of its ${model.nSamplesSeen} rows`);
   if (!model.has("nSamplesSeen") || model.isReadable === model.nSamplesSeen >= leastRows) return;
   throw inconsistent(
     `it has ${model.isReadable ? "" : "no "}attributes after ${model.nSamplesSeen} of the ${leastRows} rows they need`,

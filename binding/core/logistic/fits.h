@@ -19,6 +19,18 @@ std::unique_ptr<Task> makePlainLogisticFit(const Context& context, Shape shape,
 std::unique_ptr<Task> makeMultiPassLogisticFit(const Context& context, Shape shape,
                                                const LogisticOptions& options);
 
+// One such pass over some of the rows. Its result's "totals" are a flattened Totals.
+std::unique_ptr<Task> makeLogisticTally(const Context& context, const HostMatrix& v, bool assess);
+
+// The rest of that fit. Each push is one row, the sum of a pass's tallies; its outputs are the V of the next
+// pass and whether that pass must assess.
+std::unique_ptr<Task> makeLogisticCoordinator(const Context& context, const LogisticOptions& options,
+                                              const HostMatrix& start);
+
+// partialFit: each slice is one batch. `prior` may be null.
+std::unique_ptr<Task> makeStepwiseLogisticFit(const Context& context, Shape shape,
+                                              const LogisticOptions& options, const State* prior);
+
 template <template <class> class Kind, class... Arguments>
 std::unique_ptr<Task> inPrecision(const Context& context, const Arguments&... arguments) {
   if (context.precision == Precision::float32) return std::make_unique<Kind<float>>(context, arguments...);

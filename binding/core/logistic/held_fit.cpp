@@ -107,18 +107,16 @@ class HeldFit final : public HeldRows<T> {
     const HostMatrix v = canonicalRotation(backend_, best.v) * best.v;
     const PackedModel<T> model(backend_, v);
     const auto keptForms = PackedModel<T>::pack(backend_, best.vForMoments, 2);
-    const Vector likelihoods = nestedLikelihoods(
-        context_, table_, model,
-        [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells) {
-          // One step carries the kept moments into the rotated coordinates.
-          const auto moments = inference.prior(cells.rows);
-          inference.weigh(cells, this->momentsOf(this->kept_[tile].read(lane), tile), keptForms);
-          inference.infer(model, moments);
-          return moments;
-        });
-    State state;
-    writeParameters(state, v, table_.counts().rows);
-    writeDevianceRatios(state, table_.counts(), likelihoods);
+    Pass pass(context_, this->k_, this->d_);
+    pass.addAssessed(table_, model, Pass::kFinalTolerance,
+                     [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells) {
+                       // One step carries the kept moments into the rotated coordinates.
+                       const auto moments = inference.prior(cells.rows);
+                       inference.weigh(cells, this->momentsOf(this->kept_[tile].read(lane), tile), keptForms);
+                       inference.infer(model, moments);
+                       return moments;
+                     });
+    State state = modelState(v, {backend_, pass.finish(), table_.counts()});
     ascent_->saveTo(state);
     return state;
   }

@@ -46,6 +46,8 @@ struct LaneTotals {
   DeviceMatrix table;
   DeviceMatrix moments;
   DeviceMatrix bounds;
+  // Only once rows are assessed.
+  DeviceMatrix likelihoods;
 };
 
 // One lane's scratch space, and the steps on it.

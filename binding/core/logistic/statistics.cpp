@@ -48,7 +48,12 @@ Statistics Pass::finish() {
     backend.float64().accumulate(other.bounds, first.bounds);
   }
   Statistics statistics{std::move(first.table), toHost(backend, first.moments.view()).values,
-                        sum(toHost(backend, first.bounds.view()).values)};
+                        sum(toHost(backend, first.bounds.view()).values), Vector(k_)};
+  for (const LaneTotals& lane : totals_) {
+    if (!lane.likelihoods.address) continue;
+    const HostMatrix perRow = toHost(backend, lane.likelihoods.view());
+    for (Index i = 0; i < k_; ++i) statistics.likelihoods[i] += sum(perRow.row(i));
+  }
   totals_.clear();
   return statistics;
 }

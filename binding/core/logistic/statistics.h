@@ -14,6 +14,9 @@ struct Statistics {
   Vector moments;
   // Without the penalty.
   double bound = 0;
+  // For each i, the assessed rows' log-likelihood under the bias and the first i + 1 components, at the
+  // posterior means.
+  Vector likelihoods;
 };
 
 // The V that maximises the penalised bound. Destroys the table.
@@ -25,14 +28,15 @@ void requireLogisticMemory(const Context& context, Index k, Index d, double held
 // Collects one pass, which may come as several tables' worth of tiles.
 class Pass {
  public:
+  // For the pass that assesses a finished model.
+  static constexpr double kFinalTolerance = 1e-6;
+
   Pass(const Context& context, Index k, Index d);
 
   // step(lane, inference, tile, cells, totals) must take the tile's E-step and add its statistics.
   template <class T, class Step>
   void add(const CellTable& table, Step step) {
-    const int lanes = static_cast<int>(std::min<Index>(mostLanes_, table.tileCount()));
-    while (std::ssize(totals_) < lanes) totals_.emplace_back(context_.backend, k_, d_, table.tileRows());
-    table.sweep(lanes, [&](Backend& lane, int index) {
+    table.sweep(openLanes(table), [&](Backend& lane, int index) {
       return
           [&, index, inference = TileInference<T>(context_, lane, k_, d_, table.rowsOf(0))](
               Index tile, DeviceRows cells) mutable { step(lane, inference, tile, cells, totals_[index]); };
@@ -50,42 +54,45 @@ class Pass {
     });
   }
 
+  // Takes the likelihoods too. startFrom(lane, inference, tile, cells) gives the moments from which a tile's
+  // E-steps begin.
+  template <class T, class Start>
+  void addAssessed(const CellTable& table, const PackedModel<T>& model, double tolerance, Start startFrom) {
+    openLanes(table);
+    for (LaneTotals& totals : totals_) {
+      if (!totals.likelihoods.address)
+        totals.likelihoods = zeros<double>(context_.backend, k_, table.tileRows());
+    }
+    add<T>(table,
+           [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells, LaneTotals& totals) {
+             const auto moments =
+                 inference.converge(cells, model, startFrom(lane, inference, tile, cells), tolerance);
+             inference.addStatistics(moments, totals);
+             inference.addNestedLikelihoods(cells, model, moments, totals.likelihoods);
+           });
+  }
+
+  template <class T>
+  void addAssessed(const CellTable& table, const PackedModel<T>& model, double tolerance) {
+    addAssessed(table, model, tolerance, [](Backend&, TileInference<T>& inference, Index, DeviceRows cells) {
+      return inference.prior(cells.rows);
+    });
+  }
+
   // Needs at least one tile added.
   Statistics finish();
 
  private:
+  int openLanes(const CellTable& table) {
+    const int lanes = static_cast<int>(std::min<Index>(mostLanes_, table.tileCount()));
+    while (std::ssize(totals_) < lanes) totals_.emplace_back(context_.backend, k_, d_, table.tileRows());
+    return lanes;
+  }
+
   const Context context_;
   const Index k_, d_;
   const int mostLanes_;
   std::vector<LaneTotals> totals_;
 };
-
-// For each i, the table's log-likelihood under the bias and the first i + 1 components at the posterior
-// means. startFrom(lane, inference, tile, cells) gives the moments from which a tile's E-steps begin.
-template <class T, class Start>
-Vector nestedLikelihoods(const Context& context, const CellTable& table, const PackedModel<T>& model,
-                         Start startFrom) {
-  constexpr double kTolerance = 1e-6;
-  Backend& backend = context.backend;
-  const Index k = model.k, tileRows = table.rowsOf(0);
-  std::vector<DeviceMatrix> sums;
-  while (std::ssize(sums) < std::min<Index>(backend.laneCount(), table.tileCount())) {
-    sums.push_back(zeros<double>(backend, k, tileRows));
-  }
-  table.sweep(backend.laneCount(), [&](Backend& lane, int index) {
-    return [&, index, inference = TileInference<T>(context, lane, k, table.cols(), tileRows)](
-               Index tile, DeviceRows cells) mutable {
-      const auto start = startFrom(lane, inference, tile, cells);
-      inference.addNestedLikelihoods(cells, model, inference.converge(cells, model, start, kTolerance),
-                                     sums[index]);
-    };
-  });
-  Vector likelihoods(k);
-  for (const DeviceMatrix& laneSums : sums) {
-    const HostMatrix perRow = toHost(backend, laneSums.view());
-    for (Index i = 0; i < k; ++i) likelihoods[i] += sum(perRow.row(i));
-  }
-  return likelihoods;
-}
 
 }  // namespace pca
