@@ -137,6 +137,6 @@ export function loadingsTable(weights: ArrayLike<number>, names: readonly string
   const digits = largest < 0.1 ? 3 : 2;
   return html`<table class="loadings">${strongest.map(
     ({ weight, name }) => html`
-<tr><th scope="row" title="${shorten(name, 200)}">${shorten(name, 60)}</th><td class="track"><i class="${weight < 0 ? "minus" : "plus"}" style="width:${(50 * Math.abs(weight)) / largest}%"></i></td><td>${weight.toFixed(digits).replace("-", "−")}</td></tr>`,
+<tr><th scope="row" title="${shorten(name, 200)}">${shorten(name, 60)}</th><td class="track"><i class="${weight < 0 ? "minus" : "plus"}" style="width:${(50 * Math.abs(weight)) / largest}%"></i></td><td>${Number(weight.toFixed(digits)).toFixed(digits).replace("-", "−")}</td></tr>`,
   )}</table>`;
 }

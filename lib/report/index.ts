@@ -83,10 +83,37 @@ ${await screeChart(shares, quantity, "both")}</section>
 ${bounds.length > 0 && (await convergenceChart(bounds))}</section>`;
 }
 
+function columnNames(model: Model): readonly string[] {
+  return model.featureNames ?? Array.from({ length: model.nFeaturesIn }, (_, column) => madeUpName(column));
+}
+
+function headline(model: Model): string {
+  const { shares, total, quantity } = explained(model);
+  // That all the components explain everything is no news.
+  if (shares.length > 2 && total > 0.9995) {
+    return `The first 2 of ${count(shares.length)} components explain ${percent(shares[0] + shares[1])} of the ${quantity}.`;
+  }
+  return `${plural(shares.length, "component")} explain${shares.length === 1 ? "s" : ""} ${percent(total)} of the ${quantity}.`;
+}
+
+/** The commonest way for a PCA to mislead: one column in larger units than the rest. */
+function unitsWarning(model: Model): Html | false {
+  if (model.kind === "logistic" || (model.kind === "pca" && model.scale) || model.nFeaturesIn < 3)
+    return false;
+  const { variance } = model;
+  const total = variance.reduce((a, b) => a + b, 0);
+  const column = variance.findIndex((value) => value > 0.8 * total);
+  return (
+    column >= 0 &&
+    html`<section class="warning"><b>${shorten(columnNames(model)[column], 60)}</b> alone holds ${percent(variance[column] / total)} of the variance.
+If the columns have different units, fit with ${model.kind !== "pca" && "--model pca "}--scale.</section>`
+  );
+}
+
 function loadingsSection({ model }: Report): Html {
   const { shares, quantity } = explained(model);
   const { data, cols } = model.components;
-  const names = model.featureNames ?? Array.from({ length: cols }, (_, column) => madeUpName(column));
+  const names = columnNames(model);
   const longest = names.reduce((most, name) => Math.max(most, name.length), 0);
   const tables = shares.slice(0, COMPONENTS_SHOWN).map(
     (share, index) => html`<div><h3>PC${index + 1} <span>${percent(share)} of ${quantity}</span></h3>
@@ -100,7 +127,6 @@ ${loadingsTable(data.subarray(index * cols, (index + 1) * cols), names, LOADINGS
 /** One page that needs no network and runs no script. */
 export async function renderReport(report: Report): Promise<string> {
   const { title, model, sample, preferredLabels, facts, notices } = report;
-  const { total, quantity } = explained(model);
   const grouping = groupRows(sample, preferredLabels);
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
@@ -111,7 +137,8 @@ export async function renderReport(report: Report): Promise<string> {
 <body><main>
 <header><h1>${title}</h1>
 <p>${MODEL_NAMES[model.kind]} of ${plural(model.nSamplesSeen, "row")} and ${plural(model.nFeaturesIn, "column")}.
-<b>${plural(model.nComponents, "component")} explain${model.nComponents === 1 && "s"} ${percent(total)} of the ${quantity}.</b></p></header>
+<b>${headline(model)}</b></p></header>
+${unitsWarning(model)}
 <div class="charts">${await scoresSection(report, grouping)}<div class="side">${await (model.kind === "logistic" ? devianceSections(model) : varianceSections(model))}</div></div>
 ${loadingsSection(report)}
 <section id="facts"><h2>This run</h2>

@@ -2,6 +2,7 @@ import { PCA } from "../../lib";
 import { renderReport } from "../../lib/report";
 import { groupRows } from "../../lib/report/groups";
 import { RowSample } from "../../lib/report/sample";
+import { loadDataset } from "../../scripts/datasets";
 import { matrixOf, uniforms } from "../support/data";
 
 function sampleOf(matrix, labels = {}) {
@@ -10,8 +11,8 @@ function sampleOf(matrix, labels = {}) {
   return sample;
 }
 
-async function reportOn(matrix, labels, nComponents) {
-  const model = await new PCA({ nComponents }).fit(matrix);
+async function reportOn(matrix, labels, nComponents, options = {}) {
+  const model = await new PCA({ nComponents, ...options }).fit(matrix);
   return renderReport({
     title: "t",
     model,
@@ -52,6 +53,17 @@ test.each([
   const page = await reportOn(matrix, {}, nComponents);
   expect(page.match(/<circle class="g0"/g)).toHaveLength(20);
   expect(page).not.toMatch(/NaN|Infinity|undefined/);
+});
+
+test("a column that drowns the others is pointed out, until the columns are scaled", async () => {
+  const { matrix } = loadDataset("wine");
+  const page = await reportOn(matrix, {}, 13);
+  expect(page).toMatch(/column_13<\/b> alone holds 99\.8%.*--scale/s);
+  expect(page).toContain("The first 2 of 13 components explain 100.0%");
+  expect(page).not.toContain("−0.00<");
+  const scaled = await reportOn(matrix, {}, 13, { scale: true });
+  expect(scaled).toContain("The first 2 of 13 components explain 55.4%");
+  expect(scaled).not.toContain("alone holds");
 });
 
 describe("colours", () => {
