@@ -1,21 +1,19 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
-import { findChromium } from "../../scripts/toolchain/chromium";
+import { provideChromium } from "../../scripts/toolchain/chromium";
 import { commandLineIn, dataFile, VOTES } from "../cli/support";
 import { germanExcel, scratchFolder } from "../io/support";
 
 const { folder, save } = scratchFolder();
 const { succeed } = commandLineIn(folder);
-const executablePath = findChromium();
+const INSTALL_TIMEOUT = 600_000;
 
-// `npx tsx scripts/install-chromium.ts` provides the browser. CI fails without one.
-(executablePath || process.env.CI ? describe : describe.skip)("the report in Chromium", () => {
+describe("the report in Chromium", () => {
   let browser: Browser;
   beforeAll(async () => {
-    if (!executablePath) throw new Error("No Chromium was found. Run: npx tsx scripts/install-chromium.ts");
-    browser = await chromium.launch({ executablePath });
-  });
+    browser = await chromium.launch({ executablePath: provideChromium({ withSudo: false }) });
+  }, INSTALL_TIMEOUT);
   afterAll(() => browser?.close());
 
   async function render(args, width = 1200) {
