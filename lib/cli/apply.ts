@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { load } from "../index";
 import type { OpenTable } from "../io/open";
 import { quoteAll } from "../io/table";
 import type { Matrix } from "../matrix";
 import type { Model } from "../report";
 import { count, plural } from "../report/format";
+import { usageError } from "./failures";
 import {
   addDeviceFlags,
   addReadingFlags,
@@ -12,6 +12,7 @@ import {
   type ReadingFlags,
   readOptionsFrom,
 } from "./flags";
+import { loadModel } from "./load-model";
 import { checkDistinct } from "./output";
 import { openChecked } from "./tables";
 import { Terminal } from "./terminal";
@@ -34,7 +35,7 @@ export function applyModel(
   prepare: (model: Model) => Application,
 ): void {
   command
-    .argument("<model>", "a model file")
+    .argument("<model>", "a model file, or - for standard input")
     .argument("<file>", "a table with the model's features, or - for standard input")
     .option("-o, --output <file>", "a .csv, .tsv or .npy file, or - for CSV on standard output", "-");
   addReadingFlags(addDeviceFlags(command)).action(
@@ -42,8 +43,9 @@ export function applyModel(
       const { output, device, threads } = flags;
       const options = readOptionsFrom(flags);
       checkTableOutput(output);
+      if (modelPath === "-" && path === "-") throw usageError("standard input can be read only once.");
       checkDistinct([modelPath, path], [output, isNpy(output) ? labelsPathFor(output) : undefined]);
-      const model = await load(modelPath, { device, threads });
+      const model = await loadModel(modelPath, { device, threads }, signal);
       const { columnsFor, apply } = prepare(model);
 
       const terminal = new Terminal(flags.quiet);

@@ -155,6 +155,19 @@ describe("transform and impute", () => {
   });
 });
 
+test("a file without names is matched to a model that has them by position, and that is said", () => {
+  const { stdout, stderr } = run(["transform", "votes.model", "-"], VOTES.slice(VOTES.indexOf("\n")));
+  expect(stderr).toMatch(/^note: .*no names.*order of the model's features/);
+  expect(cellsOf(stdout).slice(1)).toEqual(
+    cellsOf(succeed(["transform", "votes.model", "-"], VOTES)).slice(1),
+  );
+});
+
+test("a model can come from standard input", () => {
+  expect(succeed(["info", "-"], bytesOf("votes.model"))).toContain("LogisticPCA");
+  expect(cellsOf(succeed(["impute", "-", dataFile("votes")], bytesOf("votes.model")))).toHaveLength(436);
+});
+
 test("info describes a model", () => {
   expect(succeed(["info", "votes.model"])).toMatch(
     /LogisticPCA.*435.*16: "handicapped-infants".*of the deviance.*converged/s,
@@ -193,6 +206,7 @@ test.each([
     /no column is named "handicapped-infants"/,
   ],
   [["transform", "votes.model", dataFile("votes"), "-o", "./votes.model"], 2, /would be overwritten/],
+  [["transform", "-", "-", "-o", "out"], 2, /only once/],
   [["info", "missing.model"], 1, /missing\.model.*no such file/],
   [["info", dataFile("votes")], 1, /model/],
 ])("mistake %#: one message, an exit code and no file", (args, status, message) => {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { load } from "../../index";
 import { quoteAll } from "../../io/table";
 import { explained, MODEL_NAMES, type Model } from "../../report";
 import { count, percent } from "../../report/format";
 import { aligned, attributesJson } from "../attributes";
 import { printable } from "../failures";
+import { loadModel } from "../load-model";
 
 const SHARES_SHOWN = 8;
 
@@ -32,15 +32,15 @@ function describe(model: Model): string {
   return printable(aligned(facts));
 }
 
-export function addInfo(program: Command): void {
+export function addInfo(program: Command, signal: AbortSignal): void {
   program
     .command("info")
     .description("describe a model file")
-    .argument("<model>", "a model file")
+    .argument("<model>", "a model file, or - for standard input")
     .option("--json", "print the fitted attributes and the metadata as JSON")
     .addHelpText("after", "\nExample:\n  pca-native info votes.model --json | jq .explainedDevianceRatio")
     .action(async (path: string, { json }: { json?: boolean }) => {
-      const model = await load(path, { device: "cpu" });
+      const model = await loadModel(path, { device: "cpu" }, signal);
       console.log(json ? attributesJson(model, { metadata: model.metadata }) : describe(model));
     });
 }
