@@ -120,13 +120,19 @@ class Update {
 }
 
 /** Fits from scratch, or with `partial` goes on from `prior`. A partial fit of an empty stream gives nothing. */
-export function* fitModel(
+export function* fitModel(...request: Parameters<typeof fitState>): Steps<Model | undefined> {
+  const state = yield* fitState(...request);
+  return state && new Model(state.snapshot, state.device);
+}
+
+/** The same, for a task whose result need not be a whole model. */
+export function* fitState(
   call: Call,
   recipe: Recipe,
   input: Input,
   partial: boolean,
   prior?: Model,
-): Steps<Model | undefined> {
+): Steps<Pick<Model, "snapshot" | "device"> | undefined> {
   const { options } = recipe;
   const names = options.featureNames;
   const pass = new Pass(input, call, names);
@@ -146,7 +152,7 @@ export function* fitModel(
     yield* update.feed(pass, first);
     if (!partial) recipe.checkRows(pass.rows, first.cols);
     yield* update.iterate();
-    return new Model(yield* job.finish(), job.device);
+    return { snapshot: yield* job.finish(), device: job.device };
   } finally {
     pass.close();
     if (job) yield* job.close(true);

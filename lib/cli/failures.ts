@@ -5,8 +5,13 @@ import { reasonFor } from "../io/open";
 export const EXIT_FAILURE = 1;
 export const EXIT_USAGE = 2;
 
-const OPTION_NAMES = /"[^"]*"|`?\b(nComponents|batchSize|maxIter)\b`?/g;
-const FLAGS: Record<string, string> = { nComponents: "-k", batchSize: "--batch-size", maxIter: "--max-iter" };
+const OPTION_NAMES = /"[^"]*"|`?\b(nComponents|batchSize|maxIter|lockDuration)\b`?/g;
+const FLAGS: Record<string, string> = {
+  nComponents: "-k",
+  batchSize: "--batch-size",
+  maxIter: "--max-iter",
+  lockDuration: "--lock-duration",
+};
 
 export function usageError(message: string): PcaError {
   return new PcaError("ERR_INVALID_OPTION", message);

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { checkReadOptions, type ReadOptions, type Spelling } from "../io/options";
+import { checkReadOptions, type ReadOptions } from "../io/options";
 
 export function parseNumberFlag(text: string): number {
   if (!text.trim() || Number.isNaN(Number(text))) throw new InvalidArgumentError("Expected a number.");
@@ -75,19 +75,3 @@ export function readOptionsFrom(flags: ReadingFlags): ReadOptions {
   checkReadOptions(options);
   return options;
 }
-
-function shellWord(text: string): string {
-  return /^[\w.,/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-const FLAG_NAMES: Partial<Record<keyof ReadOptions, string>> = {
-  labels: "label",
-  features: "feature",
-  skipLines: "skip-line",
-};
-
-export const spellAsFlag: Spelling = (option, value) => {
-  if (option === "header") return value ? "--header" : "--no-header";
-  const word = option === "decimal" ? `'${value}'` : shellWord(String(value));
-  return `--${FLAG_NAMES[option] ?? option} ${word}`;
-};

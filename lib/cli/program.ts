@@ -4,6 +4,7 @@ import { addFit } from "./commands/fit";
 import { addImpute } from "./commands/impute";
 import { addInfo } from "./commands/info";
 import { addTransform } from "./commands/transform";
+import { addWorker } from "./commands/worker";
 import { version } from "./version";
 
 const EXAMPLES = `
@@ -21,6 +22,7 @@ export function createProgram(signal: AbortSignal): Command {
     .version(version)
     .addHelpText("after", EXAMPLES)
     .exitOverride();
-  for (const addCommand of [addFit, addTransform, addImpute, addInfo, addDoctor]) addCommand(program, signal);
+  for (const addCommand of [addFit, addTransform, addImpute, addInfo, addWorker, addDoctor])
+    addCommand(program, signal);
   return program;
 }

@@ -16,6 +16,11 @@ export class Terminal {
   notify(message: string): void {
     if (this.notices.has(message)) return;
     this.notices.add(message);
+    this.log(message);
+  }
+
+  /** A notice that is news each time. */
+  log(message: string): void {
     if (!this.quiet) this.print(`note: ${message}`);
   }
 

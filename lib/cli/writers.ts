@@ -17,7 +17,7 @@ export interface TableWriter {
 }
 
 /** What a spreadsheet would evaluate. A signed number is only a number. */
-const FORMULA = /^(?![-+]\d+([.,]\d+)?$)(\s*[-+=@＝＋－＠]|[\t\r])/;
+const FORMULA = /^(?![-+]\d+([.,]\d+)?([eE][-+]?\d+)?$)(\s*[-+=@＝＋－＠]|[\t\r])/;
 const NPY_HEADER_BYTES = 128;
 
 export function isNpy(path: string): boolean {

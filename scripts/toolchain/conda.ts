@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { findProgram, run } from "./run";
@@ -12,12 +12,14 @@ export function findConda(): string | undefined {
   return ["micromamba", "mamba", "conda"].map(findProgram).find(Boolean);
 }
 
+/** Runs under a lock, as test files or builds may want one environment at once. $0 is its prefix. */
+const CREATE_ONCE = 'test -e "$0/.complete" || { rm -rf "$0" && "$@" && touch "$0/.complete"; }';
+
 /** The prefix of a cached conda-forge environment with these packages, which is created on first use. */
 export function condaEnvironment(name: string, packages: readonly string[]): string {
   const digest = createHash("sha256").update(packages.join(" ")).digest("hex").slice(0, 8);
   const prefix = join(cacheDirectory, `${name}-${digest}`);
-  const completionMark = join(prefix, ".complete");
-  if (existsSync(completionMark)) return prefix;
+  if (existsSync(join(prefix, ".complete"))) return prefix;
 
   const conda = findConda();
   if (!conda) {
@@ -26,10 +28,10 @@ export function condaEnvironment(name: string, packages: readonly string[]): str
     );
   }
   console.error(`Fetching ${packages.join(", ")} from conda-forge into ${prefix}`);
-  rmSync(prefix, { recursive: true, force: true });
-  run(conda, ["create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages], {
+  mkdirSync(cacheDirectory, { recursive: true });
+  const create = [conda, "create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge"];
+  run("flock", [`${prefix}.lock`, "sh", "-c", CREATE_ONCE, prefix, ...create, ...packages], {
     stdio: ["ignore", "ignore", "inherit"],
   });
-  writeFileSync(completionMark, "");
   return prefix;
 }

@@ -40,3 +40,7 @@ export function lintEnvironment(): string {
     "mypy",
   ]);
 }
+
+export function redisProgram(): string {
+  return join(condaEnvironment("redis", ["redis-server=8"]), "bin", "redis-server");
+}

@@ -129,7 +129,7 @@ describe("transform and impute", () => {
   });
 
   test("names and labels stay text in a spreadsheet, and ids keep their zeros", () => {
-    const labels = ["=1+1", "@SUM(A1)", "+A1", "-2+3", '"a;=b"', '"=x\ny"', "007", "-5"];
+    const labels = ["=1+1", "@SUM(A1)", "+A1", "-2+3", '"a;=b"', '"=x\ny"', "007", "-5", "-1.5e-7"];
     save(`=name,x,y\n${labels.map((label, row) => `${label},${row},${row % 3}`).join("\n")}`, "formulas.csv");
     succeed(["fit", "formulas.csv", "--label", "=name", "-o", "formulas.model"]);
     const written = succeed(["transform", "formulas.model", "formulas.csv"]);
@@ -143,6 +143,7 @@ describe("transform and impute", () => {
       "'=x\ny",
       "007",
       "-5",
+      "-1.5e-7",
     ]);
     expect(written).toContain('\n"a;=b",');
   });

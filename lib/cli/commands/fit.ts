@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { nameFinder } from "../../io/columns";
+import { nameFinder } from "../../io/names";
 import { MODEL_NAMES, type Model, renderReport } from "../../report";
 import { duration, plural } from "../../report/format";
 import { RowSample } from "../../report/sample";
@@ -13,9 +13,10 @@ import {
 } from "../estimator-flags";
 import { usageError } from "../failures";
 import { fitLocally } from "../fit-locally";
+import { fitOnCluster } from "../fit-on-cluster";
 import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
 import { checkDistinct, Output } from "../output";
-import { displayName } from "../tables";
+import { displayName, type TableRequest } from "../tables";
 import { Terminal } from "../terminal";
 import { TrainingFiles } from "../training-files";
 import { version } from "../version";
@@ -25,6 +26,7 @@ interface FitFlags extends EstimatorFlags, ReadingFlags {
   report?: string;
   json?: boolean;
   lowMemory?: boolean;
+  redis?: string;
 }
 
 interface FinishedFit {
@@ -40,9 +42,10 @@ Examples:
   pca-native fit votes.csv --model logistic -k 2 --label party -o votes.model --report votes.html
   pca-native fit wine.csv --scale -k 0.95 --json
   pca-native fit part-*.parquet --model incremental -k 64 -o embeddings.model
+  pca-native fit part-*.parquet -k 64 --redis redis://queue.example:6379 -o embeddings.model
   gunzip -c rows.csv.gz | pca-native fit - -k 10 -o rows.model`;
 
-function checkRequest(paths: readonly string[], { output, report, json }: FitFlags): void {
+function checkRequest(paths: readonly string[], { output, report, json, redis }: FitFlags): void {
   if (!output && !report && !json)
     throw usageError("say where the result goes: -o MODEL, --report HTML or --json.");
   if ([output === "-", report === "-", json].filter(Boolean).length > 1) {
@@ -50,6 +53,12 @@ function checkRequest(paths: readonly string[], { output, report, json }: FitFla
   }
   if (paths.filter((path) => path === "-").length > 1)
     throw usageError("standard input can be read only once.");
+  if (redis !== undefined && paths.includes("-")) {
+    throw usageError("with --redis the workers read the files, so standard input cannot be one.");
+  }
+  if (redis !== undefined && report) {
+    throw usageError("--report draws rows, and with --redis none reach this machine. Use -o or --json.");
+  }
   checkDistinct(paths, [output, report]);
 }
 
@@ -88,6 +97,26 @@ function reportOn(
   });
 }
 
+async function fitHere(
+  create: (featureNames?: readonly string[]) => Model,
+  paths: readonly string[],
+  { report, lowMemory = false }: FitFlags,
+  request: TableRequest,
+): Promise<{ model: Model; sample?: RowSample }> {
+  const { terminal, signal } = request;
+  const files = await TrainingFiles.open(paths, request);
+  const { columns, labelNames } = files.first;
+  const sample = report ? new RowSample(columns.length, labelNames) : undefined;
+  const model = create(files.featureNames);
+  try {
+    await fitLocally(model, { files, sample, terminal, signal, lowMemory });
+    return { model, sample };
+  } finally {
+    terminal.clearProgress();
+    await files.first.close();
+  }
+}
+
 async function runFit(paths: string[], command: Command, signal: AbortSignal): Promise<void> {
   const flags = command.opts<FitFlags>();
   const options = estimatorOptions(command);
@@ -101,21 +130,12 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
 
   const start = performance.now();
   const terminal = new Terminal(flags.quiet);
-  const files = await TrainingFiles.open(paths, {
-    options: readOptions,
-    terminal,
-    signal,
-    kind: flags.model,
-  });
-  const { columns, labelNames } = files.first;
-  const sample = reportFile && new RowSample(columns.length, labelNames);
-  const model = createEstimator(flags.model, { ...options, featureNames: files.featureNames });
-  try {
-    await fitLocally(model, { files, sample, terminal, signal, lowMemory: flags.lowMemory ?? false });
-  } finally {
-    terminal.clearProgress();
-    await files.first.close();
-  }
+  const create = (featureNames?: readonly string[]): Model =>
+    createEstimator(flags.model, { ...options, featureNames });
+  const { model, sample } =
+    flags.redis === undefined
+      ? await fitHere(create, paths, flags, { options: readOptions, terminal, signal, kind: flags.model })
+      : { model: await fitOnCluster(create, { paths, redis: flags.redis, readOptions, terminal, signal }) };
   const seconds = (performance.now() - start) / 1000;
   if (model.kind === "logistic" && !model.converged && options.tol !== 0) {
     terminal.notify(
@@ -125,7 +145,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
 
   await modelFile?.write(await model.toBuffer());
   if (sample)
-    await reportFile.write(await reportOn({ paths, flags, options, model, seconds }, sample, terminal));
+    await reportFile?.write(await reportOn({ paths, flags, options, model, seconds }, sample, terminal));
   signal.throwIfAborted();
   terminal.say(`${summary(model)}, in ${duration(seconds)}`);
   for (const file of [modelFile, reportFile]) {
@@ -143,6 +163,7 @@ export function addFit(program: Command, signal: AbortSignal): void {
     .option("-o, --output <model>", "write the model file")
     .option("--report <html>", "write a report with charts")
     .option("--json", "print the fitted attributes as JSON")
+    .option("--redis <url>", "fit on the workers of this Redis server, which find the files under their root")
     .addHelpText("after", EXAMPLES);
   addEstimatorFlags(command).option(
     "--low-memory",

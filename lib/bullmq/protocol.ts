@@ -1,0 +1,84 @@
+// What a fit and its workers say to each other.
+import { PcaError } from "../errors";
+import type { Kind } from "../estimator";
+import type { ReadOptions } from "../io/options";
+import type { Failure } from "../native";
+import { invalidInput } from "../table";
+import type { Notice } from "./notices";
+import type { Shard } from "./options";
+
+export const QUEUE = "pca-native";
+export const VERSION: string = require("../../package.json").version;
+
+export interface Columns {
+  count: number;
+  names?: readonly string[];
+  /** The shard that decided them, unless the model's featureNames did. */
+  from?: Shard;
+}
+
+/** What all the jobs of a flow share. It is stored once, not in each job. */
+export interface Plan {
+  version: string;
+  kind: Kind;
+  /** The estimator's, without those that belong to one machine. */
+  options: object;
+  readOptions: ReadOptions;
+  /** Whether messages should name flags rather than options. */
+  spellsFlags: boolean;
+  /** Unknown until a shard has been described. */
+  columns?: Columns;
+  /** Whether this is LogisticPCA's last pass. */
+  assess?: boolean;
+}
+
+/** The stored field that holds LogisticPCA's current weights and bias. */
+export const PARAMETERS = "parameters";
+
+/**
+ * Each job stores its result under its own id, so a second run of it replaces the first and adds nothing.
+ * `describe` gives the Columns, `start` LogisticPCA's first parameters, and the others a state.
+ */
+export type Work =
+  | { step: "describe" | "start"; shards: Shard[] }
+  | { step: "shard"; shard: Shard }
+  | { step: "merge"; parts: string[] };
+
+export type JobData = Work & { fit: string };
+
+export interface Receipt {
+  rows: number;
+  notices: Notice[];
+}
+
+export function shardName(shard: Shard): string {
+  return typeof shard === "string" ? shard : `shard ${JSON.stringify(shard)}`;
+}
+
+export const ownerOf = ({ from }: Columns): string => (from === undefined ? "the model" : "the first shard");
+
+export const noRows = (): PcaError => invalidInput("The shards have 0 rows, but a fit needs at least 2.");
+
+export const toBytes = ({ buffer, byteOffset, byteLength }: Float64Array): Buffer =>
+  Buffer.from(buffer, byteOffset, byteLength);
+
+/** A copy, as the bytes may not be aligned. */
+export const toDoubles = (bytes: Buffer): Float64Array => new Float64Array(new Uint8Array(bytes).buffer);
+
+/** BullMQ carries only an error's message. */
+export function encodeFailure({ code, message, row, column }: PcaError): string {
+  return JSON.stringify({ code, message, row, column } satisfies Failure);
+}
+
+/** A reason that is not ours comes from BullMQ, which gave up on `work`. */
+export function decodeFailure(reason: string, work: Work): PcaError {
+  if (reason.startsWith('{"code":')) {
+    const { code, message, row, column }: Failure = JSON.parse(reason);
+    return new PcaError(code, message, { row, column });
+  }
+  const subject = work.step === "shard" ? shardName(work.shard) : `The ${work.step} job`;
+  const advice = reason.includes("stalled")
+    ? " Each worker that took it died or froze: check their memory, or raise lockDuration."
+    : "";
+  return new PcaError("ERR_CLUSTER_FAILURE", `${subject}: ${reason}.${advice}`);
+}

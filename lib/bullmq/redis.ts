@@ -1,0 +1,74 @@
+// Clients that fail at once if Redis is not there, and reconnect if it goes away later.
+import { setTimeout as delay } from "node:timers/promises";
+import type { Redis, RedisOptions } from "ioredis";
+import { PcaError } from "../errors";
+import type { Connection } from "./options";
+import { peers } from "./peers";
+
+const CONNECT_MS = 5000;
+/** The connections that BullMQ has made from a client, for its blocking reads. */
+const copies = new WeakMap<Redis, Redis[]>();
+
+/** Not yet connected. */
+export function createClient(connection: Connection, more: Pick<RedisOptions, "socketTimeout"> = {}): Redis {
+  const { Redis } = peers();
+  const given = "duplicate" in (connection as object) ? (connection as Redis).options : connection;
+  const { url, ...theirs } = given as RedisOptions & { url?: string };
+  const options = {
+    ...theirs,
+    ...more,
+    lazyConnect: true,
+    // BullMQ's blocking reads need commands to wait out a reconnection.
+    maxRetriesPerRequest: null,
+    enableOfflineQueue: true,
+    commandTimeout: undefined,
+    retryStrategy: (tries: number) => Math.min(100 * tries, 1000),
+    // Closing a socket that is already dead would otherwise hold the process for two seconds.
+    disconnectTimeout: 100,
+  };
+  const client = (url ? new Redis(url, options) : new Redis(options)) as Redis;
+  const made: Redis[] = [];
+  const duplicate = client.duplicate.bind(client);
+  client.duplicate = ((override?: RedisOptions) => {
+    const copy = duplicate(override as typeof options).on("error", () => {}) as Redis;
+    made.push(copy);
+    return copy;
+  }) as Redis["duplicate"];
+  copies.set(client, made);
+  // Without a listener, ioredis prints each failed try.
+  return client.on("error", () => {});
+}
+
+/** With BullMQ's copies, whose own closing waits for a server that may be gone. */
+export function disconnect(client: Redis): void {
+  for (const each of [client, ...(copies.get(client) ?? [])]) each.disconnect();
+}
+
+/** Never with the password. */
+export function addressOf({ options }: Redis): string {
+  return options.path ?? `${options.host}:${options.port}`;
+}
+
+/** Whether `work` settles in time. A rejection is passed on. */
+export function settlesWithin(milliseconds: number, work: Promise<unknown>): Promise<boolean> {
+  return Promise.race([work.then(() => true), delay(milliseconds, false, { ref: false })]);
+}
+
+/** The caller disconnects the client if this fails. */
+export async function connect(client: Redis): Promise<void> {
+  try {
+    const ready = new Promise((resolve, reject) => {
+      // The event says why; the promise says only that the connection closed.
+      client.once("error", reject).connect().then(resolve, reject);
+    });
+    if (!(await settlesWithin(CONNECT_MS, ready)))
+      throw new Error(`no answer in ${CONNECT_MS / 1000} seconds`);
+  } catch (cause) {
+    // Not kept as the cause: a refused login carries its password.
+    const { message, code } = cause as NodeJS.ErrnoException;
+    throw new PcaError(
+      "ERR_CLUSTER_UNAVAILABLE",
+      `Cannot use Redis at ${addressOf(client)} (${message || code}). Check that it runs, and the address and password.`,
+    );
+  }
+}

@@ -1,0 +1,206 @@
+// One fit's dealings with Redis: it adds flows, follows them, and clears up.
+import { randomUUID } from "node:crypto";
+import type { FlowProducer, Queue, QueueEvents } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Call, Steps } from "../call";
+import { PcaError } from "../errors";
+import { mergeTree } from "./flow";
+import { Notices } from "./notices";
+import type { FitSettings, Shard } from "./options";
+import { peers } from "./peers";
+import { decodeFailure, PARAMETERS, type Plan, QUEUE, type Receipt, type Work } from "./protocol";
+import { addressOf, connect, createClient, disconnect, settlesWithin } from "./redis";
+import { lostState, Store } from "./store";
+
+const CHECK_MS = 1000;
+/** An outage of fewer checks than this is waited out. */
+const MOST_CHECKS_OFFLINE = 10;
+/** A server that stops answering without closing the connection. It must exceed BullMQ's blocking reads. */
+const SILENCE_MS = 20_000;
+const CLEAN_UP_MS = 5000;
+
+export interface Round {
+  plan: Plan;
+  leaves: Work[];
+  parameters?: Buffer;
+  /** Told once of each shard that has finished. */
+  onShard?: (shard: Shard, rows: number) => void;
+}
+
+interface RunningFlow extends Pick<Round, "onShard"> {
+  rootId: string;
+  unfinished: Map<string, Work>;
+  added: Promise<unknown>;
+  finish(): void;
+  /** Whether the last check found no root job. */
+  wasMissing?: boolean;
+}
+
+const ignore = (): void => {};
+
+export class Session {
+  readonly #fit = randomUUID();
+  readonly #redis: Redis;
+  readonly #store: Store;
+  readonly #notices: Notices;
+  #queue!: Queue;
+  #producer!: FlowProducer;
+  #events: QueueEvents | undefined;
+  #flow: RunningFlow | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #rounds = 0;
+  #checksOffline = 0;
+  #hadWorkers = true;
+  #closed = false;
+
+  private constructor(
+    private readonly call: Call,
+    private readonly settings: FitSettings,
+  ) {
+    this.#redis = createClient(settings.connection, { socketTimeout: SILENCE_MS });
+    this.#store = new Store(this.#redis, this.#fit);
+    this.#notices = new Notices(settings.onNotice);
+  }
+
+  static *during<Result>(
+    call: Call,
+    settings: FitSettings,
+    body: (session: Session) => Steps<Result>,
+  ): Steps<Result> {
+    const session = new Session(call, settings);
+    try {
+      yield* session.#open();
+      return yield* body(session);
+    } finally {
+      yield session.#close();
+    }
+  }
+
+  /** Gives what the flow's root stored. */
+  *run({ plan, leaves, parameters, onShard }: Round): Steps<Buffer> {
+    yield* this.#ask(this.#store.writePlan(plan));
+    if (parameters) yield* this.#ask(this.#store.write(PARAMETERS, parameters));
+    const { root, jobs } = mergeTree(this.#fit, this.#rounds++, leaves);
+    const rootId = root.opts.jobId;
+    const added = this.#producer.add(root);
+    const finished = new Promise<void>((finish) => {
+      this.#flow = { rootId, unfinished: jobs, added, finish, onShard };
+    });
+    yield* this.#ask(Promise.all([added, finished]));
+    this.#flow = undefined;
+    const bytes = yield* this.#ask(this.#store.read(rootId));
+    yield* this.#ask(this.#store.forget([rootId]));
+    return bytes;
+  }
+
+  *#open(): Steps<void> {
+    const { FlowProducer, Queue, QueueEvents } = peers();
+    const connection = this.#redis;
+    yield* this.call.waitFor(connect(connection));
+    this.#queue = new Queue(QUEUE, { connection }).on("error", ignore);
+    this.#producer = new FlowProducer({ connection });
+    this.#timer = setInterval(() => this.#guard(() => this.#check()), CHECK_MS);
+    yield* this.#ask(this.#store.create());
+    // Listening "from now" would miss a job that ends before the listener's first read.
+    const [latest] = yield* this.#ask(
+      connection.xrevrange(this.#queue.toKey("events"), "+", "-", "COUNT", 1),
+    );
+    this.#events = new QueueEvents(QUEUE, { connection, lastEventId: latest?.[0] ?? "0" })
+      .on("error", ignore)
+      .on("completed", ({ jobId, returnvalue }) =>
+        this.#guard(() => this.#completed(jobId, returnvalue as unknown as Receipt)),
+      )
+      .on("failed", ({ jobId, failedReason }) => {
+        const work = this.#flow?.unfinished.get(jobId);
+        if (work) this.call.abort(decodeFailure(failedReason, work));
+      });
+    yield* this.#ask(this.#events.waitUntilReady());
+  }
+
+  #completed(id: string, { rows, notices }: Receipt): void {
+    const flow = this.#flow;
+    const work = flow?.unfinished.get(id);
+    if (!flow || !work) return;
+    flow.unfinished.delete(id);
+    for (const notice of notices) this.#notices.add(notice);
+    // Not before now, as a merge that is run again needs its parts. A failure here only delays their removal.
+    if (work.step === "merge") this.#store.forget(work.parts).catch(ignore);
+    if (work.step === "shard") flow.onShard?.(work.shard, rows);
+    if (id === flow.rootId) flow.finish();
+  }
+
+  async #check(): Promise<void> {
+    const address = addressOf(this.#redis);
+    this.#checksOffline = this.#redis.status === "ready" ? 0 : this.#checksOffline + 1;
+    if (this.#checksOffline >= MOST_CHECKS_OFFLINE) {
+      throw new PcaError(
+        "ERR_CLUSTER_UNAVAILABLE",
+        `Lost the connection to Redis at ${address}, and it has not come back. Check that it runs, and fit again.`,
+      );
+    }
+    if (this.#checksOffline > 0) return;
+    // A check that gets no answer is no verdict: the next one asks again.
+    if (!(await this.#store.prolong().catch(() => true))) throw lostState();
+    await this.#checkRoot().catch(ignore);
+    const hasWorkers = await this.#hasWorkers().catch(() => true);
+    if (this.#hadWorkers && !hasWorkers && !this.#closed) {
+      this.settings.onNotice(
+        `No worker is connected to Redis at ${address}, so the fit is waiting. ` +
+          "Start one with: pca-native worker --redis URL --root DIR",
+      );
+    }
+    this.#hadWorkers = hasWorkers;
+  }
+
+  /** Redis keeps only the latest events, and jobs can be removed by hand. Either way, the store tells the rest. */
+  async #checkRoot(): Promise<void> {
+    const flow = this.#flow;
+    if (!flow) return;
+    await flow.added;
+    if (await this.#redis.exists(this.#queue.toKey(flow.rootId))) return;
+    if (flow.wasMissing) flow.finish();
+    flow.wasMissing = true;
+  }
+
+  async #hasWorkers(): Promise<boolean> {
+    const ours = String(this.#redis.options.db ?? 0);
+    // A server that hides its clients gives one entry, with no database.
+    return (await this.#queue.getWorkers()).some(({ db = ours }) => db === ours);
+  }
+
+  /** For what runs outside the call's own steps, the caller's callbacks included. */
+  async #guard(action: () => unknown): Promise<void> {
+    try {
+      await action();
+    } catch (error) {
+      if (!this.#closed) this.call.abort(error);
+    }
+  }
+
+  #ask<Value>(request: Promise<Value>): Steps<Value> {
+    const explained = request.catch((cause) => {
+      if (cause instanceof PcaError) throw cause;
+      const message = `Redis at ${addressOf(this.#redis)} refused the fit: ${cause.message}`;
+      throw new PcaError("ERR_CLUSTER_FAILURE", message, { cause });
+    });
+    return this.call.waitFor(explained);
+  }
+
+  /** A job that is running cannot be removed. Its worker sees that the store is gone, and drops it. */
+  async #removeAll(): Promise<void> {
+    await this.#store.destroy();
+    await this.#flow?.added.catch(ignore);
+    // Parents first, as losing its last child would set one off.
+    const ids = [...(this.#flow?.unfinished.keys() ?? [])].reverse();
+    await Promise.all(ids.map((id) => this.#queue.remove(id, { removeChildren: false })));
+  }
+
+  /** Never fails: what cannot be removed now expires. */
+  async #close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#timer);
+    if (this.#redis.status === "ready") await settlesWithin(CLEAN_UP_MS, this.#removeAll()).catch(ignore);
+    this.#events?.close().catch(ignore);
+    disconnect(this.#redis);
+  }
+}

@@ -1,0 +1,96 @@
+// One job's access to shards, as files or through the user's loader.
+import type { Call, Steps } from "../call";
+import { PcaError, show } from "../errors";
+import { openForModel } from "../io/checked";
+import { spellAsFlag } from "../io/flag-spelling";
+import { spellAsOption } from "../io/options";
+import type { Matrix } from "../matrix";
+import { type Input, Pass } from "../source";
+import { invalidInput, type Table } from "../table";
+import type { Notice } from "./notices";
+import type { Shard, WorkerSettings } from "./options";
+import { type Columns, noRows, ownerOf, type Plan, shardName } from "./protocol";
+import { fileUnder } from "./root";
+
+export class ShardReader {
+  readonly notices: Notice[] = [];
+  /** Of the last file that was opened. */
+  #names: string[] | undefined;
+
+  constructor(
+    private readonly call: Call,
+    private readonly signal: AbortSignal,
+    private readonly from: Pick<WorkerSettings, "root" | "loader">,
+    private readonly plan: Plan,
+  ) {}
+
+  /** Whatever goes wrong in `use` is told under the shard's name. */
+  *read<Result>(shard: Shard, use: (input: Input) => Steps<Result>): Steps<Result> {
+    const { root } = this.from;
+    const open = (): unknown => (root ? this.#matrices(root, shard) : this.#load(shard));
+    try {
+      return yield* use({ reopens: false, open });
+    } catch (error) {
+      const name = `${shardName(shard)}: `;
+      if (!(error instanceof PcaError)) {
+        const message = `${name}cannot load it: ${(error as Error)?.message ?? show(error)}`;
+        throw new PcaError("ERR_INVALID_INPUT", message, { cause: error });
+      }
+      throw error.message.startsWith(name) ? error : new PcaError(error.code, name + error.message, error);
+    }
+  }
+
+  /** Reads a shard from its start, for as long as `wantsMore` says so. */
+  peek(shard: Shard, wantsMore: (table: Table) => boolean): Steps<void> {
+    const { call } = this;
+    return this.read(shard, function* (input) {
+      const pass = new Pass(input, call);
+      try {
+        let table = yield* pass.next();
+        while (table && wantsMore(table)) {
+          yield* call.breathe();
+          table = yield* pass.next();
+        }
+      } finally {
+        pass.close();
+      }
+    });
+  }
+
+  /** The columns of the first shard that has rows. */
+  *describe(shards: Shard[]): Steps<Columns> {
+    let count: number | undefined;
+    for (const shard of shards) {
+      yield* this.peek(shard, ({ cols }) => {
+        if (cols === 0) throw invalidInput("it has 0 columns, but needs at least 1.");
+        count = cols;
+        return false;
+      });
+      if (count) return { count, names: this.#names, from: shard };
+    }
+    throw noRows();
+  }
+
+  async #load(shard: Shard): Promise<unknown> {
+    const source = await this.from.loader?.(shard, { signal: this.signal });
+    return typeof source === "function" ? source() : source;
+  }
+
+  async *#matrices(root: string, shard: Shard): AsyncGenerator<Matrix> {
+    const { kind, columns, readOptions, spellsFlags } = this.plan;
+    const name = shardName(shard);
+    const expected = columns && columns.from !== shard ? { ...columns, owner: ownerOf(columns) } : undefined;
+    const table = await openForModel(
+      await fileUnder(root, shard),
+      {
+        name,
+        options: readOptions,
+        spell: spellsFlags ? spellAsFlag : spellAsOption,
+        notify: (remark) => this.notices.push({ shard: name, remark }),
+      },
+      { signal: this.signal, kind, expected },
+    );
+    this.#names = table.named ? table.columns : undefined;
+    for await (const { matrix } of table.chunks) yield matrix;
+  }
+}

@@ -1,0 +1,41 @@
+import type { DistributedProgress } from "../bullmq";
+import type { ReadOptions } from "../io/options";
+import type { Model } from "../report";
+import { count } from "../report/format";
+import type { Terminal } from "./terminal";
+
+export interface ClusterFit {
+  /** As the workers will look for them. */
+  paths: readonly string[];
+  redis: string;
+  readOptions: ReadOptions;
+  terminal: Terminal;
+  signal: AbortSignal;
+}
+
+function status({ done, total, unit }: DistributedProgress): string {
+  return unit === "rows" ? `${count(done)} rows` : `${done} of at most ${total} iterations done`;
+}
+
+export async function fitOnCluster(
+  create: (featureNames?: readonly string[]) => Model,
+  { paths, redis, readOptions, terminal, signal }: ClusterFit,
+): Promise<Model> {
+  const { DistributedFit } = await import("../bullmq/fit.js");
+  const options = {
+    connection: redis,
+    readOptions,
+    signal,
+    onNotice: (message: string) => terminal.notify(message),
+    onProgress: (progress: DistributedProgress) =>
+      terminal.progress(progress.shards.done / progress.shards.total, status(progress)),
+  };
+  const fit = new DistributedFit(paths, options, true);
+  try {
+    const model = create((await fit.columns(create())).names);
+    await fit.fit(model);
+    return model;
+  } finally {
+    terminal.clearProgress();
+  }
+}
