@@ -1,5 +1,5 @@
-// Builds the native tests and prints where they are, as JSON. Takes --sanitize.
+// Builds the native tests and prints where they are, as JSON.
 import { main } from "../toolchain/run";
 import { buildNativeTests } from "./native-tests";
 
-main(() => console.log(JSON.stringify(buildNativeTests({ sanitize: process.argv.includes("--sanitize") }))));
+main(() => console.log(JSON.stringify(buildNativeTests())));

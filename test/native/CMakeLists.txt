@@ -29,6 +29,12 @@ file(GLOB operations CONFIGURE_DEPENDS operations/*.cpp)
 add_executable(pca_operations ${operations} "${root}/binding/napi/cuda_loader.cpp"
                "${root}/binding/napi/cuda_self_check.cpp")
 
+# The algorithms' results are checked from TypeScript. This program is for the sanitizers, which Node lacks.
+if(NOT PCA_PREBUILT)
+  file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp)
+  add_executable(pca_algorithms ${algorithms} operations/harness.cpp "${root}/binding/napi/task_factory.cpp")
+endif()
+
 if(PCA_CUDA_HEADERS)
   add_subdirectory(../cuda/stand-in stand-in)
 endif()

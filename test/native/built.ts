@@ -3,11 +3,10 @@ import type { NativeTests } from "../../scripts/cuda/native-tests";
 import { projectRoot } from "../../scripts/toolchain/run";
 
 const script = "scripts/cuda/print-native-tests.ts";
-const flags = process.env.PCA_TEST_SANITIZE ? ["--sanitize"] : [];
 
 /** Several test files ask at once, so they take turns. */
 export const built: NativeTests = JSON.parse(
-  execFileSync("flock", [script, process.execPath, "--import", "tsx", script, ...flags], {
+  execFileSync("flock", [script, process.execPath, "--import", "tsx", script], {
     cwd: projectRoot,
     encoding: "utf8",
   }),

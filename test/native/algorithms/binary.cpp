@@ -20,7 +20,8 @@ struct Drawn {
     std::normal_distribution<double> normal;
     p = probabilities(tabulate(rows, k, [&](Index, Index) { return normal(generator); }), w, bias);
     const HostMatrix draws = randomMatrix(rows, cols, 0, 1), hidden = randomMatrix(rows, cols, 0, 1);
-    x = tabulate(rows, cols, [&](Index i, Index j) { return hidden[i][j] < 0.1 ? kNaN : draws[i][j] < p[i][j]; });
+    x = tabulate(rows, cols,
+                 [&](Index i, Index j) { return hidden[i][j] < 0.1 ? kNaN : draws[i][j] < p[i][j]; });
   }
 
   // W is known only up to a rotation, so WW' is compared.
@@ -39,7 +40,8 @@ struct Drawn {
   HostMatrix w, bias, p, x;
 };
 
-const Options kHeld{{"task", "heldLogistic"}, {"nComponents", 2.0}, {"maxIter", 15.0}, {"ridge", 0.01}, {"init", "svd"}};
+const Options kHeld{
+    {"task", "heldLogistic"}, {"nComponents", 2.0}, {"maxIter", 15.0}, {"ridge", 0.01}, {"init", "svd"}};
 const Options kStepwise = kHeld | Options{{"task", "stepwiseLogistic"}};
 
 void expectRisingBounds(const State& model) {
@@ -64,30 +66,35 @@ void everyFit(Backend& backend) {
     expectRisingBounds(model);
   }
   describe("the plain update");
-  const State plain = fit(backend, kHeld | Options{{"task", "plainLogistic"}, {"init", "random"}, {"maxIter", 40.0}}, data.x);
+  const State plain =
+      fit(backend, kHeld | Options{{"task", "plainLogistic"}, {"init", "random"}, {"maxIter", 40.0}}, data.x);
   data.expectFoundIn(plain);
   expect(tensor(plain, "scores").cols == 1500, "a score for every row");
 }
 
 void awkwardSizes(Backend& backend) {
-  for (const auto [rows, cols, k] : {std::array<Index, 3>{2, 1, 1}, {9, 5, 5}, {33, 301, 3}, {131, 17, 13}}) {
+  for (const auto& [rows, cols, k] :
+       {std::array<Index, 3>{2, 1, 1}, {9, 5, 5}, {33, 301, 3}, {131, 17, 13}}) {
     describe(rows, " x ", cols, ", k = ", k);
     const HostMatrix x = k <= 3 ? randomMatrix(rows, cols, 0, 1) : Drawn(rows, cols, 2).x;
     for (const char* task : {"heldLogistic", "multiPassLogistic"}) {
-      expectRisingBounds(fit(backend, kHeld | Options{{"task", task}, {"nComponents", 1.0 * k}, {"init", "random"}}, x));
+      expectRisingBounds(
+          fit(backend, kHeld | Options{{"task", task}, {"nComponents", 1.0 * k}, {"init", "random"}}, x));
     }
   }
 }
 
 void stepwise(Backend& backend) {
-  const Drawn data(2500, 20, 2);
-  Run unbroken(backend, kStepwise, 20);
+  // With half as many columns the bound shrinks the weights too far, in a held fit too.
+  const Drawn data(2500, 40, 2);
+  Run unbroken(backend, kStepwise, 40);
   std::optional<State> resumed;
   Index done = 0;
   for (const Index count : {1, 4, 200, 10, 1000, 1, 1284}) {
     const HostMatrix batch = rowsOf(data.x, std::exchange(done, done + count), count);
     unbroken.push(batch);
-    Run next(backend, kStepwise, 20, resumed ? std::vector<const State*>{&*resumed} : std::vector<const State*>{});
+    Run next(backend, kStepwise, 40,
+             resumed ? std::vector<const State*>{&*resumed} : std::vector<const State*>{});
     next.push(batch);
     resumed = next.task->result();
   }
@@ -98,19 +105,23 @@ void stepwise(Backend& backend) {
 void shards(Backend& backend) {
   const Drawn data(600, 12, 2);
   std::vector<double> v = randomMatrix(3, 12).values;
-  const State whole =
-      fit(backend, kHeld | Options{{"task", "multiPassLogistic"}, {"init", "given"}, {"givenStart", v}}, data.x);
+  const State whole = fit(
+      backend, kHeld | Options{{"task", "multiPassLogistic"}, {"init", "given"}, {"givenStart", v}}, data.x);
   std::optional<Run> coordinator;
   for (double assess = 0; !coordinator || coordinator->task->advance() != Next::finished;) {
     const Options tally = kHeld | Options{{"task", "logisticTally"}, {"parameters", v}, {"assess", assess}};
     const HostMatrix a = tensor(fit(backend, tally, rowsOf(data.x, 0, 250)), "totals"),
                      b = tensor(fit(backend, tally, rowsOf(data.x, 250, 350)), "totals");
-    if (!coordinator) coordinator.emplace(backend, tally | Options{{"task", "logisticCoordinator"}, {"dataCols", 12.0}}, a.cols);
-    const auto next = coordinator->push(tabulate(1, a.cols, [&](Index, Index j) { return a[0][j] + b[0][j]; }));
+    if (!coordinator)
+      coordinator.emplace(backend, tally | Options{{"task", "logisticCoordinator"}, {"dataCols", 12.0}},
+                          a.cols);
+    const auto next =
+        coordinator->push(tabulate(1, a.cols, [&](Index, Index j) { return a[0][j] + b[0][j]; }));
     v = next[0].values;
     assess = next[1][0][0];
   }
-  expectClose("components", tensor(coordinator->task->result(), "components"), tensor(whole, "components"), 1e-6);
+  expectClose("components", tensor(coordinator->task->result(), "components"), tensor(whole, "components"),
+              1e-6);
 }
 
 void binaryReads(Backend& backend) {
@@ -126,8 +137,10 @@ void binaryReads(Backend& backend) {
   expectEqual("means", posterior[0], z);
   expectClose("predictProba", apply("predictProba", data.x)[0], p, 1e-12);
   expectClose("inverseTransform", apply("inverseTransform", z)[0], p, 1e-12);
-  expectClose("impute", apply("impute", data.x)[0],
-              tabulate(700, 19, [&](Index i, Index j) { return std::isnan(data.x[i][j]) ? p[i][j] : data.x[i][j]; }), 1e-12);
+  expectClose(
+      "impute", apply("impute", data.x)[0],
+      tabulate(700, 19, [&](Index i, Index j) { return std::isnan(data.x[i][j]) ? p[i][j] : data.x[i][j]; }),
+      1e-12);
 
   const HostMatrix bounds = apply("scoreSamples", data.x)[0];
   const HostMatrix grid = tabulate(241, 1, [](Index i, Index) { return -6 + 0.05 * i; });
@@ -137,7 +150,8 @@ void binaryReads(Backend& backend) {
     double mass = 0, moment = 0;
     for (Index g = 0; g < grid.rows; ++g) {
       double weight = 0.05 * std::exp(-grid[g][0] * grid[g][0] / 2) / std::sqrt(2 * std::numbers::pi);
-      for (Index j = 0; j < 19; ++j) weight *= data.x[i][j] == 1 ? gridP[g][j] : data.x[i][j] == 0 ? 1 - gridP[g][j] : 1;
+      for (Index j = 0; j < 19; ++j)
+        weight *= data.x[i][j] == 1 ? gridP[g][j] : data.x[i][j] == 0 ? 1 - gridP[g][j] : 1;
       mass += weight;
       moment += weight * grid[g][0];
     }
@@ -155,7 +169,8 @@ void binaryFailures(Backend& backend) {
     describe(name);
     const Options task = kHeld | Options{{"task", name}, {"init", "random"}};
     expectError(Code::invalidInput, "2", [&] { fit(backend, task, outside); });
-    expectError(Code::limitExceeded, "bytes", [&] { fit(backend, task | Options{{"memoryLimit", 99.0}}, data.x); });
+    expectError(Code::limitExceeded, "bytes",
+                [&] { fit(backend, task | Options{{"memoryLimit", 99.0}}, data.x); });
     Run run(backend, task, 10);
     run.cancelled = true;
     expectError(Code::cancelled, "cancelled", [&] { run.fit(data.x); });

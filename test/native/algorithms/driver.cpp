@@ -23,7 +23,8 @@ std::vector<HostMatrix> Run::push(const HostMatrix& x, Index firstRow, bool last
   const std::vector<float> floats(doubles.begin(), doubles.end());
   Slice slice{{doubles.data(), Element::float64, x.rows, x.cols}, firstRow, last, {}};
   if (isFloat32_) slice.x = {floats.data(), Element::float32, x.rows, x.cols};
-  for (HostMatrix& out : results) slice.outputs.push_back({out.values.data(), Element::float64, out.rows, out.cols});
+  for (HostMatrix& out : results)
+    slice.outputs.push_back({out.values.data(), Element::float64, out.rows, out.cols});
   task->push(slice);
   return results;
 }
@@ -39,17 +40,20 @@ State Run::fit(const HostMatrix& x) {
   return task->result();
 }
 
-State fit(Backend& backend, const Options& options, const HostMatrix& x, const std::vector<const State*>& models) {
+State fit(Backend& backend, const Options& options, const HostMatrix& x,
+          const std::vector<const State*>& models) {
   return Run(backend, Options{{"rows", 1.0 * x.rows}} | options, x.cols, models).fit(x);
 }
 
-std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model, const HostMatrix& x) {
+std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model,
+                             const HostMatrix& x) {
   return Run(backend, options, x.cols, {&model}).push(x);
 }
 
 void expectSameState(const State& found, const State& expected) {
   expect(found.tensors().size() == expected.tensors().size(), "as many tensors");
-  for (const auto& [name, values] : expected.tensors()) expectEqual(name.c_str(), tensor(found, name.c_str()), values);
+  for (const auto& [name, values] : expected.tensors())
+    expectEqual(name.c_str(), tensor(found, name.c_str()), values);
 }
 
 }  // namespace pca::test

@@ -41,7 +41,8 @@ class Run {
 
 State fit(Backend& backend, const Options& options, const HostMatrix& x,
           const std::vector<const State*>& models = {});
-std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model, const HostMatrix& x);
+std::vector<HostMatrix> read(Backend& backend, const Options& options, const State& model,
+                             const HostMatrix& x);
 
 inline const HostMatrix& tensor(const State& state, const char* name) { return state.tensors().at(name); }
 void expectSameState(const State& found, const State& expected);

@@ -1,6 +1,7 @@
 // PCA and IncrementalPCA must find the spectrum that was planted in their data.
 #include <numeric>
 
+#include "cpu/interruption.h"
 #include "driver.h"
 
 namespace pca::test {
@@ -39,8 +40,8 @@ struct Planted {
   }
 
   void expectFoundIn(const State& model, Index k, double tolerance = 1e-9) const {
-    expectClose("singularValues", tensor(model, "singularValues"), transposed(rowsOf(transposed(values), 0, k)),
-                tolerance, 0);
+    expectClose("singularValues", tensor(model, "singularValues"),
+                transposed(rowsOf(transposed(values), 0, k)), tolerance, 0);
     expectClose("components", tensor(model, "components"), rowsOf(axes, 0, k), tolerance);
     expectClose("mean", tensor(model, "mean"), mean, tolerance);
     expect(model.count("nSamplesSeen") == x.rows, "every row to be counted");
@@ -49,12 +50,13 @@ struct Planted {
   HostMatrix values, axes, mean, scores, x;
 };
 
-const Options kExact{{"task", "pca"}, {"solver", "auto"}, {"center", 1.0}, {"resumable", 1.0}, {"nComponents", 5.0}};
+const Options kExact{
+    {"task", "pca"}, {"solver", "auto"}, {"center", 1.0}, {"resumable", 1.0}, {"nComponents", 5.0}};
 const Options kIncremental{{"task", "incremental"}, {"solver", "auto"}, {"nComponents", 5.0}};
 const Options kFloat32{{"precision", "float32"}};
 
 void everySolver(Backend& backend) {
-  for (const auto [rows, cols] : {Shape{6, 5}, {700, 23}, {19, 150}, {9000, 70}, {420, 400}}) {
+  for (const auto& [rows, cols] : {Shape{6, 5}, {700, 23}, {19, 150}, {9000, 70}, {420, 400}}) {
     const Planted data(rows, cols, std::min<Index>({rows - 1, cols, 12}));
     for (const char* solver : {"auto", "covariance", "gram", "svd", "randomized"}) {
       describe(rows, " x ", cols, ", ", solver);
@@ -90,15 +92,17 @@ void choiceOfComponents(Backend& backend) {
 void scalingAndCentring(Backend& backend) {
   const Planted data(150, 7, 7);
   const State scaled = fit(backend, kExact | Options{{"scale", 1.0}, {"nComponents", 7.0}}, data.x);
-  expectClose("the total variance", product(tensor(scaled, "explainedVariance"), filled(7, 1, 1)), filled(1, 1, 7), 1e-12);
+  expectClose("the total variance", product(tensor(scaled, "explainedVariance"), filled(7, 1, 1)),
+              filled(1, 1, 7), 1e-12);
   const State raw = fit(backend, kExact | Options{{"center", 0.0}, {"nComponents", 7.0}}, data.x);
   const HostMatrix &v = tensor(raw, "components"), &s = tensor(raw, "singularValues");
-  expectClose("X'X", gram(tabulate(7, 7, [&](Index i, Index j) { return s[0][i] * v[i][j]; })), gram(data.x), 1e-10);
+  expectClose("X'X", gram(tabulate(7, 7, [&](Index i, Index j) { return s[0][i] * v[i][j]; })), gram(data.x),
+              1e-10);
 }
 
 // With the rank at most k nothing is truncated, so the update is exact.
 void everyBatchShape(Backend& backend) {
-  for (const auto [rows, cols] : {Shape{203, 11}, {61, 90}, {1300, 300}}) {
+  for (const auto& [rows, cols] : {Shape{203, 11}, {61, 90}, {1300, 300}}) {
     const Planted data(rows, cols, 5);
     for (const double batch : {3.0, 20.0, 400.0}) {
       if (rows / batch > 70) continue;
@@ -126,11 +130,13 @@ void resumingAndMerging(Backend& backend) {
 }
 
 void linearReads(Backend& backend) {
-  for (const auto [rows, cols] : {Shape{7, 6}, {2500, 45}}) {
+  for (const auto& [rows, cols] : {Shape{7, 6}, {2500, 45}}) {
     describe(rows, " x ", cols);
     const Planted data(rows, cols, 6);
-    const State model = fit(backend, kExact, data.x), whole = fit(backend, kExact | Options{{"nComponents", 6.0}}, data.x);
-    const auto apply = [&](const char* name, const State& state, const HostMatrix& x, const Options& more = {}) {
+    const State model = fit(backend, kExact, data.x),
+                whole = fit(backend, kExact | Options{{"nComponents", 6.0}}, data.x);
+    const auto apply = [&](const char* name, const State& state, const HostMatrix& x,
+                           const Options& more = {}) {
       return read(backend, Options{{"task", "linearRead"}, {"read", name}} | more, state, x)[0];
     };
     expectClose("scores", apply("transform", whole, data.x), data.scores, 1e-9);
@@ -150,7 +156,8 @@ void linearFailures(Backend& backend) {
   holed[80][3] = kNaN;
   for (const Options& task : {kExact, kIncremental}) {
     expectError(Code::invalidInput, "NaN", [&] { fit(backend, task, holed); });
-    expectError(Code::limitExceeded, "bytes", [&] { fit(backend, task | Options{{"memoryLimit", 99.0}}, data.x); });
+    expectError(Code::limitExceeded, "bytes",
+                [&] { fit(backend, task | Options{{"memoryLimit", 99.0}}, data.x); });
     Run run(backend, task, 12);
     run.cancelled = true;
     expectError(Code::cancelled, "cancelled", [&] { run.fit(data.x); });
@@ -166,6 +173,16 @@ void linearFailures(Backend& backend) {
   }
 }
 
+void interruptedEigensolver(Backend& backend) {
+  const Planted data(200, 70, 6);
+  // The task's own flag stays clear, so only the operation can notice.
+  std::atomic<bool> cancelled = true;
+  const Interruption interruption(cancelled);
+  expectError(Code::cancelled, "cancelled", [&] { fit(backend, kExact, data.x); });
+  cancelled = false;
+  data.expectFoundIn(fit(backend, kExact, data.x), 5);
+}
+
 }  // namespace
 
 std::vector<Case> linearCases() {
@@ -176,7 +193,8 @@ std::vector<Case> linearCases() {
           {"IncrementalPCA in tall and wide batches", everyBatchShape},
           {"resuming and merging", resumingAndMerging},
           {"linear reads", linearReads},
-          {"linear failures", linearFailures}};
+          {"linear failures", linearFailures},
+          {"an interrupted eigensolver", interruptedEigensolver}};
 }
 
 }  // namespace pca::test

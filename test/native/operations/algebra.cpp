@@ -16,7 +16,6 @@ double sumTolerance(Index terms) {
 
 template <class T>
 void gemm(Backend& backend) {
-  constexpr Transpose no = Transpose::no, yes = Transpose::yes;
   struct Sizes {
     Index m, n, depth;
   };

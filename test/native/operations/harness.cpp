@@ -1,8 +1,35 @@
 #include "harness.h"
 
 #include <iomanip>
+#include <iostream>
 
 namespace pca::test {
+
+void report(const std::string& name, const std::function<void()>& body) {
+  generator.seed(1);
+  situation.clear();
+  try {
+    body();
+    std::cout << "ok " << name << std::endl;
+  } catch (const std::exception& error) {
+    ++failures;
+    std::cout << "FAILED " << name << " (" << situation << "): " << error.what() << std::endl;
+  }
+}
+
+void run(Backend& backend, const std::vector<Case>& cases, const char* variant) {
+  for (const Case& one : cases) report(text(one.name, variant), [&] { one.run(backend); });
+}
+
+void expectError(Code code, const char* words, const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    return expect(error.code == code && std::strstr(error.what(), words),
+                  text("another error than: ", error.what()));
+  }
+  expect(false, "an error");
+}
 
 HostMatrix filled(Index rows, Index cols, double value) {
   return tabulate(rows, cols, [&](Index, Index) { return value; });

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <random>
 
 #include "backend/buffers.h"
@@ -18,6 +19,12 @@ std::vector<Case> memoryCases();
 std::vector<Case> algebraCases();
 std::vector<Case> logisticCases();
 std::vector<Case> factorisationCases();
+
+inline int failures = 0;
+
+// Each prints a line for a case, and counts it in `failures` if it throws.
+void report(const std::string& name, const std::function<void()>& body);
+void run(Backend& backend, const std::vector<Case>& cases, const char* variant = "");
 
 // Says which inputs a failure is about.
 inline std::string situation;
@@ -40,6 +47,8 @@ void describe(const auto&... parts) { situation = text(parts...); }
 inline void expect(bool holds, const std::string& claim) {
   if (!holds) throw std::logic_error(text("expected ", claim));
 }
+
+void expectError(Code code, const char* words, const std::function<void()>& body);
 
 template <class Cell>
 HostMatrix tabulate(Index rows, Index cols, const Cell& cell) {
