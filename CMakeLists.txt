@@ -12,6 +12,10 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_SKIP_BUILD_RPATH ON)
+# The sources are short and share long headers, so each library compiles far sooner as one unit.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -ffunction-sections -fdata-sections
                     "-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=" $<$<BOOL:${PCA_WERROR}>:-Werror>)
 find_package(Threads REQUIRED)

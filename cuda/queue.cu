@@ -122,7 +122,8 @@ Index Queue::blockRows(Index rowBytes) const { return std::max<Index>(1, budget_
 // Even the smallest job clears and fetches a value for each of a tile's rows, so a tile has no more rows than
 // it takes to keep the card busy.
 Index Queue::tileRows(Index scratchBytesPerRow) const {
-  return std::clamp<Index>(budget_.tileBytes / scratchBytesPerRow, 1, Index{2} * kThreads * budget_.processors);
+  return std::clamp<Index>(budget_.tileBytes / scratchBytesPerRow, 1,
+                           Index{2} * kThreads * budget_.processors);
 }
 
 void Queue::forLanes(int count, const std::function<void(Backend&, int)>& body) {

@@ -16,6 +16,7 @@ namespace pca {
 
 enum class Precision { float64, float32 };
 enum class Transpose { no, yes };
+constexpr Transpose no = Transpose::no, yes = Transpose::yes;
 
 // Takes a cell x of column j to ((x - origin[j]) - offset[j]) * factor[j], in double. The mean comes in two
 // parts so that its digits survive a large origin.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <iomanip>
 
 #include "backend/buffers.h"
 
@@ -26,17 +27,20 @@ Index findNonFinite(AnyRows<Void, Space::host> x) {
   });
 }
 
+// As JavaScript writes it.
+inline std::string showCell(double cell) {
+  if (std::isinf(cell)) return cell > 0 ? "Infinity" : "-Infinity";
+  return std::isnan(cell) ? "NaN (or missing)" : text(std::setprecision(15), cell);
+}
+
 inline void requireFinite(HostRows x, Index firstRow) {
   const Index at = findNonFinite(x);
   if (at < 0) return;
   const double cell = withCells(x, [&](const auto* cells) { return static_cast<double>(cells[at]); });
-  throw Error(Code::invalidInput,
-              text("is ",
-                   std::isnan(cell) ? "NaN (or missing)"
-                   : cell > 0       ? "Infinity"
-                                    : "-Infinity",
-                   ", but every cell must be a finite number. Fill it in or drop the row."),
-              firstRow + at / x.cols, at % x.cols);
+  throw Error(
+      Code::invalidInput,
+      text("is ", showCell(cell), ", but every cell must be a finite number. Fill it in or drop the row."),
+      firstRow + at / x.cols, at % x.cols);
 }
 
 // to = a * factor[j] + shift[j].

@@ -49,9 +49,15 @@ int singularByDivision(HostView<const double> a, std::span<double> values, HostV
 
 // QR iteration: slower, but it keeps the small values of a graded matrix.
 int singularByIteration(HostView<const double> a, std::span<double> values, HostView<double> vectors) {
-  const int m = narrow(a.rows), n = narrow(a.cols), count = std::min(m, n);
-  const Scratch<double> columns(n, m), transposed(n, count);
-  transpose(a, columns.view());
+  const int n = narrow(a.cols), m = std::min(narrow(a.rows), n);
+  const Scratch<double> columns(n, m), transposed(n, m);
+  if (a.rows < a.cols) {
+    transpose(a, columns.view());
+  } else {
+    // gesvd takes this step only for a tall matrix. Without it, large columns leak into small ones.
+    qrTriangleAlone(a, transposed.view());
+    transpose(transposed.view(), columns.view());
+  }
   const int info = withWorkspace([&](double* work, int size) {
     return LAPACKE_dgesvd_work(kColumnMajor, 'N', 'S', m, n, columns.data(), narrow(columns.view().stride),
                                values.data(), nullptr, 1, transposed.data(), narrow(transposed.view().stride),

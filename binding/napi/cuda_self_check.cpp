@@ -96,7 +96,6 @@ class Examination {
   template <class T>
   void logisticStep(Index k) {
     constexpr Index kRows = 45, kCols = 37;
-    constexpr Transpose no = Transpose::no, yes = Transpose::yes;
     Operations<T>& operations = backend_.in<T>();
     std::vector<std::uint8_t> cells;
     for (const double value : sample(kRows, kCols).values)

@@ -1,6 +1,7 @@
 #include "napi/job.h"
 
 #include "cpu/cpu_backend.h"
+#include "cpu/interruption.h"
 #include "napi/cuda_devices.h"
 #include "napi/task_factory.h"
 
@@ -31,7 +32,13 @@ void Job::push(const Slice& slice) {
   bool fits = slice.x.cols == settings_.count("cols") && slice.outputs.size() == widths.size();
   for (std::size_t i = 0; fits && i < widths.size(); ++i) fits = slice.outputs[i].cols == widths[i];
   if (!fits) throw Error(Code::invalidInput, "A slice's shape does not match its task.");
+  const Interruption interruption(cancelled_);
   task().push(slice);
+}
+
+Next Job::advance() {
+  const Interruption interruption(cancelled_);
+  return task().advance();
 }
 
 void Job::close() {

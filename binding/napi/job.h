@@ -15,6 +15,7 @@ class Job {
   void start();
   // Checks the slice against the task first: its pointers come from JavaScript.
   void push(const Slice& slice);
+  Next advance();
   Task& task();
   // Frees the task's memory and gives its device back.
   void close();

@@ -60,7 +60,7 @@ Napi::Value JobHandle::push(const Napi::CallbackInfo& info) {
 
 Napi::Value JobHandle::advance(const Napi::CallbackInfo& info) {
   return run(info, [](Job& job) -> Reply {
-    const Next next = job.task().advance();
+    const Next next = job.advance();
     return [next, iterations = job.task().iterationsDone()](Napi::Env env) {
       Napi::Object progress = Napi::Object::New(env);
       progress["next"] = next == Next::finished ? "finished" : next == Next::pass ? "pass" : "iteration";

@@ -7,8 +7,6 @@
 namespace pca {
 namespace {
 
-constexpr auto no = Transpose::no, yes = Transpose::yes;
-
 struct LinearModel {
   LinearModel(const State& state, bool whiten)
       : components(state.components(State::kAnySize)),

@@ -72,9 +72,7 @@ HostSpectrum sortedSvd(Backend& backend, const HostMatrix& a, const SpectrumRequ
 
   const bool graded = norms[order.back()] < 1e-5 * norms[order.front()];
   DeviceMatrix reduced = toDevice(backend, sorted);
-  if (reduced.rows > reduced.cols || (graded && reduced.rows == reduced.cols)) {
-    reduced = triangleOf(backend, reduced);
-  }
+  if (reduced.rows > reduced.cols) reduced = triangleOf(backend, reduced);
   Vector values(reduced.rows);
   const DeviceMatrix vectors(backend, reduced.rows, reduced.cols);
   backend.rightSingular(reduced, graded, values, vectors);

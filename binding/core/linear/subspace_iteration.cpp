@@ -4,7 +4,6 @@
 namespace pca {
 namespace {
 
-constexpr auto no = Transpose::no, yes = Transpose::yes;
 // The residual at which a vector is accepted, relative to its eigenvalue.
 constexpr double kTolerance = 1e-11;
 

@@ -53,11 +53,10 @@ EncodedCells::EncodedCells(HostRows x, Index firstRow)
   const auto bad = std::ranges::find_if(fractions_, [](double cell) { return cell < 0 || cell > 1; });
   if (bad == fractions_.end()) return;
   const Index at = bad - fractions_.begin();
-  throw Error(
-      Code::invalidInput,
-      text(std::setprecision(15), "is ", *bad, ", but LogisticPCA expects cells in [0, 1], or NaN or null ",
-           "where missing. Recode the two values as 0 and 1."),
-      firstRow + at / cols_, at % cols_);
+  throw Error(Code::invalidInput,
+              text("is ", showCell(*bad), ", but LogisticPCA expects cells in [0, 1], or NaN or null ",
+                   "where missing. Recode the two values as 0 and 1."),
+              firstRow + at / cols_, at % cols_);
 }
 
 HostRows EncodedCells::rows() const {

@@ -3,8 +3,6 @@
 namespace pca {
 namespace {
 
-constexpr auto no = Transpose::no, yes = Transpose::yes;
-
 HostMatrix packedIdentity(Index order) {
   HostMatrix column(packedSize(order), 1);
   for (Index i = 0; i < order; ++i) column.values[packedAt(i, i)] = 1;

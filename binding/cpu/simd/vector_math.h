@@ -13,12 +13,31 @@ struct VectorMath {
 
   static PCA_INLINE Value all(T x) { return broadcast(x); }
 
+  // For positive finite x.
   static PCA_INLINE Value sqrt(Value x) {
+#ifdef __AVX512F__
+    // Intel's divider takes twice as long over a root as the rest of a cell's arithmetic, so Newton's method
+    // refines an estimate of 14 bits instead.
+    Value estimate;
+    if constexpr (kIsDouble) {
+      estimate = _mm512_maskz_rsqrt14_pd(0xff, x);
+    } else {
+      estimate = _mm512_maskz_rsqrt14_ps(0xffff, x);
+    }
+    Value root = x * estimate, halfInverse = estimate * T(0.5);
+    if constexpr (kIsDouble) {
+      const Value error = 0.5 - root * halfInverse;
+      root += root * error;
+      halfInverse += halfInverse * error;
+    }
+    return root + (x - root * root) * halfInverse;
+#else
     Value root;
     for (int lane = 0; lane < kLanes<T>; ++lane) {
       root[lane] = kIsDouble ? __builtin_sqrt(x[lane]) : __builtin_sqrtf(x[lane]);
     }
     return root;
+#endif
   }
 
   // For positive normal x = 2^e * m with m near 1: e * log 2 + 2 * atanh((m - 1) / (m + 1)).
