@@ -36,7 +36,9 @@ const threadsFor = (options: CommonOptions): number => Math.min(options.threads 
 /** The settings that every native job takes. */
 export function jobSettings(options: CommonOptions, { cols, rows }: Pick<Work, "cols" | "rows">): Settings {
   const threads = threadsFor(options);
-  return { cols, rows, threads, precision: options.precision, memoryLimit: freeMemory() };
+  // A stream may grow right up to the limit.
+  const memoryLimit = freeMemory({ afresh: rows === undefined });
+  return { cols, rows, threads, precision: options.precision, memoryLimit };
 }
 
 /** With no card, on the CPU. */

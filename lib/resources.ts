@@ -45,8 +45,8 @@ function readMemory(): void {
   reading = { bytes: Math.max(0, Math.min(freemem(), withinLimit)), taken: 0, at: performance.now() };
 }
 
-export function freeMemory(): number {
-  if (performance.now() - reading.at > MEMORY_READING_MS) readMemory();
+export function freeMemory({ afresh = false } = {}): number {
+  if (afresh || performance.now() - reading.at > MEMORY_READING_MS) readMemory();
   return reading.bytes;
 }
 
