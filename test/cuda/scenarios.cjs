@@ -90,21 +90,21 @@ const scenarios = {
   },
 
   async concurrent(count) {
-    const fit = (index) =>
+    const train = (index) =>
       create("IncrementalPCA", { device: `cuda:${index % 2}` }).fit(sample("PCA", 900, 24));
-    const models = await Promise.all(Array.from({ length: count }, (_, index) => fit(index)));
+    const models = await Promise.all(Array.from({ length: count }, (_, index) => train(index)));
     return new Set(models.map(bitsOf)).size;
   },
 
   /** The counts of a fit of each length, after one that warms the session up. */
   async loopCosts(kind, lengths) {
-    const fit = (steps) =>
+    const train = (steps) =>
       kind === "LogisticPCA"
         ? create(kind, { maxIter: steps }).fit(sample(kind, 400, 40))
         : create(kind, kind === "PCA" ? {} : { batchSize: 819 }).fit(sample(kind, 819 * steps, 40));
-    const kept = [await fit(Math.max(...lengths))];
+    const kept = [await train(Math.max(...lengths))];
     const costs = [];
-    for (const steps of lengths) costs.push(await countDuring(async () => kept.push(await fit(steps))));
+    for (const steps of lengths) costs.push(await countDuring(async () => kept.push(await train(steps))));
     return costs;
   },
 

@@ -11,7 +11,7 @@ interface Settings {
   precision: Precision;
   threads?: number;
 }
-type Results = Record<string, Matrix | Float64Array>;
+type Results = Record<string, Matrix | Matrix["data"]>;
 type Scenario = (settings: Settings) => Promise<{ device: string; results: Results }>;
 
 const TOLERANCES: Record<Precision, number> = { float64: 1e-9, float32: 2e-3 };
@@ -19,9 +19,9 @@ const TOLERANCES: Record<Precision, number> = { float64: 1e-9, float32: 2e-3 };
 const { IncrementalPCA, LogisticPCA, PCA } = loadPackage();
 type Linear = InstanceType<typeof PCA> | InstanceType<typeof IncrementalPCA>;
 
-function linear(X: Matrix, fit: (settings: Settings) => Promise<Linear>): Scenario {
+function linear(X: Matrix, train: (settings: Settings) => Promise<Linear>): Scenario {
   return async (settings) => {
-    const model = await fit(settings);
+    const model = await train(settings);
     const { components, mean, singularValues, device } = model;
     const scores = await model.transform(X);
     const [restored, errors] = [await model.inverseTransform(scores), await model.reconstructionError(X)];
@@ -68,9 +68,9 @@ function scenarios(quick: boolean): Record<string, Scenario> {
     "IncrementalPCA, short batches": incremental(few, { batchSize: cols / 2 }),
     "IncrementalPCA, svd": incremental(few, { solver: "svd" }),
     "IncrementalPCA, merged": linear(few, async (settings) => {
-      const fit = (X: Matrix) => new IncrementalPCA({ ...settings, nComponents }).partialFit(X);
+      const train = (X: Matrix) => new IncrementalPCA({ ...settings, nComponents }).partialFit(X);
       const [first, second] = batchesOf(few, few.rows / 2);
-      return (await fit(first)).merge(await fit(second));
+      return (await train(first)).merge(await train(second));
     }),
     "LogisticPCA, k = 2": logistic(cells, 2),
     "LogisticPCA, k = 12": logistic(cells, 12),
