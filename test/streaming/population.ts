@@ -1,12 +1,19 @@
 // Rows drawn from the logistic model itself, and a fit's log-loss on hidden cells of further rows.
+import type { LogisticPCA } from "../../lib";
 import { type Dense, mapCells, matrixOf, noise, sliceRows, uniforms, withMissing } from "../support/data";
 
 const { exp, log } = Math;
 export const FACTORS = 3;
 const TEST_ROWS = 4000;
 
-/** `shift` moves every bias. `order` maps a row's place in [0, 1) to its first factor. */
-export function population(rows: number, cols: number, { shift = 0, order = undefined } = {}) {
+interface Traits {
+  /** Moves every bias. */
+  shift?: number;
+  /** Maps a row's place in [0, 1) to its first factor. */
+  order?: (place: number) => number;
+}
+
+export function population(rows: number, cols: number, { shift = 0, order }: Traits = {}) {
   const total = rows + TEST_ROWS;
   const weights = noise(cols, FACTORS + 1, 1).data;
   const factors = noise(total, FACTORS, 2).data;
@@ -24,7 +31,7 @@ export function population(rows: number, cols: number, { shift = 0, order = unde
   const truth = sliceRows(all, rows);
   const shown = withMissing(truth, 0.15, 4);
 
-  async function heldOutLoss(model): Promise<number> {
+  async function heldOutLoss(model: LogisticPCA): Promise<number> {
     const { data } = await model.predictProba(shown);
     const losses = mapCells(truth, (cell, row, column) => {
       const p = data[row * cols + column];
