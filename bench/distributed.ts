@@ -95,10 +95,15 @@ async function trafficBytes(redis: Redis): Promise<number> {
   return [...counts].reduce((bytes, [, count]) => bytes + Number(count), 0);
 }
 
+function figuresOf(model: Estimator): number[] {
+  if (model.kind === "logistic") return [...model.lowerBounds].slice(-1);
+  if (model.kind === "pca") return [...model.singularValues];
+  // Each shard keeps only k directions, so the last few components are not comparable one by one.
+  return [model.explainedVarianceRatio.reduce((sum, share) => sum + share)];
+}
+
 function difference(a: Estimator, b: Estimator): number {
-  const [found, expected] = [a, b].map((model) =>
-    model.kind === "logistic" ? [...model.lowerBounds].slice(-1) : [...model.singularValues],
-  );
+  const [found, expected] = [a, b].map(figuresOf);
   return Math.max(...expected.map((value, index) => Math.abs(found[index] / value - 1)));
 }
 

@@ -137,8 +137,9 @@ async function growth(work: (share: number) => Promise<unknown>): Promise<number
 
 function manyFits(train: (X: Matrix) => unknown): Promise<number[]> {
   const X = coinFlips(200, 32);
-  return growth(async (share) => {
-    for (let done = 0; done < share * 10_000; done++) await train(X);
+  // V8's own heap takes thousands of fits to reach its working size, so the first run is as long as the second.
+  return growth(async () => {
+    for (let done = 0; done < 10_000; done++) await train(X);
   });
 }
 
@@ -197,7 +198,7 @@ const sections: Record<string, Section> = {
     },
   },
   fits: {
-    headings: ["Undisposed fits of 200 × 32", "Seconds", "Peak after 1,000, MB", "After 10,000 more"],
+    headings: ["Undisposed fits of 200 × 32", "Seconds", "Peak after 10,000, MB", "After 10,000 more"],
     rows: {
       PCA: () => manyFits((X) => new PCA().fit(X)),
       "PCA, `fitSync`": () => manyFits((X) => new PCA().fitSync(X)),

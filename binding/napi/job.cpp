@@ -45,6 +45,7 @@ void Job::close() {
   task_.reset();
   backend_.reset();
   models_.clear();
+  settings_ = {};
 }
 
 }  // namespace pca

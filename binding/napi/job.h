@@ -9,7 +9,7 @@ namespace pca {
 class Job {
  public:
   Job(Settings settings, std::vector<std::shared_ptr<const State>> models)
-      : settings_(std::move(settings)), models_(std::move(models)) {}
+      : isRead_(settings.has("read")), settings_(std::move(settings)), models_(std::move(models)) {}
 
   // Opens the device and makes the task, either of which may be slow.
   void start();
@@ -17,15 +17,16 @@ class Job {
   void push(const Slice& slice);
   Next advance();
   Task& task();
-  // Frees the task's memory and gives its device back.
+  // Frees all that it can and gives the device back: the rest waits for a turn of the event loop.
   void close();
 
   // Safe from any thread.
   void cancel() { cancelled_ = true; }
-  bool isRead() const { return settings_.has("read"); }
+  bool isRead() const { return isRead_; }
 
  private:
-  const Settings settings_;
+  const bool isRead_;
+  Settings settings_;
   std::vector<std::shared_ptr<const State>> models_;
   std::atomic<bool> cancelled_ = false;
   // Before the task, which must not outlive it.
