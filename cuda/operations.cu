@@ -126,7 +126,8 @@ void CudaOperations<T>::logisticWeights(DeviceRows cells, Out weights, Out targe
     for (Index j = first; j < cells.cols; j += step) {
       T target;
       const bool observed = readCell(cells, i, j, T(0.5), target);
-      const CellWeight<T> cell = cellWeight<ScalarMath<T>>(at(weights, i, j));
+      const T xi = cellXi<ScalarMath<T>>(at(weights, i, j));
+      const CellWeight<T> cell = cellWeight<ScalarMath<T>>(xi, ScalarMath<T>::oneLessDecay(xi));
       at(weights, i, j) = observed ? cell.weight : T{0};
       at(targets, i, j) = observed ? target : T{0};
       sum.add(observed ? cell.term : T{0}, observed ? cell.logArgument : T{1});

@@ -42,15 +42,19 @@ struct CellWeight {
 };
 
 template <class Math, class Value = typename Math::Value>
-PCA_INLINE CellWeight<Value> cellWeight(Value xiSquared) {
+PCA_INLINE Value cellXi(Value xiSquared) {
+  // The floor steps over 0 / 0 and is far too small to move the weight.
+  const Value floor = Math::all(typename Math::Scalar(1e-30));
+  return Math::sqrt(xiSquared < floor ? floor : xiSquared);
+}
+
+// `rise` is Math::oneLessDecay(xi).
+template <class Math, class Value = typename Math::Value>
+PCA_INLINE CellWeight<Value> cellWeight(Value xi, Value rise) {
   using Scalar = typename Math::Scalar;
-  // The addend steps over 0 / 0 and is far too small to move the weight.
-  const Value square = magnitude(xiSquared) + Scalar(1e-30);
-  const Value xi = Math::sqrt(square);
-  const Value rise = Math::oneLessDecay(xi);
   const Value logArgument = Scalar(2) - rise;
   const Value weight = rise / (logArgument * (xi + xi));
-  return {weight, (weight * square - xi) * Scalar(0.5), logArgument};
+  return {weight, (weight * xi - Scalar(1)) * (xi * Scalar(0.5)), logArgument};
 }
 
 // A cell's log-likelihood is `term - log(logArgument)`, as above. `target` is the cell less 1/2.
@@ -73,20 +77,35 @@ PCA_INLINE Value probability(Value logit) {
   return (logit < 0 ? decay : Math::all(1)) / (decay + typename Math::Scalar(1));
 }
 
+// A lone dot product waits on each of its additions, so the small factorisations take several side by side.
+constexpr int kEntriesAtOnce = 4;
+
+// Entries j to j + count - 1 of row i of L. Returns the sum of their squares.
+template <class Math, int count, class Slots>
+PCA_INLINE typename Math::Value factorEntries(Slots a, Index i, Index j) {
+  typename Math::Value entries[count], squares = Math::all(0);
+  for (int c = 0; c < count; ++c) entries[c] = a[packedAt(i, j + c)];
+  for (Index p = 0; p < j; ++p) {
+    for (int c = 0; c < count; ++c) entries[c] -= a[packedAt(i, p)] * a[packedAt(j + c, p)];
+  }
+  for (int c = 0; c < count; ++c) {
+    for (int p = 0; p < c; ++p) entries[c] -= entries[p] * a[packedAt(j + c, j + p)];
+    entries[c] *= a[packedAt(j + c, j + c)];
+    a[packedAt(i, j + c)] = entries[c];
+    squares += entries[c] * entries[c];
+  }
+  return squares;
+}
+
 // Factors packed a + diagonal * I as L * L' in place, with reciprocals on L's diagonal. A pivot that is not
 // positive gets the reciprocal 0, which drops its unknown from every solve.
 template <class Math, class Slots>
 PCA_INLINE void factorPacked(Slots a, Index order, typename Math::Scalar diagonal) {
-  using Value = typename Math::Value;
   for (Index i = 0; i < order; ++i) {
-    Value pivot = a[packedAt(i, i)] + diagonal;
-    for (Index j = 0; j < i; ++j) {
-      Value entry = a[packedAt(i, j)];
-      for (Index p = 0; p < j; ++p) entry -= a[packedAt(i, p)] * a[packedAt(j, p)];
-      entry *= a[packedAt(j, j)];
-      a[packedAt(i, j)] = entry;
-      pivot -= entry * entry;
-    }
+    typename Math::Value pivot = a[packedAt(i, i)] + diagonal;
+    Index j = 0;
+    for (; j < i % kEntriesAtOnce; ++j) pivot -= factorEntries<Math, 1>(a, i, j);
+    for (; j < i; j += kEntriesAtOnce) pivot -= factorEntries<Math, kEntriesAtOnce>(a, i, j);
     a[packedAt(i, i)] = pivot <= 0 ? Math::all(0) : Math::all(1) / Math::sqrt(pivot);
   }
 }
@@ -118,23 +137,44 @@ PCA_INLINE void solvePacked(Slots system, Index order, typename Math::Scalar rid
   substitute<Math>(system, order, side);
 }
 
+// The same entries of L's inverse, whose rows above i are in place.
+template <class Math, int count, class Slots>
+PCA_INLINE void invertEntries(Slots a, Index i, Index j) {
+  typename Math::Value entries[count];
+  for (int c = 0; c < count; ++c) {
+    entries[c] = Math::all(0);
+    for (int p = c; p < count; ++p) entries[c] -= a[packedAt(i, j + p)] * a[packedAt(j + p, j + c)];
+  }
+  for (Index p = j + count; p < i; ++p) {
+    for (int c = 0; c < count; ++c) entries[c] -= a[packedAt(i, p)] * a[packedAt(p, j + c)];
+  }
+  for (int c = 0; c < count; ++c) a[packedAt(i, j + c)] = entries[c] * a[packedAt(i, i)];
+}
+
+// The same entries of M' * M, for the lower triangular M whose rows from i on are in place.
+template <class Math, int count, class Slots>
+PCA_INLINE void squareEntries(Slots a, Index order, Index i, Index j) {
+  typename Math::Value entries[count];
+  for (int c = 0; c < count; ++c) entries[c] = Math::all(0);
+  for (Index p = i; p < order; ++p) {
+    for (int c = 0; c < count; ++c) entries[c] += a[packedAt(p, i)] * a[packedAt(p, j + c)];
+  }
+  for (int c = 0; c < count; ++c) a[packedAt(i, j + c)] = entries[c];
+}
+
 // Turns L from factorPacked() into inverse(L * L'), in place.
 template <class Math, class Slots>
 PCA_INLINE void invertFactored(Slots a, Index order) {
-  using Value = typename Math::Value;
   for (Index i = 1; i < order; ++i) {
-    for (Index j = 0; j < i; ++j) {
-      Value entry = Math::all(0);
-      for (Index p = j; p < i; ++p) entry -= a[packedAt(i, p)] * a[packedAt(p, j)];
-      a[packedAt(i, j)] = entry * a[packedAt(i, i)];
-    }
+    Index j = 0;
+    for (; j + kEntriesAtOnce <= i; j += kEntriesAtOnce) invertEntries<Math, kEntriesAtOnce>(a, i, j);
+    for (; j < i; ++j) invertEntries<Math, 1>(a, i, j);
   }
   for (Index i = 0; i < order; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      Value entry = Math::all(0);
-      for (Index p = i; p < order; ++p) entry += a[packedAt(p, i)] * a[packedAt(p, j)];
-      a[packedAt(i, j)] = entry;
-    }
+    Index j = 0;
+    for (; j + kEntriesAtOnce <= i + 1; j += kEntriesAtOnce)
+      squareEntries<Math, kEntriesAtOnce>(a, order, i, j);
+    for (; j <= i; ++j) squareEntries<Math, 1>(a, order, i, j);
   }
 }
 

@@ -31,15 +31,14 @@ inline auto atMost(Index rows) {
   return [rows](Index rowsLeft) { return std::min(rows, rowsLeft); };
 }
 
-// Shares [0, count) out in fixed runs, so that sums taken lane by lane have the same bits every time.
-// body(lane, laneIndex, first, end).
+// Shares [0, count) out in fixed runs, so that sums taken run by run have the same bits every time.
+// body(lane, run, first, end).
 template <class Body>
-void shareOut(Backend& backend, Index count, int mostLanes, Body body) {
-  const int lanes = static_cast<int>(std::min<Index>({count, mostLanes, backend.laneCount()}));
-  if (lanes == 0) return;
-  backend.forLanes(lanes, [&](Backend& lane, int index) {
-    body(lane, index, count * index / lanes, count * (index + 1) / lanes);
-  });
+void shareOut(Backend& backend, Index count, int mostRuns, Body body) {
+  const int runs = static_cast<int>(std::min<Index>(count, mostRuns));
+  if (runs == 0) return;
+  backend.forLanes(
+      runs, [&](Backend& lane, int run) { body(lane, run, count * run / runs, count * (run + 1) / runs); });
 }
 
 // body(lane, first, count) on runs of a matrix's rows, each a whole number of tiles. Where nothing is summed

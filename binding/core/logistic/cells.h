@@ -52,11 +52,11 @@ class CellTable {
   Index rowsOf(Index tile) const { return tiles_[tile].rows; }
   double bytes() const { return bytes_; }
 
-  // Shares the tiles out among at most `mostLanes` lanes. Each lane calls begin(lane, laneIndex) for a
+  // Shares the tiles out in at most `mostRuns` runs. Each run calls begin(lane, runIndex) for a
   // function, which it then calls with each of its tiles' number and cells.
   template <class Begin>
-  void sweep(int mostLanes, Begin begin) const {
-    shareOut(context_.backend, tileCount(), mostLanes, [&](Backend& lane, int index, Index first, Index end) {
+  void sweep(int mostRuns, Begin begin) const {
+    shareOut(context_.backend, tileCount(), mostRuns, [&](Backend& lane, int index, Index first, Index end) {
       auto visitTile = begin(lane, index);
       for (Index i = first; i < end; ++i) {
         context_.stopIfCancelled();

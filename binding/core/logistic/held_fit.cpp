@@ -41,7 +41,7 @@ class HeldRows : public Task {
     }
     Pass pass(context_, k_, d_);
     pass.add<T>(table_, [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells,
-                            LaneTotals& totals) {
+                            RunTotals& totals) {
       if (kept_.empty()) {
         inference.weigh(cells, inference.prior(cells.rows), model.quadraticForms);
       } else {

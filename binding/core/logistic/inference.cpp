@@ -90,7 +90,7 @@ void TileInference<T>::addProduct(Transpose tb, DeviceView<const T> a, DeviceVie
 }
 
 template <class T>
-void TileInference<T>::addStatistics(Moments moments, LaneTotals& totals) {
+void TileInference<T>::addStatistics(Moments moments, RunTotals& totals) {
   const Index rows = moments.cols;
   addProduct(no, moments, weights_.rowRange(0, rows), totals.table.rowRange(0, moments.rows));
   addProduct(no, means(moments), targets_.rowRange(0, rows), totals.table.rowRange(moments.rows, k_ + 1));

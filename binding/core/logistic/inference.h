@@ -35,9 +35,9 @@ struct PackedModel {
   DeviceArray<T> v, products, quadraticForms;
 };
 
-// One lane's share of a pass's additive statistics.
-struct LaneTotals {
-  LaneTotals(Backend& backend, Index k, Index d, Index tileRows)
+// One run of tiles' share of a pass's additive statistics.
+struct RunTotals {
+  RunTotals(Backend& backend, Index k, Index d, Index tileRows)
       : table(zeros<double>(backend, packedSize(k + 1) + k + 1, d)),
         moments(zeros<double>(backend, packedSize(k + 1), 1)),
         bounds(zeros<double>(backend, 1, tileRows)) {}
@@ -68,7 +68,7 @@ class TileInference {
   // `tolerance` of their size. The result is valid until the next call.
   Moments converge(DeviceRows cells, const PackedModel<T>& model, Moments moments, double tolerance);
 
-  void addStatistics(Moments moments, LaneTotals& totals);
+  void addStatistics(Moments moments, RunTotals& totals);
   // Row i of `sums` gains each row's log-likelihood under the bias and the first i + 1 components.
   void addNestedLikelihoods(DeviceRows cells, const PackedModel<T>& model, Moments moments,
                             DeviceView<double> sums);

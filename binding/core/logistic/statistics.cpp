@@ -39,19 +39,32 @@ Pass::Pass(const Context& context, Index k, Index d)
       mostLanes_(static_cast<int>(
           std::clamp<double>(0x1p31 / laneBytes(context, k, d), 1, context.backend.laneCount()))) {}
 
+int Pass::openRuns(const CellTable& table) {
+  // With several runs each, lanes take over from one that is held up. But each run's totals take room, and as
+  // long to clear and add as ten rows do.
+  constexpr Index kLeastRunRows = 1000, kMostRounds = 8, kMostTotalsBytes = 16 << 20;
+  const Index rounds = std::min(table.tileCount() * table.tileRows() / kLeastRunRows,
+                                kMostTotalsBytes / (8 * packedSize(k_ + 2) * d_)) /
+                       mostLanes_;
+  const Index runs = std::min(table.tileCount(),
+                              mostLanes_ == 1 ? 1 : mostLanes_ * std::clamp<Index>(rounds, 1, kMostRounds));
+  while (std::ssize(totals_) < runs) totals_.emplace_back(context_.backend, k_, d_, table.tileRows());
+  return narrow(runs);
+}
+
 Statistics Pass::finish() {
   Backend& backend = context_.backend;
-  LaneTotals& first = totals_[0];
-  for (const LaneTotals& other : std::span(totals_).subspan(1)) {
+  RunTotals& first = totals_[0];
+  for (const RunTotals& other : std::span(totals_).subspan(1)) {
     backend.float64().accumulate(other.table, first.table);
     backend.float64().accumulate(other.moments, first.moments);
     backend.float64().accumulate(other.bounds, first.bounds);
   }
   Statistics statistics{std::move(first.table), toHost(backend, first.moments.view()).values,
                         sum(toHost(backend, first.bounds.view()).values), Vector(k_)};
-  for (const LaneTotals& lane : totals_) {
-    if (!lane.likelihoods.address) continue;
-    const HostMatrix perRow = toHost(backend, lane.likelihoods.view());
+  for (const RunTotals& run : totals_) {
+    if (!run.likelihoods.address) continue;
+    const HostMatrix perRow = toHost(backend, run.likelihoods.view());
     for (Index i = 0; i < k_; ++i) statistics.likelihoods[i] += sum(perRow.row(i));
   }
   totals_.clear();

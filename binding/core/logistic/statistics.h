@@ -8,7 +8,7 @@ namespace pca {
 
 // Every field adds over rows, so passes can be streamed or split among machines.
 struct Statistics {
-  // As LaneTotals::table.
+  // As RunTotals::table.
   DeviceMatrix table;
   // The packed sum of E[(z, 1)(z, 1)'], whose last entry counts the rows.
   Vector moments;
@@ -36,7 +36,7 @@ class Pass {
   // step(lane, inference, tile, cells, totals) must take the tile's E-step and add its statistics.
   template <class T, class Step>
   void add(const CellTable& table, Step step) {
-    table.sweep(openLanes(table), [&](Backend& lane, int index) {
+    table.sweep(openRuns(table), [&](Backend& lane, int index) {
       return
           [&, index, inference = TileInference<T>(context_, lane, k_, d_, table.rowsOf(0))](
               Index tile, DeviceRows cells) mutable { step(lane, inference, tile, cells, totals_[index]); };
@@ -48,7 +48,7 @@ class Pass {
   void addAfresh(const CellTable& table, const PackedModel<T>& model) {
     // The bound errs by about the square of this.
     constexpr double kTolerance = 1e-4;
-    add<T>(table, [&](Backend&, TileInference<T>& inference, Index, DeviceRows cells, LaneTotals& totals) {
+    add<T>(table, [&](Backend&, TileInference<T>& inference, Index, DeviceRows cells, RunTotals& totals) {
       inference.addStatistics(inference.converge(cells, model, inference.prior(cells.rows), kTolerance),
                               totals);
     });
@@ -58,13 +58,13 @@ class Pass {
   // E-steps begin.
   template <class T, class Start>
   void addAssessed(const CellTable& table, const PackedModel<T>& model, double tolerance, Start startFrom) {
-    openLanes(table);
-    for (LaneTotals& totals : totals_) {
+    openRuns(table);
+    for (RunTotals& totals : totals_) {
       if (!totals.likelihoods.address)
         totals.likelihoods = zeros<double>(context_.backend, k_, table.tileRows());
     }
     add<T>(table,
-           [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells, LaneTotals& totals) {
+           [&](Backend& lane, TileInference<T>& inference, Index tile, DeviceRows cells, RunTotals& totals) {
              const auto moments =
                  inference.converge(cells, model, startFrom(lane, inference, tile, cells), tolerance);
              inference.addStatistics(moments, totals);
@@ -83,16 +83,13 @@ class Pass {
   Statistics finish();
 
  private:
-  int openLanes(const CellTable& table) {
-    const int lanes = static_cast<int>(std::min<Index>(mostLanes_, table.tileCount()));
-    while (std::ssize(totals_) < lanes) totals_.emplace_back(context_.backend, k_, d_, table.tileRows());
-    return lanes;
-  }
+  // Makes totals for each run of the table's tiles, and returns their number.
+  int openRuns(const CellTable& table);
 
   const Context context_;
   const Index k_, d_;
   const int mostLanes_;
-  std::vector<LaneTotals> totals_;
+  std::vector<RunTotals> totals_;
 };
 
 }  // namespace pca

@@ -31,39 +31,34 @@ PCA_INLINE void forCellRows(HostRows cells, Body body) {
   }
 }
 
-// Sums `term - log(logArgument)` over a row's observed cells, where formula(j, count, cells, inputs) gives
-// both.
-template <class T, class Cell, class Formula>
-PCA_INLINE double sumOverObserved(const Cell* row, const T* inputs, Index cols, Formula formula) {
-  // One vector's chain of operations is longer than the CPU looks ahead, so the compiler interleaves several.
-  constexpr int kAtOnce = kRegisters / 8;
+// Sums `term - log(logArgument)` over a row's observed cells, where formula(j, count, cells) gives both for a
+// vector. prepare(start, size) comes first for each run of the row, which then stays in the first cache.
+//
+// A cell's whole chain of operations is longer than the CPU looks ahead, so short loops in turn are faster.
+template <class T, class Cell, class Prepare, class Formula>
+PCA_INLINE double sumOverObserved(const Cell* row, Index cols, Prepare prepare, Formula formula) {
   // Arguments are at most 2, so this many can be multiplied under one logarithm, even in float.
   constexpr Index kRun = 120 * kLanes<T>;
   double total = 0;
   for (Index start = 0; start < cols; start += kRun) {
+    const Index size = least(kRun, cols - start);
+    prepare(start, size);
     Vector<T> terms{}, product = broadcast<T>(1);
-    const auto take = [&]<int vectors>(Index first, Index count) PCA_INLINE_LAMBDA {
-      Vector<T> cells[vectors], values[vectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) {
-        cells[v] = loadCells<T>(row + first + v * kLanes<T>, count);
-        values[v] = load(inputs + first + v * kLanes<T>, count);
-      }
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) {
-        const auto share = formula(first + v * kLanes<T>, count, cells[v], values[v]);
-        terms = cells[v] <= 1 ? terms + share.term : terms;
-        product = cells[v] <= 1 ? product * share.logArgument : product;
-      }
-    };
-    const Index end = least(start + kRun, cols);
-    Index j = start;
-    for (; j + kAtOnce * kLanes<T> <= end; j += kAtOnce * kLanes<T>)
-      take.template operator()<kAtOnce>(j, kLanes<T>);
-    for (; j < end; j += kLanes<T>) take.template operator()<1>(j, least(kLanes<T>, end - j));
+    forVectors<T>(size, [&](Index j, Index count) PCA_INLINE_LAMBDA {
+      const Vector<T> cells = loadCells<T>(row + start + j, count);
+      const auto share = formula(start + j, count, cells);
+      terms = cells <= 1 ? terms + share.term : terms;
+      product = cells <= 1 ? product * share.logArgument : product;
+    });
     total += sumLanes<T>(terms - VectorMath<T>::log(product));
   }
   return total;
+}
+
+template <class T, class Function>
+PCA_INLINE void mapVectors(const T* from, Index size, T* to, Function function) {
+  forVectors<T>(size, [&](Index j, Index count)
+                          PCA_INLINE_LAMBDA { store(to + j, function(load(from + j, count)), count); });
 }
 
 template <class T>
@@ -78,27 +73,34 @@ void centreCells(HostRows cells, const T* mean, HostView<T> out) {
 
 template <class T>
 void logisticWeights(HostRows cells, HostView<T> weights, HostView<T> targets, double* bounds) {
+  using Math = VectorMath<T>;
   forCellRows(cells, [&](Index i, const auto* row) {
+    // Each xi waits in the place of its weight, and its rise in the place of its target.
     T* const weight = weights[i];
     T* const target = targets[i];
-    bounds[i] =
-        sumOverObserved<T>(row, weight, cells.cols,
-                           [=](Index j, Index count, Vector<T> x, Vector<T> xiSquared) PCA_INLINE_LAMBDA {
-                             const auto share = cellWeight<VectorMath<T>>(xiSquared);
-                             store(weight + j, x <= 1 ? share.weight : Vector<T>{}, count);
-                             store(target + j, x <= 1 ? x - T(0.5) : Vector<T>{}, count);
-                             return share;
-                           });
+    const auto prepare = [=](Index start, Index size) PCA_INLINE_LAMBDA {
+      mapVectors(weight + start, size, weight + start,
+                 [](Vector<T> square) PCA_INLINE_LAMBDA { return cellXi<Math>(square); });
+      mapVectors(weight + start, size, target + start,
+                 [](Vector<T> xi) PCA_INLINE_LAMBDA { return Math::oneLessDecay(xi); });
+    };
+    bounds[i] = sumOverObserved<T>(
+        row, cells.cols, prepare, [=](Index j, Index count, Vector<T> x) PCA_INLINE_LAMBDA {
+          const auto share = cellWeight<Math>(load(weight + j, count), load(target + j, count));
+          store(weight + j, x <= 1 ? share.weight : Vector<T>{}, count);
+          store(target + j, x <= 1 ? x - T(0.5) : Vector<T>{}, count);
+          return share;
+        });
   });
 }
 
 template <class T>
 void addLogLikelihood(HostRows cells, HostView<const T> logits, double* sums) {
   forCellRows(cells, [&](Index i, const auto* row) {
-    sums[i] += sumOverObserved<T>(row, logits[i], cells.cols,
-                                  [](Index, Index, Vector<T> x, Vector<T> logit) PCA_INLINE_LAMBDA {
-                                    return cellLikelihood<VectorMath<T>>(x - T(0.5), logit);
-                                  });
+    sums[i] += sumOverObserved<T>(
+        row, cells.cols, [](Index, Index) {},
+        [logit = logits[i]](Index j, Index count, Vector<T> x)
+            PCA_INLINE_LAMBDA { return cellLikelihood<VectorMath<T>>(x - T(0.5), load(logit + j, count)); });
   });
 }
 
