@@ -32,6 +32,10 @@ __attribute__((noinline)) void outerProductTile(const Tile<T>& tile, Index lastL
   Vector<T> sums[rows][vectors] = {};
   const T* a = tile.a;
   const T* b = tile.b;
+  // The wait for c, which may lie in the last cache, hides behind the products.
+  for (int i = 0; i < rows; ++i) {
+    for (int v = 0; v < vectors; ++v) __builtin_prefetch(tile.c + i * tile.cStride + v * lanes, 1);
+  }
   for (Index p = 0; p < tile.depth; ++p, a += tile.aStep, b += tile.bStride) {
     Vector<T> row[vectors];
 #pragma GCC unroll 4
