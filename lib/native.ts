@@ -78,6 +78,8 @@ export interface Addon {
   describeCuda(): CudaStatus;
   /** Frees what is kept on the cards for later jobs. */
   releaseCuda(): void;
+  /** Asks for huge pages under a new array that is about to be filled. */
+  prepareResult(data: FloatArray): void;
 }
 
 const packageRoot = join(__dirname, "..");

@@ -7,7 +7,7 @@ import { show } from "./errors";
 import { Feeder } from "./feeder";
 import type { FloatArray, Matrix } from "./matrix";
 import type { Model } from "./model";
-import { type Settings, toError, unwrap } from "./native";
+import { addon, type Settings, toError, unwrap } from "./native";
 import { allocate } from "./resources";
 import { copyRow, invalidInput, isFloatArray, isRow, type Table } from "./table";
 
@@ -52,6 +52,7 @@ export function* readModel(
     cols: width,
   }));
   if (rows === 0) return results;
+  for (const { data } of results) addon().prepareResult(data);
 
   const names = plan.takesScores ? undefined : options.featureNames;
   const job = yield* startJob(call, options, { ...plan, cols, rows, models: [model.snapshot], names });

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <memory>
 #include <new>
 
 #include "backend/block_cache.h"
@@ -10,15 +11,13 @@
 namespace pca {
 namespace {
 
-struct HostHeap {
-  static constexpr Index kHugePage = 2 << 20;
+constexpr Index kHugePage = 2 << 20;
 
+struct HostHeap {
   void* obtain(Index bytes) const {
     void* block = nullptr;
-    const bool huge = bytes >= kHugePage;
-    if (posix_memalign(&block, huge ? kHugePage : 64, bytes) != 0) return nullptr;
-    // Huge pages spare most page faults, and the TLB misses of walking down a column.
-    if (huge) madvise(block, bytes, MADV_HUGEPAGE);
+    if (posix_memalign(&block, bytes >= kHugePage ? kHugePage : 64, bytes) != 0) return nullptr;
+    preferHugePages(block, bytes);
     return block;
   }
   void surrender(void* block) const { std::free(block); }
@@ -43,6 +42,12 @@ void* allocateHost(Index bytes) {
 }
 
 void releaseHost(void* address, Index bytes) noexcept { cache().release(address, bytes); }
+
+void preferHugePages(void* address, Index bytes) {
+  std::size_t room = bytes;
+  if (std::align(kHugePage, kHugePage, address, room))
+    madvise(address, room / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
 
 Index hostAllocationCount() { return cache().misses(); }
 

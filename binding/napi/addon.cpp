@@ -1,4 +1,5 @@
 #include "cpu/kernels.h"
+#include "cpu/memory.h"
 #include "cpu/openblas.h"
 #include "napi/cuda_devices.h"
 #include "napi/job_handle.h"
@@ -34,6 +35,11 @@ Napi::Value describeCuda(const Napi::CallbackInfo& info) {
 
 void releaseCuda(const Napi::CallbackInfo&) { releaseCudaSessions(); }
 
+void prepareResult(const Napi::CallbackInfo& info) {
+  auto buffer = info[0].As<Napi::TypedArray>().ArrayBuffer();
+  preferHugePages(buffer.Data(), static_cast<Index>(buffer.ByteLength()));
+}
+
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new Environment(env));
   exports["Job"] = JobHandle::define(env);
@@ -41,6 +47,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["describeCpu"] = Napi::Function::New<describeCpu>(env);
   exports["describeCuda"] = Napi::Function::New<describeCuda>(env);
   exports["releaseCuda"] = Napi::Function::New<releaseCuda>(env);
+  exports["prepareResult"] = Napi::Function::New<prepareResult>(env);
   return exports;
 }
 
