@@ -3,6 +3,7 @@
 import json
 import platform
 import sys
+import time
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
@@ -17,6 +18,15 @@ PORTS: dict[str, Callable[[], Arrays]] = {
     "torch-cpu": lambda: torch_arrays("cpu"),
     "gpu": gpu_arrays,
 }
+
+
+def wait_until_idle() -> None:
+    """OpenBLAS's threads spin for 0.1 s after a call, into the other side's turn."""
+    for _ in range(30):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.002:
+            return
 
 
 class Worker:
@@ -69,6 +79,7 @@ class Worker:
             # The last run's result should not count towards this one's memory.
             self.last = None
             self.last = self.runner()
+            wait_until_idle()
             return self.last.seconds
         if op == "answer" and self.last:
             return {
