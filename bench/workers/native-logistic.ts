@@ -61,7 +61,10 @@ export function logisticIterations(
   };
   return {
     async run() {
-      const { iterationEnds: ends, seconds } = await traceFit(problem, { init, maxIter: iterations, tol: 0 });
+      // The passes that finish a fit are not timed, and would use up the time for repeats.
+      const stopAfter = perIteration ? iterations : Infinity;
+      const settings = { init, maxIter: iterations, tol: 0 };
+      const { iterationEnds: ends, seconds } = await traceFit(problem, settings, stopAfter);
       if (ends.length !== iterations) throw new Error(`Ran ${ends.length} of ${iterations} iterations.`);
       return perIteration ? (ends[iterations - 1] - ends[0]) / (iterations - 1) : seconds;
     },
