@@ -96,7 +96,9 @@ export class Session {
       const size = this.options.quick ? 256 : this.options.device === "cuda" ? 4096 : 2048;
       const data: DataSpec = { kind: "noise", rows: size, cols: size, precision };
       const gemm = await this.enter({ library: this.ports, task: { task: "gemm" }, data, k: 0 });
-      const [{ samples }] = await race([gemm], (repeats) => repeats < 7);
+      // Enough to outlast a slow spell, which would flatter every share.
+      const most = this.options.quick ? 3 : 40;
+      const [{ samples }] = await race([gemm], (repeats) => repeats < most);
       this.gemmRates[precision] = (2 * size ** 3) / Math.min(...samples);
     }
     return this.gemmRates[precision];
