@@ -113,9 +113,10 @@ async function untilIdle(): Promise<number> {
 /** The worst of four aborts, spread over the fit. */
 async function aborts(model: Estimator, X: Matrix): Promise<number[]> {
   const train = (call?: CallOptions): Promise<unknown> => model.fit(X, call);
-  const whole = await timeOf(train);
+  // A slow first fit would put the last abort after the end.
+  const whole = Math.min(await timeOf(train), await timeOf(train));
   const [rejected, idle]: number[][] = [[], []];
-  for (const share of [0.1, 0.3, 0.5, 0.7]) {
+  for (const share of [0.15, 0.3, 0.45, 0.6]) {
     const controller = new AbortController();
     const rejection = assert.rejects(train({ signal: controller.signal }), { name: "AbortError" });
     await sleep(share * whole);
@@ -126,7 +127,7 @@ async function aborts(model: Estimator, X: Matrix): Promise<number[]> {
   return [whole / 1000, Math.max(...rejected), Math.max(...idle)];
 }
 
-/** Peak memory after a tenth of the work, and after all of it. */
+/** Peak memory after a warm-up, which may be a tenth of the work, and after all of it. */
 async function growth(work: (share: number) => Promise<unknown>): Promise<number[]> {
   const peak = (): number => (process.resourceUsage().maxRSS * 1024) / 1e6;
   await work(0.1);
