@@ -47,7 +47,7 @@ struct Product {
 
   // A small result of long sums would keep few processors busy, so the sums are cut into slices.
   Index sliceCount(const Queue& queue) const {
-    const Index patches = ceilDivide(rows(), kPatchSide) * ceilDivide(cols(), kPatchSide);
+    const Index patches = ceilDiv(rows(), kPatchSide) * ceilDiv(cols(), kPatchSide);
     const Index count =
         std::min({2 * queue.budget().processors / patches, depth() / kLeastSliceDepth, kMostSlices});
     return count < 4 ? 1 : count;
@@ -56,7 +56,7 @@ struct Product {
   // The slices' products, one below another.
   DeviceArray<T> inSlices(Queue& queue) const {
     const Index count = sliceCount(queue);
-    const Index step = count == 1 ? depth() : ceilDivide(depth(), count * kWarp) * kWarp;
+    const Index step = count == 1 ? depth() : ceilDiv(depth(), count * kWarp) * kWarp;
     const Index batched = count == 1 ? 0 : depth() / step;
     const Index rest = depth() - batched * step;
     DeviceArray<T> parts(queue, (batched + (rest > 0)) * rows(), cols());
@@ -76,7 +76,7 @@ struct Product {
 
   // For b = a. Whether half of the result is enough to keep every processor busy.
   bool suitsSyrk(const Queue& queue) const {
-    const Index side = ceilDivide(rows(), kPatchSide);
+    const Index side = ceilDiv(rows(), kPatchSide);
     return side * (side + 1) / 2 >= queue.budget().processors;
   }
 

@@ -61,7 +61,7 @@ Budget::Budget(int card) {
   cardBytes = static_cast<Index>(total);
   blockBytes = std::min(64 * kMebibyte, cardBytes / 32);
   tileBytes = std::min(512 * kMebibyte, cardBytes / 32);
-  chunkBytes = ceilDivide(blockBytes / 32, kParcelAlignment) * kParcelAlignment;
+  chunkBytes = ceilDiv(blockBytes / 32, kParcelAlignment) * kParcelAlignment;
 }
 
 void* Queue::Heap::obtain(Index bytes) {
@@ -103,7 +103,7 @@ void Queue::trim() noexcept {
 // Cached blocks are safe to hand out while work on them is pending, because that work is in the one stream.
 void* Queue::allocate(Index bytes) {
   void* address = cache_.allocate(bytes);
-  if (!address) throwOutOfMemory(text("allocating ", ceilDivide(bytes, kMebibyte), " MiB"));
+  if (!address) throwOutOfMemory(text("allocating ", ceilDiv(bytes, kMebibyte), " MiB"));
   return address;
 }
 
@@ -139,7 +139,7 @@ Queue::Parcel Queue::reserve(Index rows, Index rowBytes) {
   }
   const Mailbox& mailbox = mailboxes_[openMailbox_];
   const Index start = mailboxFill_;
-  mailboxFill_ += ceilDivide(rows * rowBytes, kParcelAlignment) * kParcelAlignment;
+  mailboxFill_ += ceilDiv(rows * rowBytes, kParcelAlignment) * kParcelAlignment;
   return {{mailbox.onHost.get() + start, rows, rowBytes, rowBytes},
           {mailbox.onDevice + start, rows, rowBytes, rowBytes}};
 }

@@ -50,6 +50,4 @@ void record(const Event& event, cudaStream_t stream);
 void waitOnHost(const Event& event);
 void waitInStream(cudaStream_t stream, const Event& event);
 
-constexpr Index ceilDivide(Index a, Index b) { return (a + b - 1) / b; }
-
 }  // namespace pca::cuda

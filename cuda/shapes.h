@@ -56,8 +56,8 @@ template <class Body>
 void forEachCell(Queue& queue, Index rows, Index cols, const Body& body) {
   const Layout layout = Layout::across(cols, rows < kThreads / kWarp ? kThreads : kWarp);
   const int rowsPerThread = rows * cols > (1 << 20) ? 4 : 1;
-  const Index blocksAcross = ceilDivide(cols, layout.width());
-  launch(queue, blocksAcross * ceilDivide(rows, layout.height() * rowsPerThread), 0,
+  const Index blocksAcross = ceilDiv(cols, layout.width());
+  launch(queue, blocksAcross * ceilDiv(rows, layout.height() * rowsPerThread), 0,
          CellKernel<Body>{rows, cols, layout, static_cast<unsigned>(blocksAcross), rowsPerThread, body});
 }
 
@@ -97,7 +97,7 @@ void sumRows(Queue& queue, Index cols, DeviceView<double> sums, Total total, con
   // A warp to a row, or a whole block when the rows are too few to fill the card.
   const bool fewRows = sums.cols < Index{queue.budget().processors} * kWarp && cols >= 4 * kThreads;
   const Layout layout = Layout::across(cols, fewRows ? kThreads : kWarp);
-  launch(queue, ceilDivide(sums.cols, layout.height()), kThreads * sizeof(double),
+  launch(queue, ceilDiv(sums.cols, layout.height()), kThreads * sizeof(double),
          RowSumKernel<Share>{sums, total == Total::add, layout, share});
 }
 
@@ -162,10 +162,9 @@ struct BandSummaries {
 template <class Load>
 DeviceMatrix summariseBands(Queue& queue, Index rows, Index cols, Index mostBlocks, const Load& load) {
   const Layout layout = Layout::across(cols, kWarp);
-  const Index blocksAcross = ceilDivide(cols, layout.width());
-  const Index bandRows =
-      std::max<Index>(layout.height(), ceilDivide(rows, ceilDivide(mostBlocks, blocksAcross)));
-  const Index bands = ceilDivide(rows, bandRows);
+  const Index blocksAcross = ceilDiv(cols, layout.width());
+  const Index bandRows = std::max<Index>(layout.height(), ceilDiv(rows, ceilDiv(mostBlocks, blocksAcross)));
+  const Index bands = ceilDiv(rows, bandRows);
   DeviceMatrix out(queue, 3 * bands, cols);
   launch(queue, bands * blocksAcross, kThreads * sizeof(Summary),
          ColumnKernel<Load>{rows, bandRows, out, layout, static_cast<unsigned>(blocksAcross), load});

@@ -110,7 +110,7 @@ void sweepColumns(Queue& queue, Index columns, Index unknowns, const Task& task)
   const auto fitting =
       std::bit_floor(static_cast<unsigned>(std::min<Index>(kWarp, kSharedBytes / systemBytes)));
   const Layout layout = Layout::across(columns / (2 * processors), static_cast<int>(fitting));
-  const Index blocks = ceilDivide(columns, layout.width());
+  const Index blocks = ceilDiv(columns, layout.width());
   launch(queue, blocks, layout.width() * systemBytes,
          SweepKernel<T, Task>{columns, narrow(unknowns), layout, blocks, nullptr, task});
 }

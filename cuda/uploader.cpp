@@ -122,7 +122,7 @@ std::unique_ptr<Staged> Uploader::stage(HostRows x, int threads) {
   // Room is made first, so that nothing can throw once a thread runs or an upload is being destroyed.
   feeders_.reserve(kMostFeeders);
   idleLandings_.reserve(kLandings);
-  while (std::ssize(feeders_) < std::min<Index>(wanted, ceilDivide(x.bytes(), chunkBytes))) {
+  while (std::ssize(feeders_) < std::min<Index>(wanted, ceilDiv(x.bytes(), chunkBytes))) {
     auto feeder = std::make_unique<Feeder>(chunkBytes);
     feeder->thread = std::thread(&Uploader::feed, this, std::ref(*feeder), static_cast<int>(feeders_.size()));
     feeders_.push_back(std::move(feeder));

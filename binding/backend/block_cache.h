@@ -70,7 +70,7 @@ class BlockCache {
   // Eight sizes to each doubling: at most an eighth is wasted, and like requests share blocks.
   static Index sizeClass(Index bytes) {
     const Index step = std::max<Index>(256, std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8);
-    return (std::max<Index>(bytes, 1) + step - 1) / step * step;
+    return ceilDiv(std::max<Index>(bytes, 1), step) * step;
   }
 
   void surrenderIdle() noexcept {

@@ -69,7 +69,7 @@ class Allocation {
 template <class T>
 constexpr Index paddedStride(Index cols) {
   constexpr Index line = 64 / sizeof(T);
-  return (((cols + line - 1) / line) | 1) * line;
+  return (ceilDiv(cols, line) | 1) * line;
 }
 
 template <class T>

@@ -16,6 +16,8 @@ namespace pca {
 
 using Index = std::int64_t;
 
+PCA_INLINE constexpr Index ceilDiv(Index a, Index b) { return (a + b - 1) / b; }
+
 enum class Space { host, device };
 
 // `stride` is the distance between rows, in elements. Only a host view can be read in place; a device

@@ -45,7 +45,7 @@ void shareOut(Backend& backend, Index count, int mostRuns, Body body) {
 // the runs can be short, and a lane that is held up then delays little.
 template <class Body>
 void shareOutRows(Backend& backend, Index rows, Index tileRows, Body body) {
-  const Index tiles = (rows + tileRows - 1) / tileRows, lanes = backend.laneCount();
+  const Index tiles = ceilDiv(rows, tileRows), lanes = backend.laneCount();
   const Index runs = lanes == 1 ? 1 : std::min(tiles, 8 * lanes);
   backend.forLanes(narrow(runs), [&](Backend& lane, int run) {
     const Index first = tiles * run / runs * tileRows;

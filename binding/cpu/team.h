@@ -8,8 +8,6 @@
 
 namespace pca {
 
-constexpr Index ceilDiv(Index a, Index b) { return (a + b - 1) / b; }
-
 struct Team {
   int threads = 1;
 

@@ -100,7 +100,7 @@ void CellTable::add(const Slice& slice) {
   for (Index top = 0; top < slice.x.rows; top += blockRows) {
     context_.stopIfCancelled();
     const HostRows block = slice.x.rowRange(top, std::min(blockRows, slice.x.rows - top));
-    std::vector<std::optional<EncodedCells>> encoded((block.rows + tileRows_ - 1) / tileRows_);
+    std::vector<std::optional<EncodedCells>> encoded(ceilDiv(block.rows, tileRows_));
     std::vector<ColumnCounts> laneCounts(std::min<Index>(backend.laneCount(), std::ssize(encoded)),
                                          ColumnCounts(cols()));
     shareOut(backend, std::ssize(encoded), backend.laneCount(),

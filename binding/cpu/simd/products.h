@@ -93,7 +93,7 @@ void multiply(bool transposeA, T alpha, HostView<const T> a, HostView<const T> b
     for (Index p = 0, depth; p < b.rows; p += depth) {
       depth = evenStep(b.rows - p, kDepth);
       for (Index j = 0, cols; j < c.cols; j += cols) {
-        const Index vectorsLeft = (c.cols - j + kLanes<T> - 1) / kLanes<T>;
+        const Index vectorsLeft = ceilDiv(c.cols - j, kLanes<T>);
         cols = least(c.cols - j, evenStep(vectorsLeft, kTileVectors) * kLanes<T>);
         for (Index i = top, rows; i < top + blockRows; i += rows) {
           rows = evenStep(top + blockRows - i, kTileRows);
