@@ -8,11 +8,16 @@ import { germanExcel, scratchFolder } from "../io/support";
 const { folder, save } = scratchFolder();
 const { succeed } = commandLineIn(folder);
 const INSTALL_TIMEOUT = 600_000;
+// Chromium contacts its maker's hosts at every start, even when each page is offline.
+const NO_NETWORK = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic", "--no-proxy-server"];
 
 describe("the report in Chromium", () => {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: provideChromium({ withSudo: false }) });
+    browser = await chromium.launch({
+      executablePath: provideChromium({ withSudo: false }),
+      args: NO_NETWORK,
+    });
   }, INSTALL_TIMEOUT);
   afterAll(() => browser?.close());
 
