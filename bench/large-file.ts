@@ -5,11 +5,14 @@ import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } fr
 import { join } from "node:path";
 import { npyHeader } from "../lib/cli/writers";
 import { main, projectRoot } from "../scripts/toolchain/run";
+import { peakMegabytes } from "./harness/resident-memory";
 
 const COLS = 256;
 const BLOCK_ROWS = 4096;
 const LIMIT_MEGABYTES = 300;
-const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+const PRINT_STATUS =
+  'data:text/javascript,import fs from "node:fs";' +
+  'process.on("exit",()=>console.log(fs.readFileSync("/proc/self/status","utf8")))';
 
 function writeNoise(path: string, blocks: number, order: "True" | "False"): void {
   const file = openSync(path, "w");
@@ -28,11 +31,11 @@ function measureFit(args: string[]): { seconds: number; megabytes: number } {
   const start = performance.now();
   const { status, stdout, stderr } = spawnSync(
     process.execPath,
-    ["--import", PRINT_PEAK, program, "fit", ...args],
+    ["--import", PRINT_STATUS, program, "fit", ...args],
     { encoding: "utf8" },
   );
   if (status !== 0) throw new Error(stderr);
-  return { seconds: (performance.now() - start) / 1000, megabytes: (Number(stdout) * 1024) / 1e6 };
+  return { seconds: (performance.now() - start) / 1000, megabytes: peakMegabytes(stdout) };
 }
 
 main(() => {

@@ -10,6 +10,7 @@ import { promisify } from "node:util";
 import { type CallOptions, type Matrix, type Source, toRows } from "../lib";
 import { main } from "../scripts/toolchain/run";
 import { uniforms } from "../test/support/data";
+import { peakMegabytes, statusOf } from "./harness/resident-memory";
 import { loadPackage, nodeWorkerArguments, workerVariable } from "./locations";
 
 const { IncrementalPCA, LogisticPCA, PCA } = loadPackage();
@@ -129,7 +130,7 @@ async function aborts(model: Estimator, X: Matrix): Promise<number[]> {
 
 /** Peak memory after a warm-up, which may be a tenth of the work, and after all of it. */
 async function growth(work: (share: number) => Promise<unknown>): Promise<number[]> {
-  const peak = (): number => (process.resourceUsage().maxRSS * 1024) / 1e6;
+  const peak = (): number => peakMegabytes(statusOf(process.pid));
   await work(0.1);
   const early = peak();
   const seconds = (await timeOf(() => work(1))) / 1000;

@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply, Request } from "./protocol";
+import { residentBytes, statusOf } from "./resident-memory";
 
 const longestIdleWaitMs = 1000;
 
@@ -37,11 +38,8 @@ export class WorkerProcess {
     return reply.value as Value;
   }
 
-  /** The resident size now or at its peak, where the kernel reports it. */
   residentBytes(field: "VmRSS" | "VmHWM"): number | undefined {
-    const status = readFileSync(`/proc/${this.child.pid}/status`, "utf8");
-    const kibibytes = new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1];
-    return kibibytes === undefined ? undefined : Number(kibibytes) * 1024;
+    return residentBytes(statusOf(this.child.pid), field);
   }
 
   async close(): Promise<void> {
