@@ -59,7 +59,9 @@ export class Feeder {
       const capacity = this.#sliceRows + this.#tailRows;
       const count = Math.min(table.rows - first, capacity - this.#buffered);
       if (this.#buffer.length < (this.#buffered + count) * this.plan.cols) {
-        yield* this.#reserve(Math.min(capacity, 2 * this.#buffered + count), false);
+        // Outgrown buffers linger until a collection, so only the first grows by steps.
+        const rows = this.#pushed > 0 ? capacity : 2 * this.#buffered + count;
+        yield* this.#reserve(Math.min(capacity, rows), false);
       }
       yield* this.#copy(table, first, count);
       first += count;

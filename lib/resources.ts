@@ -39,10 +39,16 @@ function heldInContainer(): number {
 const MEMORY_READING_MS = 100;
 let reading = { bytes: 0, taken: 0, at: -Infinity };
 
+/** Left over for what no estimate counts: the allocators' rounding and idle blocks, and uncollected buffers. */
+const HEADROOM = { share: 0.1, bytes: 128 << 20 };
+
+const lessHeadroom = (free: number): number =>
+  Math.floor(Math.max(0, free / 3, (1 - HEADROOM.share) * free - HEADROOM.bytes));
+
 function readMemory(): void {
   const limit = process.constrainedMemory() || Infinity;
   const withinLimit = limit < totalmem() ? limit - heldInContainer() : Infinity;
-  reading = { bytes: Math.max(0, Math.min(freemem(), withinLimit)), taken: 0, at: performance.now() };
+  reading = { bytes: lessHeadroom(Math.min(freemem(), withinLimit)), taken: 0, at: performance.now() };
 }
 
 export function freeMemory({ afresh = false } = {}): number {

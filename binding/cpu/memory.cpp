@@ -1,5 +1,6 @@
 #include "cpu/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -42,6 +43,13 @@ void* allocateHost(Index bytes) {
 }
 
 void releaseHost(void* address, Index bytes) noexcept { cache().release(address, bytes); }
+
+void returnIdleHostMemory() noexcept {
+  cache().trim();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
 
 void preferHugePages(void* address, Index bytes) {
   std::size_t room = bytes;

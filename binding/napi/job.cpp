@@ -2,6 +2,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "cpu/interruption.h"
+#include "cpu/memory.h"
 #include "napi/cuda_devices.h"
 #include "napi/task_factory.h"
 
@@ -11,10 +12,11 @@ void Job::start() {
   const int threads = narrow(settings_.count("threads"));
   backend_ = settings_.has("card") ? leaseCudaBackend(narrow(settings_.count("card")), threads)
                                    : makeCpuBackend(threads);
+  memory_ = MemoryBudget(settings_.number("memoryLimit"));
   const Context context{*backend_,
                         settings_.choice<Precision>(
                             "precision", {{"float64", Precision::float64}, {"float32", Precision::float32}}),
-                        settings_.number("memoryLimit"), cancelled_};
+                        memory_, cancelled_};
   context.stopIfCancelled();
   std::vector<const State*> models;
   for (const auto& model : models_) models.push_back(model.get());
@@ -46,6 +48,8 @@ void Job::close() {
   backend_.reset();
   models_.clear();
   settings_ = {};
+  // What the allocators keep counts as used, and would get the same job refused next time.
+  if (std::exchange(memory_, MemoryBudget()).wasTight()) returnIdleHostMemory();
 }
 
 }  // namespace pca

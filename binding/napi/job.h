@@ -29,6 +29,7 @@ class Job {
   Settings settings_;
   std::vector<std::shared_ptr<const State>> models_;
   std::atomic<bool> cancelled_ = false;
+  MemoryBudget memory_;
   // Before the task, which must not outlive it.
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<Task> task_;

@@ -51,12 +51,19 @@ class IncrementalFit final : public Task {
  private:
   Index wanted() const { return options_.nComponents > 0 ? options_.nComponents : d_; }
 
-  void requireMemory(Index stackRows) const {
+  // Three times the rows, for the caller's two buffers and the stack.
+  void requireMemory(Index stackRows, double extraBytes = 0) const {
     const double rows = static_cast<double>(stackRows), d = static_cast<double>(d_),
                  order = std::min(rows, d);
     const double kept = std::min(order, static_cast<double>(wanted()));
-    context_.requireMemory(8 * (3 * rows * d + 5 * order * order + 5 * kept * d),
-                           "Lower batchSize or nComponents.");
+    context_.memory.require(8 * (3 * rows * d + 5 * order * order + 5 * kept * d) + extraBytes,
+                            "Lower batchSize or nComponents.");
+  }
+
+  // Few updates come to this, so its memory is asked for only then.
+  Spectrum bySvd(DeviceView<double> stack, const SpectrumRequest& request) const {
+    requireMemory(stack.rows, svdBytes(stack.rows, d_));
+    return spectrumBySvd(backend_, stack, request);
   }
 
   // In the current unit.
@@ -115,7 +122,7 @@ class IncrementalFit final : public Task {
     if (!tall && !options_.alwaysSvd) {
       next = spectrumByRowGram(backend_, stack, request, basis_.count() == request.count);
     }
-    basis_ = next ? std::move(*next) : spectrumBySvd(backend_, stack, request);
+    basis_ = next ? std::move(*next) : bySvd(stack, request);
   }
 
   bool updateByScatter(const Block& batch, const Centring& centring, SpectrumRequest request) {
@@ -143,7 +150,7 @@ class IncrementalFit final : public Task {
     const DeviceMatrix stack(backend_, rows, d_);
     const auto lastRow = placeWeighted(savedBasis(other), placeWeighted(basis_, stack));
     backend_.upload(asBytes(std::as_const(correction).view()), asBytes(lastRow));
-    basis_ = spectrumBySvd(backend_, stack, request);
+    basis_ = bySvd(stack, request);
   }
 
   const Context context_;

@@ -1,5 +1,7 @@
 #include "core/linear/row_summary.h"
 
+#include "core/linear/spectrum.h"
+
 namespace pca {
 namespace {
 
@@ -18,22 +20,22 @@ RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth
       growth_(growth),
       moments_(shape.cols, centred),
       units_(shape.cols, 1.0) {
-  const bool staysRoot = growth == Growth::keepRows || shape.rows < shape.cols;
-  requireMemory(staysRoot ? shape.rows : 0, !staysRoot);
+  const bool staysRoot = growth != Growth::scatter || shape.rows < shape.cols;
+  requireMemory(growth == Growth::triangle ? std::min(shape.rows, 3 * shape.cols) : shape.rows, !staysRoot);
 }
 
-// The decomposition's copies and workspace are counted here too, so that a job is refused before its pass.
+// The saved copy and the SVD, which any solver may fall back on, are counted here too, so that a job is
+// refused before its pass.
 void RowSummary::requireMemory(Index rootRows, bool scatter) const {
   const double rows = static_cast<double>(rootRows), d = static_cast<double>(shape_.cols);
   if (scatter) {
-    context_.requireMemory(8 * 8 * d * d,
-                           "PCA needs several d x d matrices here. Use solver: \"randomized\", or "
-                           "IncrementalPCA with nComponents and batchSize set.");
+    context_.memory.require(8 * 2 * d * d + svdBytes(shape_.cols, shape_.cols),
+                            "PCA needs several d x d matrices here. Use solver: \"randomized\", or "
+                            "IncrementalPCA with nComponents and batchSize set.");
   } else {
-    const double order = std::min(rows, d);
-    context_.requireMemory(8 * (2 * rows * d + 3 * order * d),
-                           "This solver holds all the rows. For tall data use solver: \"auto\"; otherwise "
-                           "IncrementalPCA with nComponents and batchSize set.");
+    context_.memory.require(8 * (rows + std::min(rows, d)) * d + svdBytes(rootRows, shape_.cols),
+                            "This solver holds all the rows. For tall data use solver: \"auto\"; otherwise "
+                            "IncrementalPCA with nComponents and batchSize set.");
   }
 }
 
@@ -77,7 +79,8 @@ std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
   const Index needed = rootRows_ + rows;
   if (needed > matrix_.rows) {
     const bool keepsAll = growth_ == Growth::keepRows || shape_.rows < shape_.cols;
-    const Index capacity = std::max(needed, keepsAll && shape_.rows > 0 ? shape_.rows : rootRows_ * 3 / 2);
+    Index capacity = std::max(needed, keepsAll && shape_.rows > 0 ? shape_.rows : rootRows_ * 3 / 2);
+    if (growth_ == Growth::scatter) capacity = std::min(capacity, shape_.cols);
     requireMemory(capacity, false);
     DeviceMatrix larger(backend_, capacity, shape_.cols);
     if (rootRows_ > 0) {

@@ -56,33 +56,41 @@ struct HostSpectrum {
   }
 };
 
+// Consumes `a`, so that no copy of it is held during the SVD.
+DeviceMatrix columnsOnDevice(Backend& backend, HostMatrix&& a, const std::vector<Index>& order) {
+  HostMatrix chosen(a.rows, std::ssize(order));
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < chosen.cols; ++j) chosen[i][j] = a[i][order[j]];
+  }
+  a = {};
+  return toDevice(backend, chosen);
+}
+
 // The SVD keeps small values only if the columns come in falling order of norm, and exact zeros only if
 // constant columns are left out.
-HostSpectrum sortedSvd(Backend& backend, const HostMatrix& a, const SpectrumRequest& request) {
+HostSpectrum sortedSvd(Backend& backend, HostMatrix a, const SpectrumRequest& request) {
   const Vector& norms = request.columnNorms;
+  const Index cols = a.cols;
   std::vector<Index> order;
-  for (Index j = 0; j < a.cols; ++j) {
+  for (Index j = 0; j < cols; ++j) {
     if (norms[j] > 0) order.push_back(j);
   }
   std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return norms[j]; });
-  HostMatrix sorted(a.rows, std::ssize(order));
-  for (Index i = 0; i < a.rows; ++i) {
-    for (Index j = 0; j < sorted.cols; ++j) sorted[i][j] = a[i][order[j]];
-  }
 
   const bool graded = norms[order.back()] < 1e-5 * norms[order.front()];
-  DeviceMatrix reduced = toDevice(backend, sorted);
+  DeviceMatrix reduced = columnsOnDevice(backend, std::move(a), order);
   if (reduced.rows > reduced.cols) reduced = triangleOf(backend, reduced);
   Vector values(reduced.rows);
   const DeviceMatrix vectors(backend, reduced.rows, reduced.cols);
   backend.rightSingular(reduced, graded, values, vectors);
+  reduced = {};
 
-  values.resize(countWithNext(request, reduced.rows));
+  values.resize(countWithNext(request, vectors.rows));
   // Below this, the ordinary SVD reports its own rounding.
   const double resolution = graded ? 0 : 4 * kEpsilon * values[0];
   for (double& value : values) value = value < resolution ? 0 : value;
   const HostMatrix found = toHost(backend, vectors.rowRange(0, std::ssize(values)));
-  HostMatrix unsorted(found.rows, a.cols);
+  HostMatrix unsorted(found.rows, cols);
   for (Index i = 0; i < found.rows; ++i) {
     for (Index j = 0; j < found.cols; ++j) unsorted[i][order[j]] = found[i][j];
   }
@@ -107,7 +115,7 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
     for (Index j = 0; j < d; ++j) root[i][j] *= norms[j];
   }
 
-  HostSpectrum found = sortedSvd(backend, root, request);
+  HostSpectrum found = sortedSvd(backend, std::move(root), request);
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
   const Index kept = request.keep(squares);
@@ -162,10 +170,15 @@ std::optional<Spectrum> spectrumByRowGram(Backend& backend, DeviceView<const dou
   return spectrum;
 }
 
+double svdBytes(Index rows, Index cols) {
+  const double n = static_cast<double>(rows), d = static_cast<double>(cols), order = std::min(n, d);
+  // A tall matrix's copy for its QR is gone before the three copies and the workspace of the SVD come.
+  return 8 * std::max(n * d + order * d, 3 * order * d + 5 * order * order);
+}
+
 Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request) {
-  const HostMatrix root =
-      a.rows > a.cols ? toHost(backend, triangleOf(backend, a).view()) : toHost(backend, a);
-  HostSpectrum found = sortedSvd(backend, root, request);
+  HostMatrix root = a.rows > a.cols ? toHost(backend, triangleOf(backend, a).view()) : toHost(backend, a);
+  HostSpectrum found = sortedSvd(backend, std::move(root), request);
   return found.firstOnDevice(backend, request.keep(found.squares()));
 }
 

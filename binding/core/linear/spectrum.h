@@ -48,6 +48,8 @@ std::optional<Spectrum> spectrumByRowGram(Backend& backend, DeviceView<const dou
 
 // By QR and the SVD: always accurate. Destroys a.
 Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request);
+// The most memory that it takes beside its input.
+double svdBytes(Index rows, Index cols);
 
 // Approximate.
 Spectrum spectrumBySketch(const Context& context, DeviceView<const double> a, const SpectrumRequest& request,

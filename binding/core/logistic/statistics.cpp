@@ -27,8 +27,8 @@ void requireLogisticMemory(const Context& context, Index k, Index d, double held
       "Memory grows with the square of nComponents: lower it. To hold no rows, pass a function "
       "that opens the source, or use partialFit.";
   // First without the lane, whose tile cannot even be sized for an absurd k.
-  context.requireMemory(modelBytes + heldBytes, advice);
-  context.requireMemory(modelBytes + heldBytes + laneBytes(context, k, d), advice);
+  context.memory.require(modelBytes + heldBytes, advice);
+  context.memory.require(modelBytes + heldBytes + laneBytes(context, k, d), advice);
 }
 
 Pass::Pass(const Context& context, Index k, Index d)

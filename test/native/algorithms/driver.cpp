@@ -13,7 +13,8 @@ Run::Run(Backend& backend, const Options& options, Index cols, const std::vector
     settings.set(name, value);
   }
   const Precision precision = isFloat32_ ? Precision::float32 : Precision::float64;
-  task = makeTask({backend, precision, settings.number("memoryLimit"), cancelled}, settings, models);
+  memory = MemoryBudget(settings.number("memoryLimit"));
+  task = makeTask({backend, precision, memory, cancelled}, settings, models);
 }
 
 std::vector<HostMatrix> Run::push(const HostMatrix& x, Index firstRow, bool last) {

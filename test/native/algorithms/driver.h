@@ -32,6 +32,7 @@ class Run {
   State fit(const HostMatrix& x);
 
   std::atomic<bool> cancelled = false;
+  MemoryBudget memory;
   int passes = 0;
   std::unique_ptr<Task> task;
 
