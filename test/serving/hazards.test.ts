@@ -56,8 +56,18 @@ describe("memory", () => {
   test.each([
     ["held by models is known to V8", "collectorSeesModels"],
     ["stays flat over a long stream", "longStream"],
-    ["past a container's limit is refused at once", "containerLimit"],
-    ["is counted across a burst of updates", "burstPastTheLimit"],
-    ["is refused for a stream that outgrows it", "endlessStreamThatMustBeHeld"],
   ])("%s", (_, name) => expectSurvival("memory", name));
+});
+
+describe("a container's memory limit", () => {
+  test.each([
+    ["refuses a job at once", "containerLimit"],
+    ["holds across a burst of updates", "burstPastTheLimit"],
+    ["refuses a stream that outgrows it", "endlessStreamThatMustBeHeld"],
+  ])("%s", (_, name) => expectSurvival("container", name));
+
+  test.each(["wide PCA", "PCA by SVD", "PCA by Gram matrix", "IncrementalPCA", "LogisticPCA"])(
+    "holds for the largest %s that is allowed",
+    (job) => expectSurvival("container", "largestJobAllowed", { args: [job] }),
+  );
 });

@@ -1,12 +1,8 @@
 const assert = require("node:assert/strict");
-const fs = require("node:fs");
 const { constants } = require("node:perf_hooks");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { IncrementalPCA, load, PCA } = require("../../../dist");
-const { forever, makers, matrix } = require("./support.cjs");
-
-const MB = 1 << 20;
-const peak = () => process.resourceUsage().maxRSS * 1024;
+const { PCA } = require("../../../dist");
+const { makers, matrix, MB, peak } = require("./support.cjs");
 
 async function expectFlat(warmUp, work, mostMegabytes) {
   await warmUp();
@@ -62,55 +58,4 @@ exports.longStream = async () => {
       40,
     );
   }
-};
-
-/** Stands in for a container with 256 MB left, in which other processes hold 3 GB. */
-function confine() {
-  const { readFileSync } = fs;
-  const others = 3 * 2 ** 30;
-  const limit = others + process.memoryUsage.rss() + 256 * MB;
-  process.constrainedMemory = () => limit;
-  require("node:os").totalmem = () => 2 * limit;
-  fs.readFileSync = (path, ...rest) => {
-    if (path === "/proc/self/cgroup") return "0::/service\n";
-    if (path !== "/sys/fs/cgroup/service/memory.stat") return readFileSync(path, ...rest);
-    return `anon ${process.memoryUsage.rss() + others / 2}\nfile ${limit}\nshmem ${others / 2}\nanon_thp ${others}\n`;
-  };
-}
-
-const refusal = (advice) => ({
-  code: "ERR_LIMIT_EXCEEDED",
-  message: new RegExp(`needs (about )?\\d{8,} bytes.*${advice}`),
-});
-
-exports.containerLimit = async () => {
-  confine();
-  await assert.rejects(new PCA({ solver: "covariance" }).fit(forever(matrix(2, 4000))), refusal("solver"));
-  const tall = { data: new Float64Array(64 * MB), rows: MB, cols: 64 };
-  await assert.rejects(new IncrementalPCA({ batchSize: MB }).fit(tall), refusal("batchSize"));
-  await assert.rejects(new IncrementalPCA().partialFit(tall), refusal("copy: false"));
-  await assert.rejects(makers[2]({ nComponents: 20 }).fit(tall), refusal("nComponents|function"));
-  const model = await new PCA().fit(matrix(100, 64));
-  await assert.rejects(model.transform(tall), refusal("fewer rows"));
-  assert.equal((await load(await model.toBuffer())).nSamplesSeen, 100);
-};
-
-exports.burstPastTheLimit = async () => {
-  const batch = matrix(MB / 8, 32);
-  confine();
-  const model = makers[0]();
-  const before = process.memoryUsage.rss();
-  const updates = Array.from({ length: 30 }, () => model.partialFit(batch));
-  assert.ok(process.memoryUsage.rss() - before <= 256 * MB);
-  const codes = (await Promise.allSettled(updates)).map(({ reason }) => reason?.code);
-  assert.deepEqual([...new Set(codes)].sort(), ["ERR_LIMIT_EXCEEDED", undefined]);
-  assert.equal(model.nSamplesSeen, batch.rows * codes.filter((code) => !code).length);
-};
-
-exports.endlessStreamThatMustBeHeld = async () => {
-  confine();
-  const before = process.memoryUsage.rss();
-  await assert.rejects(new PCA({ solver: "gram" }).fit(forever(matrix(1000, 100))), refusal("solver"));
-  await assert.rejects(makers[2]().fit(forever(matrix(1000, 100))), refusal("function"));
-  assert.ok(peak() - before < 300 * MB, `It grew by ${(peak() - before) / MB} MB.`);
 };

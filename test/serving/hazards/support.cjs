@@ -1,5 +1,11 @@
 const assert = require("node:assert/strict");
+const { readFileSync } = require("node:fs");
 const { IncrementalPCA, LogisticPCA, PCA } = require("../../../dist");
+
+const MB = 1 << 20;
+
+/** Not maxRSS, which starts from the size of the parent process. */
+const peak = () => /^VmHWM:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8"))[1] * 1024;
 
 /** Cells in [0, 1), which suit every estimator. */
 function matrix(rows, cols, seed = 1, buffer = new ArrayBuffer(8 * rows * cols)) {
@@ -41,4 +47,4 @@ function midDecomposition(call = {}) {
   });
 }
 
-module.exports = { bitsOf, forever, makers, matrix, midDecomposition, midFit };
+module.exports = { bitsOf, forever, makers, matrix, MB, midDecomposition, midFit, peak };
