@@ -10,7 +10,7 @@ import type { FitSettings, Shard } from "./options";
 import { peers } from "./peers";
 import { decodeFailure, PARAMETERS, type Plan, QUEUE, type Receipt, type Work } from "./protocol";
 import { addressOf, connect, createClient, disconnect, settlesWithin } from "./redis";
-import { lostState, Store } from "./store";
+import { LostStateError, Store } from "./store";
 
 const CHECK_MS = 1000;
 /** An outage of fewer checks than this is waited out. */
@@ -140,7 +140,7 @@ export class Session {
     }
     if (this.#checksOffline > 0) return;
     // A check that gets no answer is no verdict: the next one asks again.
-    if (!(await this.#store.prolong().catch(() => true))) throw lostState();
+    if (!(await this.#store.prolong().catch(() => true))) throw new LostStateError();
     await this.#checkRoot().catch(ignore);
     const hasWorkers = await this.#hasWorkers().catch(() => true);
     if (this.#hadWorkers && !hasWorkers && !this.#closed) {

@@ -14,12 +14,15 @@ const WRITE_IF_PRESENT = `
   if redis.call("EXISTS", KEYS[1]) == 1 then redis.call("HSET", KEYS[1], ARGV[1], ARGV[2]) end`;
 const CREATE = `redis.call("HSET", KEYS[1], ARGV[1], "") redis.call("EXPIRE", KEYS[1], ARGV[2])`;
 
-export const lostState = (): PcaError =>
-  new PcaError(
-    "ERR_CLUSTER_FAILURE",
-    "The fit's state or jobs are gone from Redis. It was restarted or flushed, evicts keys, or heard nothing " +
-      `from the fit for ${LIFETIME_SECONDS / 60} minutes. Fit again.`,
-  );
+export class LostStateError extends PcaError {
+  constructor() {
+    super(
+      "ERR_CLUSTER_FAILURE",
+      "The fit's state or jobs are gone from Redis. It was restarted or flushed, evicts keys, or heard nothing " +
+        `from the fit for ${LIFETIME_SECONDS / 60} minutes. Fit again.`,
+    );
+  }
+}
 
 export class Store {
   readonly #key: string;
@@ -61,7 +64,7 @@ export class Store {
 
   async read(field: string): Promise<Buffer> {
     const bytes = await this.redis.hgetBuffer(this.#key, field);
-    if (!bytes) throw lostState();
+    if (!bytes) throw new LostStateError();
     return bytes;
   }
 

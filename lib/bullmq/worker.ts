@@ -15,7 +15,7 @@ import { peers } from "./peers";
 import { encodeFailure, type JobData, QUEUE, type Receipt } from "./protocol";
 import { addressOf, connect, createClient, disconnect, settlesWithin } from "./redis";
 import { checkRoot } from "./root";
-import { Store } from "./store";
+import { LostStateError, Store } from "./store";
 
 /** How often a running job looks whether its fit still wants it. */
 const CHECK_MS = 1000;
@@ -90,7 +90,8 @@ class QueueWorker {
               "ERR_CLUSTER_FAILURE",
               `A worker failed: ${(cause as Error)?.message ?? show(cause)}`,
             );
-      this.#notify(error.message);
+      // A job that fails sets off the merge above it, which then misses a part. The fit reports the real cause.
+      if (!(error instanceof LostStateError)) this.#notify(error.message);
       throw new (isLasting(error) ? UnrecoverableError : Error)(encodeFailure(error));
     } finally {
       clearInterval(timer);

@@ -67,6 +67,20 @@ describe("under a root", () => {
     });
     expect(stateOf(model)).toEqual(before);
   });
+
+  test("a worker reports only the bad shard, however slow the caller is to clear up", async () => {
+    save(toNpy(X), "root/good.npy");
+    save(toNpy(withCell(X, 3, 1, Infinity)), "root/bad.npy");
+    const { notices } = await cluster.holdingWorker(root);
+    // Long enough for the worker to fail the next shard and to take the merge.
+    const onProgress = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    await expectError(
+      () => distribute(named(), ["good.npy", "bad.npy"], { onProgress }),
+      "ERR_INVALID_INPUT",
+    );
+    await until(() => notices.length > 0);
+    expect(notices).toEqual([expect.stringContaining("bad.npy: ")]);
+  });
 });
 
 describe("through a loader", () => {

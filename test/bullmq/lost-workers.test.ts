@@ -22,7 +22,7 @@ const twoWorkers = () => Promise.all([1, 2].map(() => cluster.holdingWorker(fold
 /** The first worker to be partway through the shard. The others will not stop there. */
 async function holderOf(shard, workers) {
   for (const worker of workers) worker.send({ hold: shard });
-  const holder = await Promise.race(workers.map((worker) => once(worker, "message").then(() => worker)));
+  const holder = await Promise.race(workers.map((worker) => once(worker, "holding").then(() => worker)));
   for (const worker of workers) if (worker !== holder) worker.send({});
   return holder;
 }
@@ -62,9 +62,7 @@ test("a worker that freezes, and finishes its shard after another has, adds noth
   frozen.kill("SIGCONT");
   frozen.send({});
   // BullMQ refuses its result.
-  const said = [];
-  frozen.on("message", (notice) => said.push(notice));
-  await until(() => said.some((notice) => /Missing (key|lock) for job/.test(notice)));
+  await until(() => frozen.notices.some((notice) => /Missing (key|lock) for job/.test(notice)));
   expect([model.nSamplesSeen, done]).toEqual([200, [100, 200]]);
   expect(await cluster.leftovers()).toEqual([]);
 });
@@ -78,7 +76,7 @@ test("a job that outlasts its lock keeps it", async () => {
 
 test("a shard that kills each worker that takes it fails the fit, and is named", async () => {
   const workers = await Promise.all([1, 2, 3, 4].map(() => cluster.holdingWorker(folder)));
-  for (const worker of workers) worker.once("message", () => worker.kill("SIGKILL")).send({ hold: "4.npy" });
+  for (const worker of workers) worker.once("holding", () => worker.kill("SIGKILL")).send({ hold: "4.npy" });
   await expectError(() => distribute(newPca()), "ERR_CLUSTER_FAILURE", { mentions: ["4.npy", "died"] });
   expect(workers.filter(({ killed }) => !killed)).toHaveLength(1);
 });

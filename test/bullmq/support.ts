@@ -68,11 +68,13 @@ export function useCluster() {
       return child;
     },
 
-    /** See holding-worker.cjs. */
+    /** See holding-worker.cjs. It emits "holding", and collects its notices. */
     async holdingWorker(root) {
       const child = adopt(fork(join(__dirname, "holding-worker.cjs"), [cluster.url, root, device]), false);
       await once(child, "message");
-      return child;
+      const notices = [];
+      child.on("message", (said) => (said === "holding" ? child.emit(said) : notices.push(said)));
+      return Object.assign(child, { notices });
     },
 
     leftovers: async () => (await cluster.redis.keys("*")).filter((key) => !QUEUE_KEY.test(key)),
