@@ -7,7 +7,7 @@
 namespace pca {
 
 struct ResidualMoments {
-  static constexpr const char* kTensor = "header.residualMoments";
+  static constexpr const char* kTensor = "residualMoments";
 
   // Of no rows, if the model has none.
   static ResidualMoments savedIn(const ModelState& state) {

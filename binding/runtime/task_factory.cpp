@@ -151,7 +151,7 @@ struct Finished final : Task {
 };
 
 template <auto make>
-std::unique_ptr<Task> withoutRows(const Context& context, const Settings& settings, Models models) {
+std::unique_ptr<Task> derived(const Context& context, const Settings& settings, Models models) {
   return std::make_unique<Finished>(make(context, settings, models));
 }
 
@@ -170,6 +170,14 @@ ModelState alignModel(const Context& context, const Settings& settings, Models m
 ModelState truncateModel(const Context& context, const Settings& settings, Models models) {
   const ModelState state = truncated(context, onlyModel(models), settings.count("nComponents"));
   return aligned(context, state, state.has("reference.weights") ? &state : nullptr, settings.flag("whiten"));
+}
+
+ModelState dropLinearRows(const Context& context, const Settings& settings, Models models) {
+  return linearWithoutRows(context, onlyModel(models), settings.flag("center"));
+}
+
+ModelState dropLatentRows(const Context& context, const Settings& settings, Models models) {
+  return latentWithoutRows(context, shapeOf(settings), latentOptions(settings), onlyModel(models));
 }
 
 ModelState findLimits(const Context& context, const Settings& settings, Models models) {
@@ -195,11 +203,13 @@ Maker makerOf(const Settings& settings) {
                                             {"latentPass", latentPass},
                                             {"latentSelection", latentSelection},
                                             {"tippingTextbook", latentFit<makeTextbookFit>},
-                                            {"reference", withoutRows<takeReference>},
-                                            {"align", withoutRows<alignModel>},
-                                            {"truncate", withoutRows<truncateModel>},
-                                            {"limits", withoutRows<findLimits>},
-                                            {"probe", withoutRows<probe>},
+                                            {"reference", derived<takeReference>},
+                                            {"align", derived<alignModel>},
+                                            {"truncate", derived<truncateModel>},
+                                            {"linearWithoutRows", derived<dropLinearRows>},
+                                            {"latentWithoutRows", derived<dropLatentRows>},
+                                            {"limits", derived<findLimits>},
+                                            {"probe", derived<probe>},
                                             {"rates", rates},
                                         });
 }

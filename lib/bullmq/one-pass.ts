@@ -11,10 +11,10 @@ import { EMPTY_SUMMARY, noRows, type ShardSummary } from "./protocol";
 import type { ShardWorker, WorkerContext } from "./shard-worker";
 import { checkStateSize } from "./store";
 
-function* summarise(call: Call, schema: ModelSchema, model: ModelState | undefined): Steps<ShardSummary> {
+function* summarise(call: Call, schema: Configuration, model: ModelState | undefined): Steps<ShardSummary> {
   if (!model) return EMPTY_SUMMARY;
   try {
-    return { bytes: yield* call.waitFor(modelToBytes(schema, model)), rows: model.nSamplesSeen };
+    return { bytes: yield* modelToBytes(call, schema, model), rows: model.nSamplesSeen };
   } finally {
     model.release();
   }

@@ -25,11 +25,12 @@ export function* derive(
   { options }: Deriver,
   spec: DeriveSpec,
   models: Snapshot[],
+  cols = 1,
 ): Steps<Snapshot> {
   const job = yield* startJob(
     call,
     { ...options, device: "cpu" },
-    { spec, models, cols: 1, rows: 0, flopsPerRow: 0 },
+    { spec, models, cols, rows: 0, flopsPerRow: 0 },
   );
   try {
     return yield* job.finish();

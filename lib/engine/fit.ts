@@ -13,7 +13,6 @@ import type { Job } from "./job";
 import type { Layout } from "./layout";
 import { ModelState } from "./model-state";
 import { SourcePass } from "./source-pass";
-import { returnBuffer } from "./staging";
 import { countStream, startJob, threadsFor } from "./start-job";
 
 /** What is known of an update once its first rows have come. */
@@ -126,7 +125,7 @@ export function* runFit(
     if (keepsRows) job.keepRows();
     // Rows need one copy to reach a card. Made here, it lets an item go ahead, and rows be kept, at no cost.
     const needsInbox = keepsRows || (job.device === "cuda" && !input.matrix);
-    const inPlace = !needsInbox && (call.blocking || !options.copy || input.privateCopy !== undefined);
+    const inPlace = !needsInbox && (call.blocking || !options.copy || input.release !== undefined);
     const total = input.matrix && { total: input.matrix.rows };
     const reportRows = (done: number): void => call.report({ done, ...total, unit: "rows" });
     for (let rowsOfFirstPass: number | undefined; ; ) {
@@ -152,7 +151,7 @@ export function* runFit(
       if (matrix && matrix.cols !== cols) throw sourceChanged(`${cols} columns`, matrix.cols);
     }
     if (!input.matrix && job.device === "cpu") countStream(options, { ...plan, ...shape, rows: pass.rows });
-    if (input.privateCopy) returnBuffer(input.privateCopy);
+    input.release?.();
     return { snapshot: yield* finish(job, keepsRows ? withKeptRows : undefined), device: job.device };
   } finally {
     pass.close();

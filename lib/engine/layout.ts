@@ -7,7 +7,7 @@ export type TensorValues = "finite" | "nonNegative" | "positive" | "variance" | 
 export type TensorTypes = Record<string, [axes: string[], values: TensorValues]>;
 
 export interface Stage {
-  /** A model in this stage has exactly these. */
+  /** A model in this stage has all of these. */
   tensors: string[];
   /** False while the model has seen too few rows to have attributes. */
   isFitted: boolean;
@@ -25,11 +25,13 @@ export const RESUME_PREFIX = "resume.";
 /** Scalars with this prefix tell how a fit went, for its warnings. They belong to no stage and are never saved. */
 export const DIAGNOSIS_PREFIX = "diagnosis.";
 
-/**
- * The moments from which `diagnose` finds its limit on q. They belong to no stage, and are saved in a file's header,
- * where a release that does not know them passes them by.
- */
-export const RESIDUAL_MOMENTS = "header.residualMoments";
+/** The moments from which `diagnose` finds its limit on q, where the fit measured them. */
+export const RESIDUAL_MOMENTS = "residualMoments";
+
+/** A model of any family and stage may have or lack each of these. */
+export const OPTIONAL_TENSORS: TensorTypes = {
+  [RESIDUAL_MOMENTS]: [["moments"], "finite"],
+};
 
 /** A model of any family has these while it is aligned, and the next too once it is fitted. */
 export const REFERENCE_TENSORS: TensorTypes = {
@@ -46,7 +48,7 @@ export const ALIGNMENT_TENSORS: TensorTypes = {
 };
 
 export const typeOfTensor = ({ tensors }: Layout, name: string): TensorTypes[string] =>
-  tensors[name] ?? REFERENCE_TENSORS[name] ?? ALIGNMENT_TENSORS[name];
+  tensors[name] ?? OPTIONAL_TENSORS[name] ?? REFERENCE_TENSORS[name] ?? ALIGNMENT_TENSORS[name];
 
 /** The stage that has these tensors. For a damaged file it is the nearest one, to say what is missing or extra. */
 export function stageOf({ stages }: Layout, names: string[]): Stage {

@@ -1,23 +1,8 @@
 // A fit's source, read as one matrix after another.
 import { invalidInput, type PcaError, show } from "../errors";
-import { EntryList } from "../input/entry-list";
-import { denseView, isMatrixLike, type MatrixView, viewItem } from "../input/matrix-view";
-import { type DataSource, matrixSource } from "../input/source";
-import { fitsFloat32 } from "../native/arrays";
+import { isMatrixLike, type MatrixView, viewItem } from "../input/matrix-view";
+import type { DataSource } from "../input/source";
 import type { Call, Steps } from "./call";
-import { takeBuffer } from "./staging";
-
-/** With a matrix copied now, so that the caller may refill it at once. */
-export function withPrivateCopy(input: DataSource, threads: number): DataSource {
-  const { matrix } = input;
-  if (!matrix) return input;
-  if (matrix.sparse)
-    return matrixSource(new EntryList(matrix.cols, matrix.sparse.absent).addAll(matrix).takeMatrix());
-  const advice = "Pass smaller batches, or set copy: false.";
-  const data = takeBuffer(fitsFloat32(matrix.cellType(0, matrix.rows)), matrix.rows * matrix.cols, advice);
-  matrix.copyTo(data, 0, matrix.rows, threads);
-  return { ...matrixSource(denseView(data, matrix.rows, matrix.cols)), privateCopy: data };
-}
 
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";

@@ -1,13 +1,12 @@
 // What a fit reads: one matrix, a stream, or a function that opens a stream.
 import { EventEmitter } from "node:events";
-import type { FloatArray } from "./matrix";
 import { isMatrixLike, type MatrixView, viewMatrix } from "./matrix-view";
 
 export interface DataSource {
   /** Set when the source is one matrix. */
   readonly matrix?: MatrixView;
-  /** The buffer under `matrix`, if that is a copy which the caller cannot reach. It serves one fit. */
-  readonly privateCopy?: FloatArray;
+  /** Set if `matrix` is a copy that the caller cannot reach. Frees it, once no native step reads it. */
+  release?(): void;
   /** The features that its items are matched to, where the fit itself has none. */
   readonly names?: readonly string[];
   /** How many matrices it has, if it is a list of them. */

@@ -96,6 +96,7 @@ export class Decoder {
       }
       if (hash.digest("hex") !== this.checksum) throw damaged("its checksum does not match");
       if (badValue) throw badValue;
+      // Formats 1 to 3 have them in the header.
       const { residualMoments } = this.header.fields;
       if (residualMoments !== undefined) {
         const moments = checkResidualMoments(parseJson(residualMoments, "residualMoments"));
@@ -103,6 +104,7 @@ export class Decoder {
       }
       snapshot.seal();
       const model = new ModelState(snapshot, "cpu", schema);
+      if (model.has(RESIDUAL_MOMENTS)) checkResidualMoments([...model.attribute(RESIDUAL_MOMENTS).data]);
       checkRowCount(schema, model, lengths.n);
       return model;
     } catch (error) {

@@ -1,7 +1,10 @@
 // From a model to the bytes of its file.
 import { createHash } from "node:crypto";
+import type { Call, Steps } from "../engine/call";
+import { type Deriver, derive } from "../engine/derive";
 import { DIAGNOSIS_PREFIX, RESIDUAL_MOMENTS, RESUME_PREFIX } from "../engine/layout";
-import type { ModelState } from "../engine/model-state";
+import { ModelState } from "../engine/model-state";
+import { asRow } from "../input/given-arrays";
 import type { Tensors } from "../native/addon";
 import { allocate } from "../native/resources";
 import { CHECKSUM_AT, dataBytes, encodeHeader, type TensorEntry } from "./header";
@@ -21,38 +24,34 @@ export type WriteAt = (bytes: Uint8Array, position: number) => void | Promise<vo
 export class Encoder {
   readonly #header: Buffer;
   readonly #tensors: TensorEntry[];
-  readonly #optionTensors: Tensors;
+  /** Those that are not the model's own. */
+  readonly #addedTensors: Tensors;
 
   constructor(
     schema: ModelSchema,
     private readonly model: ModelState,
     { metadata, resumable }: Contents,
-    residualMoments = model.has(RESIDUAL_MOMENTS) ? model.attribute(RESIDUAL_MOMENTS).data : undefined,
+    residualMoments?: Float64Array,
   ) {
     const { kind, arrayOptions } = schema;
-    this.#optionTensors = (resumable && arrayOptions?.tensors) || {};
-    this.#tensors = Object.entries({ ...model.shapes, ...this.#optionTensors })
-      .filter(([name]) => !name.startsWith(DIAGNOSIS_PREFIX) && name !== RESIDUAL_MOMENTS)
+    this.#addedTensors = {
+      ...(resumable && arrayOptions?.tensors),
+      ...(residualMoments && { [RESIDUAL_MOMENTS]: asRow(residualMoments) }),
+    };
+    this.#tensors = Object.entries({ ...model.shapes, ...this.#addedTensors })
+      .filter(([name]) => !name.startsWith(DIAGNOSIS_PREFIX))
       .filter(([name]) => resumable || !name.startsWith(RESUME_PREFIX))
       .map(([name, shape]) => ({ name, shape: fileShape(schema, name, shape) }));
-    const { version = 1, options = schema.options } =
-      schema.fileForm?.(this.#tensors.map(({ name }) => name)) ?? {};
     // `copy: false` is a promise about one program's buffers, which a file must not make for another.
-    const saved = { ...options, copy: undefined };
-    const fields = {
-      kind,
-      options: JSON.stringify(saved),
-      metadata,
-      residualMoments: residualMoments && JSON.stringify([...residualMoments]),
-    };
-    this.#header = encodeHeader({ fields, tensors: this.#tensors }, model.isAligned ? 3 : version);
+    const options = JSON.stringify({ ...(arrayOptions?.rest ?? schema.options), copy: undefined });
+    this.#header = encodeHeader({ fields: { kind, options, metadata }, tensors: this.#tensors });
   }
 
   async writeTo(write: WriteAt): Promise<void> {
     const hash = createHash("sha256").update(this.#header);
     let position = this.#header.length;
     for await (const { name, first, values, bytes } of piecesOf(this.#tensors)) {
-      const given = this.#optionTensors[name]?.data;
+      const given = this.#addedTensors[name]?.data;
       if (given) values.set(given.subarray(first, first + values.length));
       else this.model.snapshot.read(name, first, values);
       hash.update(bytes);
@@ -72,12 +71,25 @@ export class Encoder {
   }
 }
 
+/** The same model, from which no training row can be read. The caller releases it. */
+export function* withoutRows(
+  call: Call,
+  schema: ModelSchema & Deriver,
+  model: ModelState,
+): Steps<ModelState> {
+  const spec = schema.withoutRows(model);
+  if (!spec) return model.retain();
+  return new ModelState(
+    yield* derive(call, schema, spec, [model.snapshot], model.cols),
+    model.device,
+    schema,
+  );
+}
+
 /** A model file with all that further fitting needs. `modelFromBytes` is its inverse. */
-export async function modelToBytes(schema: ModelSchema, model: ModelState): Promise<Buffer> {
-  model.retain();
-  try {
-    return await new Encoder(schema, model, { resumable: true }).toBuffer();
-  } finally {
-    model.release();
-  }
+export function* modelToBytes(call: Call, schema: ModelSchema & Deriver, model: ModelState): Steps<Buffer> {
+  const safe = yield* withoutRows(call, schema, model);
+  return yield* call.waitFor(
+    new Encoder(schema, safe, { resumable: true }).toBuffer().finally(() => safe.release()),
+  );
 }

@@ -1,9 +1,8 @@
 // The safetensors header of a model file. docs/model-files.md describes the format, which is permanent.
 import { PcaError, show } from "../errors";
 
-const VERSIONS = [1, 2, 3] as const;
-export type FormatVersion = (typeof VERSIONS)[number];
-const NEWEST = Math.max(...VERSIONS);
+const NEWEST = 4;
+const VERSIONS = [1, 2, 3, NEWEST];
 
 const LENGTH_BYTES = 8;
 /** Safetensors readers refuse a longer header. */
@@ -41,9 +40,9 @@ export const dataBytes = (tensors: TensorEntry[]): number =>
   tensors.reduce((bytes, { shape }) => bytes + 8 * sizeOf(shape), 0);
 
 /** All that comes before the data, with zeros for the checksum. */
-export function encodeHeader({ fields, tensors }: Header, version: FormatVersion): Buffer {
+export function encodeHeader({ fields, tensors }: Header): Buffer {
   const entries: Record<string, unknown> = {
-    __metadata__: { format: "pca-native", version: `${version}`, sha256: BLANK_CHECKSUM, ...fields },
+    __metadata__: { format: "pca-native", version: `${NEWEST}`, sha256: BLANK_CHECKSUM, ...fields },
   };
   let end = 0;
   for (const { name, shape } of tensors) {

@@ -15,7 +15,7 @@ import {
   type Rules,
   withDefault,
 } from "../options/rules";
-import { type Contents, Encoder } from "./encode";
+import { type Contents, Encoder, withoutRows } from "./encode";
 import { replaceFile } from "./replace-file";
 import { describeShortfall, type ModelSchema } from "./schema";
 
@@ -24,7 +24,11 @@ export interface SaveOptions {
   metadata?: unknown;
   /** `false` leaves out what only further fitting needs. */
   resumable?: boolean;
+  /** `true` keeps the training rows that `partialFit` holds in its warm-up, so that it resumes to the same bits. */
+  rows?: boolean;
 }
+
+type Request = Contents & { rows: boolean };
 
 interface Saved {
   schema: ModelSchema & Deriver;
@@ -53,7 +57,11 @@ const asJson: Rule<string> = (metadata, name) => {
   }
 };
 
-const rules: Rules<Contents> = { metadata: optional(asJson), resumable: withDefault(true, flag) };
+const rules: Rules<Request> = {
+  metadata: optional(asJson),
+  resumable: withDefault(true, flag),
+  rows: withDefault(false, flag),
+};
 
 /** Absolute, so that a later `process.chdir` does not move it. */
 export function toPath(path: unknown, expected: string): string {
@@ -76,10 +84,11 @@ async function momentsOfSummary(
 
 async function withEncoder<Result>(
   { schema, queue }: Saved,
-  { metadata, resumable }: Contents,
+  { metadata, resumable, rows }: Request,
   use: (encoder: Encoder) => Promise<Result>,
 ): Promise<Result> {
   const model = await queue.checkpoint();
+  let saved: ModelState | undefined;
   try {
     if (!model || !(resumable || model.stage.isFitted)) {
       throw new PcaError(
@@ -91,10 +100,12 @@ async function withEncoder<Result>(
       );
     }
     const moments = resumable ? undefined : await momentsOfSummary({ schema, queue }, model);
+    saved = rows ? model.retain() : await queue.run(undefined, (call) => withoutRows(call, schema, model));
     return await use(
-      new Encoder(schema, model, { metadata: metadata ?? model.fileMetadata, resumable }, moments),
+      new Encoder(schema, saved, { metadata: metadata ?? model.fileMetadata, resumable }, moments),
     );
   } finally {
+    saved?.release();
     model?.release();
   }
 }

@@ -2,6 +2,7 @@
 import {
   ALIGNMENT_TENSORS,
   type Layout,
+  OPTIONAL_TENSORS,
   REFERENCE_TENSORS,
   type Stage,
   stageOf,
@@ -11,8 +12,9 @@ import {
 import type { ModelState } from "../engine/model-state";
 import { show } from "../errors";
 import type { Tensors } from "../native/addon";
+import type { DeriveSpec } from "../native/tasks";
 import type { CommonOptions } from "../options/common";
-import { badFile, type FormatVersion, type TensorEntry } from "./header";
+import { badFile, type TensorEntry } from "./header";
 
 /** Options that are arrays travel as tensors, since JSON would hold them neither compactly nor exactly. */
 export interface ArrayOptions {
@@ -26,12 +28,6 @@ export interface ArrayOptions {
   restore(tensors: Tensors): object;
 }
 
-/** A file has the oldest format version that can hold its model, so that older releases read what they can. */
-export interface FileForm {
-  version: FormatVersion;
-  options: object;
-}
-
 /** What a file must hold for one kind of model, with its options. */
 export interface ModelSchema extends Layout {
   readonly kind: string;
@@ -43,8 +39,8 @@ export interface ModelSchema extends Layout {
   /** The tensors, if any, that summarise the rows for further fitting, and from which `diagnose` finds its limits. */
   readonly rowSummaries?: readonly string[];
   readonly arrayOptions?: ArrayOptions;
-  /** How a model with these tensors is saved, unless that is always as format 1 with `options`. */
-  fileForm?(tensors: string[]): FileForm;
+  /** The task that turns what this model holds of single rows into sums, unless it holds nothing of the kind. */
+  withoutRows(model: ModelState): DeriveSpec | undefined;
   /** Describes an axis whose length does not suit k and d, if there is one. */
   findBadAxis?(lengths: Record<string, number>): string | undefined;
 }
@@ -61,6 +57,8 @@ const VALUES: Record<TensorValues, (value: number) => boolean> = {
 };
 
 const inconsistent = (problem: string): Error => badFile(`${problem}. Save the model again.`);
+
+const notMoments = (): Error => inconsistent("its residualMoments are not four moments");
 
 /** A tensor's shape in a file, where vectors have one axis and scalars none. */
 export function fileShape(
@@ -83,7 +81,7 @@ function checkNames(schema: ModelSchema, names: string[]): Stage {
   ];
   const missing = expected.find((name) => !names.includes(name));
   if (missing) throw inconsistent(`it lacks the tensor ${show(missing)}`);
-  const extra = names.find((name) => !expected.includes(name));
+  const extra = names.find((name) => !expected.includes(name) && !Object.hasOwn(OPTIONAL_TENSORS, name));
   if (extra !== undefined) throw inconsistent(`its tensor ${show(extra)} does not belong in this model`);
   return stage;
 }
@@ -117,6 +115,7 @@ export function checkShapes(schema: ModelSchema, tensors: TensorEntry[]): Record
   if (referenceK === 0 || (referenceK && ownK && referenceK !== ownK)) {
     throw inconsistent(`${size}, but its reference has ${referenceK}`);
   }
+  if ((lengths.moments ?? 4) !== 4) throw notMoments();
   const badAxis = schema.findBadAxis?.(lengths);
   if (badAxis) throw inconsistent(`${size}, but ${badAxis}`);
   const { featureNames } = schema.options;
@@ -167,7 +166,6 @@ export function checkRowCount(
 
 export function checkResidualMoments(moments: unknown): Float64Array {
   const isSound = Array.isArray(moments) && moments.length === 4 && moments.every(Number.isFinite);
-  if (!isSound || moments[0] <= 0 || moments[1] < 0)
-    throw inconsistent("its residualMoments are not four moments");
+  if (!isSound || moments[0] <= 0 || moments[1] < 0) throw notMoments();
   return Float64Array.from(moments);
 }

@@ -101,6 +101,9 @@ export type DeriveSpec =
   | { task: "reference"; whiten: boolean; rotates: boolean }
   // Aligns the first model to the reference that the second holds or, without a second, to nothing.
   | { task: "align"; whiten: boolean }
+  // The same model, with sums in place of anything that holds single rows.
+  | { task: "linearWithoutRows"; center: boolean }
+  | ({ task: "latentWithoutRows" } & LatentSettings)
   | { task: "truncate"; whiten: boolean; nComponents: number }
   // Gives "t2Limit", "qLimit", and the residual's moments, which make a later call quick.
   | { task: "limits"; center: boolean; alpha: number; moments: Float64Array | null };

@@ -28,6 +28,11 @@ std::unique_ptr<Coordinator> makeLatentCoordinator(const Context& context, Shape
 std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const LatentOptions& options,
                                       const ModelState* prior);
 
+// The same model, with sums in place of the rows of a warm-up.
+inline ModelState latentWithoutRows(const Context&, Shape, const LatentOptions&, const ModelState& model) {
+  return model;
+}
+
 template <template <class> class Kind, class... Arguments>
 std::unique_ptr<Task> inPrecision(const Context& context, const Arguments&... arguments) {
   if (context.precision == Precision::float32) return std::make_unique<Kind<float>>(context, arguments...);

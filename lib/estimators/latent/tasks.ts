@@ -26,7 +26,7 @@ function startingFlopsPerRow(settings: LatentSettings, cols: number): number {
 export function latentTasks(
   settingsFor: (cols: number) => LatentSettings,
   { hasRealCells = false } = {},
-): Pick<Configuration<LatentMethod>, "plan" | "planApply" | "sharding"> {
+): Pick<Configuration<LatentMethod>, "plan" | "planApply" | "sharding" | "withoutRows"> {
   return {
     plan({ cols, rows, firstRows, sparse, reopens, partial }) {
       const settings = settingsFor(cols);
@@ -65,6 +65,7 @@ export function latentTasks(
         modelCells: k * d,
       };
     },
+    withoutRows: () => undefined,
     sharding: {
       method: "multiPass",
       settings: settingsFor,

@@ -103,17 +103,13 @@ its weights depend on the order of all the rows.`;
 
 /** The part of a configuration that follows from the options of every linear estimator. */
 export function linearConfiguration(
-  options: CommonOptions & ResolvedLinear & { nComponents?: unknown; scale?: boolean; center?: boolean },
-): Pick<Configuration<LinearMethod>, "planApply" | "scores" | "notMergeable" | "fileForm"> {
-  const { whiten, normalize, halfLife, nComponents, scale = false, center = true } = options;
-  const needsVersion3 = normalize || halfLife !== undefined || nComponents === "mle";
+  options: CommonOptions & ResolvedLinear & { scale?: boolean; center?: boolean },
+): Pick<Configuration<LinearMethod>, "planApply" | "scores" | "notMergeable" | "withoutRows"> {
+  const { whiten, normalize, halfLife, scale = false, center = true } = options;
   return {
     scores: { whiten, scale, center, ofBinaryCells: false },
     notMergeable: halfLife ? FORGETS : undefined,
-    fileForm: () => ({
-      version: needsVersion3 ? 3 : 1,
-      options: { ...options, normalize: normalize || undefined },
-    }),
+    withoutRows: () => undefined,
     planApply: (method, k, d) => ({
       spec: { task: "linearApply", method, whiten, normalize },
       flopsPerRow: 2 * k * d,

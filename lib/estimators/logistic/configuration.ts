@@ -4,7 +4,6 @@ import type { Message } from "../../errors";
 import { message, option, PcaError } from "../../errors";
 import { asRow, finiteMatrix, finiteVector, requireLength, transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike, Row } from "../../input/matrix";
-import type { FileForm } from "../../model-file/schema";
 import type { BinaryLikelihood, LatentMethod, StartSettings } from "../../native/tasks";
 import { commonRules, type EstimatorOptions, type Resolved } from "../../options/common";
 import {
@@ -21,7 +20,7 @@ import {
 } from "../../options/rules";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
-import { FIRST_ROWS, latentLayout, WEIGHT_COVARIANCES } from "../latent/layout";
+import { latentLayout } from "../latent/layout";
 import { componentSettings, countOrAuto, iterationRules } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
@@ -133,20 +132,6 @@ export function binaryLikelihood({ method, nComponents, ridge, init }: LogisticO
   return { likelihood: isTipping ? "tippingBound" : "binary", ridge: ridge ?? DEFAULT_RIDGE };
 }
 
-/**
- * Format 1 has no `method`: its `ridge` is what makes a model Tipping's. So a stream whose method is still
- * open is saved without one, and goes on after loading as it would have.
- */
-function fileForm(
-  options: Omit<LogisticOptions, "init">,
-  { likelihood, ridge }: BinaryLikelihood,
-  tensors: string[],
-): FileForm {
-  if (likelihood === "bernoulli" || tensors.includes(WEIGHT_COVARIANCES)) return { version: 2, options };
-  const isOpen = likelihood === "binary" && tensors.includes(FIRST_ROWS);
-  return { version: 1, options: { ...options, method: undefined, ridge: isOpen ? undefined : ridge } };
-}
-
 const WEIGHTS = {
   tippingBound: ["pointEstimates"],
   bernoulli: ["posterior"],
@@ -181,7 +166,6 @@ export function configureLogistic(given: unknown): Configuration<LatentMethod> {
     scores: { whiten: false, scale: false, center: true, ofBinaryCells: true },
     withFixedComponents: { maxComponents: undefined, method: "bayes" },
     warningFor: latentWarnings(options, logisticJudge(options.ridge)),
-    fileForm: (tensors) => fileForm(rest, likelihood, tensors),
     ...latentTasks((cols) => {
       checkComponentsFitColumns(fixed, cols);
       return { ...components, ...likelihood, maxIter, tol, seed, ...startSettings(init, fixed, cols) };

@@ -79,7 +79,6 @@ export function configureProbabilistic(given: unknown): Configuration<LatentMeth
     scores: { whiten: false, scale, center: true, ofBinaryCells: false },
     withFixedComponents: { maxComponents: undefined },
     warningFor: latentWarnings(options, probabilisticJudge(options)),
-    fileForm: () => ({ version: 2, options }),
     ...latentTasks(
       (cols) => {
         checkComponentsFitColumns(fixed, cols);
