@@ -101,6 +101,16 @@ export function cellError(row: number, column: number, problem: string, names?: 
   return invalidInput(`The cell at row ${row}, column ${column}${name} ${problem}`, { row, column });
 }
 
+/** A user's text, short and safe to print on a terminal. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
+}
+
+export function quoteAll(names: readonly string[]): string {
+  const rest = names.length > 8 ? ` and ${names.length - 8} more` : "";
+  return names.slice(0, 8).map(quote).join(", ") + rest;
+}
+
 /** A short rendering of any value, for a message. */
 export function show(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);

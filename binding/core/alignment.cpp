@@ -67,6 +67,13 @@ ModelState referenceOf(const Context& context, const ModelState& model, bool whi
   return reference;
 }
 
+ModelState referenceHeldBy(const ModelState& model, bool rotates) {
+  ModelState reference;
+  reference.takeAll("reference.", model);
+  reference.set("reference.rotates", static_cast<double>(rotates));
+  return reference;
+}
+
 ModelState aligned(const Context& context, ModelState model, const ModelState* holder, bool whiten) {
   Backend& backend = context.backend;
   model.removeAll("alignment.");

@@ -13,6 +13,9 @@ namespace pca {
 // model aligned to them only reorders its axes and flips their signs.
 ModelState referenceOf(const Context& context, const ModelState& model, bool whiten, bool rotates);
 
+// Those that an aligned model holds.
+ModelState referenceHeldBy(const ModelState& model, bool rotates);
+
 // `model`, aligned to the "reference." tensors of `holder`, or without one to nothing.
 ModelState aligned(const Context& context, ModelState model, const ModelState* holder, bool whiten);
 

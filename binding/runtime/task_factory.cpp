@@ -1,6 +1,7 @@
 #include "runtime/task_factory.h"
 
 #include "core/alignment.h"
+#include "core/column_order.h"
 #include "core/control_limits.h"
 #include "core/latent/apply.h"
 #include "core/latent/fits.h"
@@ -159,7 +160,16 @@ std::unique_ptr<Task> derived(const Context& context, const Settings& settings, 
 ModelState probe(const Context&, const Settings&, Models) { return {}; }
 
 ModelState takeReference(const Context& context, const Settings& settings, Models models) {
-  return referenceOf(context, onlyModel(models), settings.flag("whiten"), settings.flag("rotates"));
+  const ModelState& model = onlyModel(models);
+  if (settings.flag("takesOver")) return referenceHeldBy(model, settings.flag("rotates"));
+  return referenceOf(context, model, settings.flag("whiten"), settings.flag("rotates"));
+}
+
+ModelState copyModel(const Context&, const Settings&, Models models) { return onlyModel(models); }
+
+ModelState reorderColumns(const Context& context, const Settings& settings, Models models) {
+  const Vector& order = settings.vector("order");
+  return withColumnsInOrder(context, onlyModel(models), {order.begin(), order.end()});
 }
 
 ModelState alignModel(const Context& context, const Settings& settings, Models models) {
@@ -204,6 +214,8 @@ Maker makerOf(const Settings& settings) {
                                             {"latentSelection", latentSelection},
                                             {"tippingTextbook", latentFit<makeTextbookFit>},
                                             {"reference", derived<takeReference>},
+                                            {"copy", derived<copyModel>},
+                                            {"reorder", derived<reorderColumns>},
                                             {"align", derived<alignModel>},
                                             {"truncate", derived<truncateModel>},
                                             {"linearWithoutRows", derived<dropLinearRows>},

@@ -1,6 +1,7 @@
 // The workers as one fit sees them: it gives them rounds of jobs.
 import type { Call, Progress, Steps } from "../engine/call";
 import type { Configuration } from "../estimators/family";
+import type { ColumnMeaning } from "../input/view";
 import type { GapRemedy } from "../io/gaps";
 import { hasOpenColumns } from "../io/join";
 import type { DistributedProgress, Shard } from "./options";
@@ -18,7 +19,7 @@ export class Cluster {
     readonly configuration: Configuration,
     private readonly session: RedisSession,
     private shards: Shard[],
-    reading: Pick<ClusterPlan, "readOptions" | "columns" | "gaps">,
+    reading: Pick<ClusterPlan, "readOptions" | "gaps">,
   ) {
     // Options that are arrays reach the workers only through each pass's request.
     const { device, threads, copy, featureNames, ...options } =
@@ -30,24 +31,25 @@ export class Cluster {
    * Lists the folders among the shards, and settles which columns every shard must have: the model's if it names them, or else the first shard's, or all
    * the shards' where each has only some.
    */
-  *agreeOnColumns(): Steps<Columns> {
+  *agreeOnColumns({ names, absent }: ColumnMeaning): Steps<Columns> {
     const plan = this.#plan;
     if (this.shards.some((shard) => typeof shard === "string")) {
       const listed = String(yield* this.onOneWorker("list"));
       plan.hasParts = listed !== JSON.stringify(this.shards);
       this.shards = JSON.parse(listed);
     }
-    if (plan.columns) return plan.columns;
-    const names = this.configuration.options.featureNames;
-    const columns: Columns = names
-      ? { count: names.length, names }
-      : JSON.parse(String(yield* this.onOneWorker("describe")));
+    plan.usualAbsent = absent;
+    const named: Columns | undefined = names && { count: names.length, names };
+    plan.columns = named;
+    const first: Columns = JSON.parse(String(yield* this.onOneWorker("describe")));
+    const columns = named ? { ...named, absent: first.absent } : first;
+    plan.usualAbsent = first.absent;
     const isOpen = hasOpenColumns(columns) && !plan.readOptions.columns;
     plan.columns = isOpen ? undefined : columns;
     if (this.shards.length > 1 && (isOpen || plan.readOptions.triplets)) {
       const leaves = this.shards.map((shard) => ({ step: "shard", shard }) as const);
       const all = surveyedColumns(yield* this.session.run({ plan: { ...plan, isSurvey: true }, leaves }));
-      plan.columns ??= { count: all.length, names: all, sparse: columns.sparse };
+      plan.columns ??= { count: all.length, names: all, sparse: columns.sparse, absent: first.absent };
     }
     plan.columns ??= columns;
     return plan.columns;

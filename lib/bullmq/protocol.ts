@@ -1,5 +1,6 @@
 // What a fit and its workers say to each other.
 import { invalidInput, type MessageParts, message, option, PcaError } from "../errors";
+import type { Absent } from "../input/matrix";
 import type { GapRemedy } from "../io/gaps";
 import type { ReadOptions } from "../io/options";
 import type { SparseForm } from "../io/table";
@@ -16,6 +17,8 @@ export interface Columns {
   from?: Shard;
   /** Of the first shard, if it was described. */
   sparse?: SparseForm;
+  /** What the first shard says, or else the model. */
+  absent?: Absent;
 }
 
 /** What all the jobs of a flow share. It is stored once, not in each job. */
@@ -25,6 +28,8 @@ export interface ClusterPlan {
   /** The estimator's, without those that belong to one machine. */
   options: object;
   readOptions: ReadOptions;
+  /** For a sparse shard that does not say. */
+  usualAbsent?: Absent;
   /** Unknown until a shard has been described. */
   columns?: Columns;
   /** Whether some shards are the parts of folders, which may have no rows. */

@@ -6,6 +6,7 @@ import { invalidInput, PcaError, show } from "../errors";
 import { familyOf } from "../estimators/registry";
 import type { MatrixView } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
+import type { ColumnMeaning } from "../input/view";
 import { openForModel } from "../io/checked";
 import { allowingGaps, GapMender } from "../io/gaps";
 import type { Rows } from "../io/rows";
@@ -35,7 +36,14 @@ export class ShardReader {
     const { root } = this.from;
     const open = (): unknown => (root ? this.#matrices(root, shard) : this.#load(shard));
     try {
-      return yield* use({ reopens: false, open, names: this.plan.columns?.names });
+      const { kind, options, columns, usualAbsent } = this.plan;
+      const { asksForAbsent } = familyOf(kind).configure(options);
+      return yield* use({
+        reopens: false,
+        open,
+        asksForAbsent,
+        meaning: { names: columns?.names, absent: usualAbsent },
+      });
     } catch (error) {
       const name = `${shardName(shard)}: `;
       if (!(error instanceof PcaError)) {
@@ -64,13 +72,13 @@ export class ShardReader {
   }
 
   /** Reads a shard from its start, for as long as `wantsMore` says so. */
-  peek(shard: Shard, wantsMore: (matrix: MatrixView) => boolean): Steps<void> {
+  peek(shard: Shard, wantsMore: (matrix: MatrixView, meaning: ColumnMeaning) => boolean): Steps<void> {
     const { call } = this;
     return this.read(shard, function* (input) {
       const pass = new SourcePass(input, call);
       try {
         let matrix = yield* pass.next();
-        while (matrix && wantsMore(matrix)) {
+        while (matrix && wantsMore(matrix, pass.meaning)) {
           yield* call.yieldToEventLoop();
           matrix = yield* pass.next();
         }
@@ -108,14 +116,14 @@ export class ShardReader {
 
   /** The columns of the first shard that has rows. */
   *describe(shards: Shard[]): Steps<Columns> {
-    let count: number | undefined;
+    let columns: Columns | undefined;
     for (const shard of shards) {
-      yield* this.peek(shard, ({ cols }) => {
+      yield* this.peek(shard, ({ cols }, { names, absent }) => {
         if (cols === 0) throw invalidInput("it has 0 columns, but needs at least 1.");
-        count = cols;
+        columns = { count: cols, names, absent, ...this.#described, from: shard };
         return false;
       });
-      if (count) return { count, ...this.#described, from: shard };
+      if (columns) return columns;
     }
     throw noRows();
   }
@@ -132,11 +140,12 @@ export class ShardReader {
   }
 
   #readingOf(shard: Shard): Reading {
-    const { columns, readOptions } = this.plan;
+    const { columns, readOptions, usualAbsent } = this.plan;
     const name = shardName(shard);
     return {
       name,
       options: readOptions,
+      usualAbsent,
       notify: (remark) => void this.notices.push({ shard: name, remark }),
       expected:
         columns && columns.from !== shard

@@ -1,9 +1,8 @@
 // The pass ahead of a fit on long tables or libsvm files, each of which names only the columns that it has entries for.
 import { hash } from "node:crypto";
 import type { Steps } from "../engine/call";
-import { invalidInput, message, option } from "../errors";
+import { invalidInput, message, option, quote } from "../errors";
 import { sortIds } from "../io/ids";
-import { quote } from "../io/table";
 import { type ShardSummary, toBytes, toDoubles } from "./protocol";
 import type { ShardWorker, WorkerContext } from "./shard-worker";
 

@@ -1,16 +1,16 @@
 // What the commands share that stream a file through a saved model.
 import type { Command } from "commander";
-import { usageError } from "../errors";
+import { type Message, message, quoteAll, usageError } from "../errors";
 import type { AnyEstimator } from "../estimators/registry";
 import type { Matrix } from "../input/matrix";
 import { checkAbsent } from "../io/checked";
 import { allowingGaps, describeMending, GapMender, type LabelledRows } from "../io/gaps";
+import { type ReadOptions, suggest } from "../io/options";
 import { isSparse, type Rows, sliceRows } from "../io/rows";
 import type { OpenTable } from "../io/table";
-import { quoteAll, rowsPerChunk } from "../io/table";
+import { rowsPerChunk } from "../io/table";
 import type { LoadOptions } from "../model-file/load";
 import { count, plural } from "../report/format";
-import { absentOf, doubtAboutAbsent } from "./absent";
 import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "./flags";
 import { displayName, loadModel, openChecked } from "./inputs";
 import { type OnMissingFlag, remedyForNewRows } from "./on-missing";
@@ -49,6 +49,19 @@ function* inPieces({ matrix, labels }: LabelledRows, resultCols: number): Genera
   }
 }
 
+/** What the user should know of how a sparse file is read for this model, if anything. */
+function doubtAboutAbsent(
+  { absent: fitted, family }: AnyEstimator,
+  { absent }: ReadOptions,
+): Message | undefined {
+  if (!fitted && !absent && family.cells.allowsMissing) {
+    return message`the model does not say what an absent cell is, so it is taken for 0. If it is unknown, \
+use ${suggest("absent", "missing")}.`;
+  }
+  if (!fitted || !absent || fitted === absent) return undefined;
+  return message`read with ${suggest("absent", absent)}, though the model was fitted with ${suggest("absent", fitted)}.`;
+}
+
 /** Makes `command` one that streams a file through a saved model and into another file. */
 export function applyModel(
   command: Command,
@@ -82,7 +95,7 @@ export function applyModel(
         cells,
         expected,
         keepsLabels: true,
-        usualAbsent: absentOf(model),
+        usualAbsent: model.absent,
       });
       const doubt = table.sparse && doubtAboutAbsent(model, options);
       if (doubt) terminal.notify(doubt, displayName(path));

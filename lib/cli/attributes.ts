@@ -3,7 +3,16 @@ import { factsOf } from "../report";
 import { percent, plural } from "../report/format";
 import { servingAttributes } from "../report/serving";
 
-const COMMON = ["kind", "nComponents", "nFeaturesIn", "nSamplesSeen", "featureNames", "device", "components"];
+const COMMON = [
+  "kind",
+  "nComponents",
+  "nFeaturesIn",
+  "nSamplesSeen",
+  "featureNames",
+  "absent",
+  "device",
+  "components",
+];
 
 /** The fitted attributes under their API names, as one line of JSON. */
 export function attributesJson(model: AnyEstimator, more: object = {}): string {

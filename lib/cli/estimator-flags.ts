@@ -51,17 +51,12 @@ export function addEstimatorFlags(command: Command): Command {
   return addDeviceFlags(command);
 }
 
-/** The options that the user set for this kind of model, and those of the `defaults` that it has a flag for. */
-export function estimatorOptions(
-  command: Command,
-  model: string,
-  defaults: Record<string, unknown> = {},
-): Record<string, unknown> {
+/** The options that the user set for this kind of model. */
+export function estimatorOptions(command: Command, model: string): Record<string, unknown> {
   const { device, threads } = command.opts<EstimatorFlags>();
   const options: Record<string, unknown> = {};
   for (const { option, kinds } of OPTIONS) {
     const name = option.attributeName();
-    if (name in defaults && kinds.includes(model)) options[name] = defaults[name];
     if (command.getOptionValueSource(name) !== "cli") continue;
     if (!kinds.includes(model))
       throw usageError(`${option.long} is for --model ${kinds.join(" or ")}, not ${model}.`);

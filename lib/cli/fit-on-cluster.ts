@@ -20,10 +20,10 @@ function status({ done, total, unit }: DistributedProgress): string {
 }
 
 export async function fitOnCluster(
-  create: (featureNames?: readonly string[]) => Promise<AnyEstimator>,
+  model: AnyEstimator,
   { paths, redis, readOptions, onMissing, terminal, signal }: ClusterFit,
-): Promise<{ model: AnyEstimator; isSparse: boolean }> {
-  const { DistributedFit } = await import("../bullmq/fit.js");
+): Promise<void> {
+  const { fitOnWorkers } = await import("../bullmq/fit.js");
   const options = {
     connection: redis,
     readOptions,
@@ -32,13 +32,8 @@ export async function fitOnCluster(
     onProgress: (progress: DistributedProgress) =>
       terminal.progress(progress.shards.done / progress.shards.total, status(progress)),
   };
-  const fit = new DistributedFit(paths, options, { spell: terminal.spell, onMissing });
   try {
-    const { names, sparse } = await fit.columns(await create());
-    const model = await create(names);
-    await fit.fit(model);
-    // No shard is described to a model that has its names already, so only the options tell.
-    return { model, isSparse: (sparse ?? readOptions.absent ?? readOptions.triplets) !== undefined };
+    await fitOnWorkers(model, paths, options, { spell: terminal.spell, onMissing });
   } finally {
     terminal.clearProgress();
   }

@@ -4,6 +4,7 @@ import { invalidInput, show } from "../errors";
 import { EntryList } from "../input/entry-list";
 import type { FloatArray, Matrix } from "../input/matrix";
 import { isFloatArray, type MatrixView, sparsityOf, viewMatrix, viewRow } from "../input/matrix-view";
+import type { ColumnMeaning } from "../input/view";
 import { addon } from "../native/addon";
 import type { Entries } from "../native/arrays";
 import { allocateFloats } from "../native/resources";
@@ -58,12 +59,13 @@ function readerOf<Method extends string>(
   return reader;
 }
 
-const namesOfInput = ({ featureNames }: CommonOptions, method: string): readonly string[] | undefined =>
-  method === "inverseTransform" ? undefined : featureNames;
+/** Scores have no named columns. */
+const meaningOfInput = (model: ModelState, method: string): ColumnMeaning =>
+  method === "inverseTransform" ? {} : model.meaning;
 
 /** The input of a method that applies a model. */
-export function viewInput(options: CommonOptions, method: string, X: unknown): MatrixView {
-  return viewMatrix(X, { firstRow: 0, names: namesOfInput(options, method) });
+export function viewInput(model: ModelState, method: string, X: unknown): MatrixView {
+  return viewMatrix(X, { firstRow: 0, ...meaningOfInput(model, method) });
 }
 
 export function* applyModel<Method extends string>(
@@ -75,7 +77,7 @@ export function* applyModel<Method extends string>(
   rowsBefore = 0,
 ): Steps<Matrix[]> {
   const { options } = applier;
-  const names = namesOfInput(options, method);
+  const { names } = meaningOfInput(model, method);
   const matrix = input();
   const { rows } = matrix;
   const reader = readerOf(applier, model, method);
@@ -127,11 +129,11 @@ export function transformRow(
   row: unknown,
   out?: FloatArray,
 ): FloatArray {
-  const names = applier.options.featureNames;
+  const { names } = model.meaning;
   const reader = readerOf(applier, model, "transform");
   const [k] = reader.outputCols;
   const view =
-    isFloatArray(row) && row.length === reader.cols ? undefined : checkedRow(row, reader.cols, names);
+    isFloatArray(row) && row.length === reader.cols ? undefined : checkedRow(row, reader.cols, model.meaning);
   if (out !== undefined && !(isFloatArray(out) && out.length === k)) {
     throw invalidInput(`out must be a Float64Array or Float32Array of length ${k}, but is ${show(out)}.`);
   }
@@ -141,8 +143,8 @@ export function transformRow(
   return scores;
 }
 
-function checkedRow(row: unknown, cols: number, names?: readonly string[]): MatrixView {
-  const view = viewRow(row, cols, { firstRow: 0, names });
+function checkedRow(row: unknown, cols: number, meaning: ColumnMeaning): MatrixView {
+  const view = viewRow(row, cols, { firstRow: 0, ...meaning });
   if (view?.rows === 1 && view.cols === cols) return view;
   const found = view?.rows === 1 ? `has ${view.cols} values` : `is ${show(row)}`;
   throw invalidInput(`The row ${found}, but the model takes a flat row of ${cols}.`);

@@ -10,6 +10,7 @@ export interface ScoreTerms {
   whiten: boolean;
   scale: boolean;
   center: boolean;
+  normalize: boolean;
   /** Whether they are in the units of logits. */
   ofBinaryCells: boolean;
 }

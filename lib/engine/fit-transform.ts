@@ -1,7 +1,7 @@
 // A fit, and then the scores of its own rows.
 import type { Matrix } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
-import { matrixSource } from "../input/source";
+import type { DataSource } from "../input/source";
 import { addon, type Snapshot, unwrap } from "../native/addon";
 import { type Applier, allocateResults, applyModel } from "./apply";
 import type { Call, Steps } from "./call";
@@ -25,8 +25,9 @@ export function* transformFittedRows(
 export function* fitAndTransform(
   call: Call,
   estimator: Fitter & Layout & Applier<never>,
-  matrix: MatrixView,
+  input: DataSource,
 ): Steps<{ model: ModelState; scores: Matrix }> {
+  const matrix = input.matrix as MatrixView;
   let scores: Matrix | undefined;
   function* transformKeptRows(job: Job, snapshot: Snapshot): Steps<void> {
     const { spec } = estimator.planApply("transform", snapshot.shapes().components.rows, matrix.cols);
@@ -34,9 +35,9 @@ export function* fitAndTransform(
     yield* job.transformKeptRows(spec, snapshot, scores);
   }
 
-  const fitted = yield* runFit(call, estimator, matrixSource(matrix), false, undefined, transformKeptRows);
-  const { snapshot, device } = fitted as NonNullable<typeof fitted>;
-  const model = new ModelState(snapshot, device, estimator);
+  const fitted = yield* runFit(call, estimator, input, false, undefined, transformKeptRows);
+  const { snapshot, device, meaning } = fitted as NonNullable<typeof fitted>;
+  const model = new ModelState(snapshot, device, estimator, meaning);
   try {
     scores ??= yield* transformFittedRows(call, estimator, model, matrix);
     return { model: model.retain(), scores };

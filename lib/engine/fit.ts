@@ -3,6 +3,7 @@ import { invalidInput } from "../errors";
 import type { Matrix } from "../input/matrix";
 import { type MatrixView, sparsityOf } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
+import type { ColumnMeaning } from "../input/view";
 import { readTensor, type Snapshot } from "../native/addon";
 import type { Effort, Sparsity } from "../native/cuda-cost";
 import type { FitSpec } from "../native/tasks";
@@ -102,10 +103,9 @@ export function* runFit(
   partial: boolean,
   prior?: ModelState,
   withKeptRows?: WithKeptRows,
-): Steps<Pick<ModelState, "snapshot" | "device"> | undefined> {
+): Steps<Pick<ModelState, "snapshot" | "device" | "meaning"> | undefined> {
   const { options } = fitter;
-  const names = options.featureNames;
-  let pass = new SourcePass(input, call, names);
+  let pass = new SourcePass(input, call);
   let job: Job | undefined;
   try {
     let matrix = yield* pass.next();
@@ -113,6 +113,7 @@ export function* runFit(
       if (partial && !input.matrix) return undefined;
       throw invalidInput(`The data has 0 rows, but needs at least ${partial ? 1 : 2}.`);
     }
+    const { names } = pass.meaning;
     checkColumns(matrix, names, prior);
     const { cols } = matrix;
     const shape = { cols, rows: input.matrix?.rows, sparse: sparsityOf(matrix) };
@@ -146,13 +147,17 @@ export function* runFit(
       yield* feeder.finish();
       if (!partial) fitter.checkRows(pass.rows, cols);
       if (yield* iterate(call, job, plan.maxIterations)) break;
-      pass = new SourcePass(input, call, names);
+      pass = new SourcePass(input, call, pass.meaning);
       matrix = yield* pass.next();
       if (matrix && matrix.cols !== cols) throw sourceChanged(`${cols} columns`, matrix.cols);
     }
     if (!input.matrix && job.device === "cpu") countStream(options, { ...plan, ...shape, rows: pass.rows });
     input.release?.();
-    return { snapshot: yield* finish(job, keepsRows ? withKeptRows : undefined), device: job.device };
+    return {
+      snapshot: yield* finish(job, keepsRows ? withKeptRows : undefined),
+      device: job.device,
+      meaning: pass.meaning,
+    };
   } finally {
     pass.close();
     if (job) yield* job.close(true);
@@ -168,7 +173,7 @@ export function* fitModel(
   prior?: ModelState,
 ): Steps<ModelState | undefined> {
   const result = yield* runFit(call, fitter, input, partial, prior);
-  return result && new ModelState(result.snapshot, result.device, fitter);
+  return result && new ModelState(result.snapshot, result.device, fitter, result.meaning);
 }
 
 /** Copies of the named tensors of a task's result, which is released at once. */
@@ -188,14 +193,19 @@ export function* fitTensors(
 }
 
 /** The model of all the rows that `models` have seen. */
-export function* mergeModels(call: Call, fitter: Fitter & Layout, models: ModelState[]): Steps<ModelState> {
+export function* mergeModels(
+  call: Call,
+  fitter: Fitter & Layout,
+  models: ModelState[],
+  meaning?: ColumnMeaning,
+): Steps<ModelState> {
   const { cols } = models[0];
   const plan = fitter.plan({ cols, rows: 0, reopens: false, partial: true });
   const snapshots = models.map((model) => model.snapshot);
   const job = yield* startJob(call, fitter.options, { ...plan, cols, rows: 0, models: snapshots });
   try {
     yield* job.advance();
-    return new ModelState(yield* job.finish(), job.device, fitter);
+    return new ModelState(yield* job.finish(), job.device, fitter, meaning);
   } finally {
     yield* job.close(true);
   }

@@ -1,5 +1,6 @@
 // One finished update: an immutable native snapshot, shared by the calls that began on it.
 import type { Matrix } from "../input/matrix";
+import type { ColumnMeaning } from "../input/view";
 import { addon, readTensor, type Snapshot, type Tensors, unwrap } from "../native/addon";
 import { type Layout, type Stage, stageOf } from "./layout";
 import type { Reader } from "./reader";
@@ -19,7 +20,9 @@ export class ModelState {
   constructor(
     readonly snapshot: Snapshot,
     readonly device: "cpu" | "cuda",
-    layout: Layout,
+    /** The configuration that it is read, saved and updated under. */
+    public layout: Layout,
+    public meaning: ColumnMeaning = {},
   ) {
     this.shapes = snapshot.shapes();
     this.nSamplesSeen = this.has("nSamplesSeen") ? this.scalar("nSamplesSeen") : 0;

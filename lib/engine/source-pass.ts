@@ -1,7 +1,9 @@
 // A fit's source, read as one matrix after another.
-import { invalidInput, type PcaError, show } from "../errors";
+import { invalidInput, message, option, type PcaError, show } from "../errors";
+import { realNames } from "../input/columns";
 import { isMatrixLike, type MatrixView, viewItem } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
+import type { ColumnMeaning } from "../input/view";
 import type { Call, Steps } from "./call";
 
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
@@ -19,12 +21,16 @@ export class SourcePass {
   cols: number | undefined;
   #iterator: Iterator<unknown> | AsyncIterator<unknown> | undefined;
   #ended = false;
+  #hasEntries = false;
+  /** Those of the last item, if they were no real names. */
+  #unnamed: unknown;
 
   constructor(
     private readonly input: DataSource,
     /** The one that pulls the next item. */
     public call: Call,
-    private readonly names = input.names,
+    /** Gains what the items say. */
+    public meaning: ColumnMeaning = input.meaning,
   ) {}
 
   /** The next matrix that has rows. */
@@ -47,7 +53,8 @@ export class SourcePass {
     const step = (isThenable(pulled) ? yield* this.call.waitFor(pulled) : pulled) as IteratorResult<unknown>;
     this.#ended = step.done === true;
     if (this.#ended) return undefined;
-    const matrix = this.input.matrix ?? viewItem(step.value, { firstRow: this.rows, names: this.names });
+    const matrix = this.input.matrix ?? viewItem(step.value, { firstRow: this.rows, ...this.meaning });
+    if (matrix.rows > 0) this.#learn(step.value as object, matrix);
     return { given: step.value, matrix: matrix.rows > 0 ? this.#admit(matrix) : matrix };
   }
 
@@ -57,6 +64,22 @@ export class SourcePass {
     this.#ended = true;
     // Not awaited: a stalled generator would not answer. The error that ended the pass is the one to report.
     (async () => this.#iterator?.return?.())().catch(() => {});
+  }
+
+  #learn({ columns, absent }: { columns?: unknown; absent?: unknown }, { cols, sparse }: MatrixView): void {
+    if (!this.meaning.names && columns !== this.#unnamed) {
+      this.meaning = { ...this.meaning, names: realNames(columns, cols) };
+      this.#unnamed = columns;
+    }
+    if (!sparse || this.#hasEntries) return;
+    if (this.input.asksForAbsent && absent === undefined && !this.meaning.absent) {
+      throw invalidInput(
+        message`Say what a cell with no entry is: ${option("absent", "missing")} if it is unknown, as a film that was not \
+rated is, or ${option("absent", "zero")} if it is a 0, as a word that a text lacks is.`,
+      );
+    }
+    this.#hasEntries = true;
+    this.meaning = { ...this.meaning, absent: sparse.absent };
   }
 
   #admit(matrix: MatrixView): MatrixView {

@@ -17,20 +17,18 @@ export interface StreamJob {
   /** These two may throw. The stream takes over the hold on the model. */
   input(): DataSource;
   model(): ModelState;
-  /** The features that the items are matched to. */
-  names: readonly string[] | undefined;
   transform(call: Call, matrix: MatrixView, rowsBefore: number): Steps<Matrix[]>;
 }
 
 /** Each item is a call of its own, so nothing runs, or holds the estimator, while the consumer is busy. */
 export async function* transformItems<Labels>(
-  { queue, input, model, names, transform }: StreamJob,
+  { queue, input, model, transform }: StreamJob,
   options: CallOptions | undefined,
 ): AsyncGenerator<LabelledScores<Labels>, void> {
   const held = model();
   let pass: SourcePass | undefined;
   function* next(call: Call): Steps<LabelledScores<Labels> | undefined> {
-    pass ??= new SourcePass(input(), call, names);
+    pass ??= new SourcePass(input(), call);
     pass.call = call;
     const before = pass.rows;
     const item = yield* pass.nextItem();

@@ -24,6 +24,10 @@ export class UpdateQueue {
     return this.#model;
   }
 
+  get hasPending(): boolean {
+    return this.#pending.size > 0;
+  }
+
   throwIfDisposed(): void {
     if (this.#disposed) throw disposedError();
   }

@@ -1,10 +1,11 @@
 // `diagnose`, for the estimators of real-valued rows.
 import { applyModel, viewInput } from "../engine/apply";
 import { controlLimits, requireFiniteLimits, USUAL_ALPHA } from "../engine/control-limits";
+import type { ModelState } from "../engine/model-state";
 import type { FloatArray } from "../input/matrix";
 import { parseOptions, type Rules, rule, withDefault } from "../options/rules";
 import { type Read, settleNow } from "./calls";
-import type { Configuration } from "./family";
+import { type Configuration, configurationOf } from "./family";
 
 export interface DiagnoseOptions {
   /** The chance that a clean row exceeds each limit. Defaults to 0.01. */
@@ -29,10 +30,11 @@ const rules: Rules<Required<DiagnoseOptions>> = {
   ),
 };
 
-export function diagnosing(configuration: Configuration, X: unknown, given: unknown): Read<Diagnosis> {
+export function diagnosing(model: ModelState, X: unknown, given: unknown): Read<Diagnosis> {
+  const configuration = configurationOf(model);
   const options = settleNow(() => parseOptions("diagnose", rules, given));
-  const input = settleNow(() => viewInput(configuration.options, "diagnose", X));
-  return function* (call, model) {
+  const input = settleNow(() => viewInput(model, "diagnose", X));
+  return function* (call) {
     const limits = yield* controlLimits(call, configuration, model, options().alpha);
     requireFiniteLimits(limits);
     const [t2, q, worst] = yield* applyModel(

@@ -11,6 +11,7 @@ import { type LabelledScores, transformItems } from "../engine/transform-stream"
 import { type Change, UpdateQueue } from "../engine/update-queue";
 import { invalidInput, PcaError, render, show } from "../errors";
 import type {
+  Absent,
   FloatArray,
   Matrix,
   MatrixLike,
@@ -20,21 +21,26 @@ import type {
   SyncSource,
   Tensor,
 } from "../input/matrix";
-import { viewMatrix } from "../input/matrix-view";
-import { type DataSource, matrixSource, toDataSource } from "../input/source";
+import type { MatrixView } from "../input/matrix-view";
+import { type DataSource, matrixSource, toDataSource, withMeaning } from "../input/source";
+import type { ColumnMeaning } from "../input/view";
 import { type LoadOptions, loadOneOf, type ModelFile } from "../model-file/load";
 import { type SaveOptions, saveToBuffer, saveToFile } from "../model-file/save";
 import { describeShortfall } from "../model-file/schema";
-import { releaseCardUser } from "../native/cuda-users";
 import type { CommonMethod } from "../native/tasks";
 import { parseOptions } from "../options/rules";
-import { Aligner, type AlignOptions, alignRules, checkAlignable, type Drift, driftOf } from "./alignment";
+import { Aligner, type AlignOptions, alignRules, type Drift, driftOf } from "./alignment";
 import { type Read, settleNow, type Update } from "./calls";
-import { type Configuration, checkResumable, type FitWarning, type ModelFamily } from "./family";
+import {
+  type Configuration,
+  checkResumable,
+  configurationOf,
+  type FitWarning,
+  type ModelFamily,
+} from "./family";
 
-export abstract class Estimator<Method extends string = never> {
+export abstract class Estimator<Method extends string = never, Options = unknown> {
   readonly #family: ModelFamily<Estimator, Method>;
-  readonly #configuration: Configuration<Method>;
   readonly #queue = new UpdateQueue();
   readonly #aligner: Aligner;
   #reads: ReadQueue | undefined;
@@ -43,8 +49,11 @@ export abstract class Estimator<Method extends string = never> {
 
   protected constructor(family: ModelFamily<Estimator, Method>, options: unknown) {
     this.#family = family;
-    this.#configuration = family.configure(options);
-    this.#aligner = new Aligner(this.#configuration, family.configure);
+    const configuration = family.configure(options);
+    const given = Object.keys(configuration.options).filter(
+      (name) => Reflect.get(options ?? {}, name) !== undefined,
+    );
+    this.#aligner = new Aligner(family, configuration, given);
   }
 
   /** @internal A new estimator that starts with `model`, and takes over the caller's hold on it. */
@@ -55,7 +64,7 @@ export abstract class Estimator<Method extends string = never> {
     metadata?: unknown,
   ): Instance {
     const estimator = family.create(options);
-    estimator.#queue.replace(model);
+    estimator.#queue.replace(estimator.#aligner.adopt(model, estimator.configuration));
     estimator.#metadata = metadata;
     return estimator;
   }
@@ -69,7 +78,19 @@ export abstract class Estimator<Method extends string = never> {
 
   /** @internal */
   get configuration(): Configuration {
-    return this.#configuration;
+    return this.#aligner.configurationFor(this.#queue.model);
+  }
+
+  /** @internal */
+  get hasPendingUpdates(): boolean {
+    return this.#queue.hasPending;
+  }
+
+  /** The options in force, with their defaults filled in. */
+  get options(): Readonly<Options> {
+    const { featureNames, ...options } = this.#aligner.configurationInForce(this.#queue.model).options;
+    const entries = Object.entries({ ...structuredClone(options), featureNames: this.featureNames });
+    return Object.freeze(Object.fromEntries(entries.filter(([, value]) => value !== undefined))) as Options;
   }
 
   get isFitted(): boolean {
@@ -80,8 +101,14 @@ export abstract class Estimator<Method extends string = never> {
     return this.#queue.model?.nSamplesSeen ?? 0;
   }
 
+  /** The option, or else the `columns` of the data. */
   get featureNames(): readonly string[] | undefined {
-    return this.#configuration.options.featureNames;
+    return this.#aligner.meaningFor(this.#queue.model, true).names;
+  }
+
+  /** What a cell with no entry was in the sparse data of the fit, and so is in a sparse matrix that does not say. */
+  get absent(): Absent | undefined {
+    return this.#aligner.meaningFor(this.#queue.model, true).absent;
   }
 
   /** The `metadata` in the file that this was loaded from. */
@@ -115,20 +142,18 @@ export abstract class Estimator<Method extends string = never> {
 
   /**
    * From now on, through every update and save, scores come in the coordinates that `reference` has now. It may be this
-   * estimator. `null` ends the alignment.
+   * estimator. Options that were not given become the reference's. `null` ends the alignment.
    */
   async alignTo(reference: Estimator | null, options?: AlignOptions, call?: CallOptions): Promise<this> {
-    const rotates = parseOptions("alignTo", alignRules, options).mode === "rotate";
+    const { mode, rebase } = parseOptions("alignTo", alignRules, options);
+    const how = { mode, rebase: rebase || reference === (this as Estimator) };
     const aligner = this.#aligner;
     if (reference === null) {
-      await this.#queue.update(call, (running, current) =>
-        aligner.alignTo(running, current, undefined, rotates),
-      );
+      await this.#queue.update(call, (running, current) => aligner.alignTo(running, current, undefined, how));
       return this;
     }
     if (!(reference instanceof Estimator))
       throw invalidInput(`alignTo takes an estimator or null, but got ${show(reference)}.`);
-    checkAlignable(this.#configuration, reference.#configuration);
     return this.withCheckpointOf(reference, (checkpoint) =>
       this.#queue.update(call, function* (running, current) {
         const theirs = yield* running.waitFor(checkpoint);
@@ -137,9 +162,20 @@ export abstract class Estimator<Method extends string = never> {
             "ERR_NOT_FITTED",
             "The reference has not been fitted, so it has no coordinates to keep.",
           );
-        return yield* aligner.alignTo(running, current, theirs, rotates);
+        return yield* aligner.alignTo(running, current, theirs, how);
       }),
     );
+  }
+
+  /** An independent estimator with the same options, and the model of the last finished update. */
+  clone(): this {
+    this.#queue.throwIfDisposed();
+    const { options } = this.configuration;
+    const given = Object.fromEntries(this.#aligner.given.map((name) => [name, Reflect.get(options, name)]));
+    const copy = this.#family.create(given);
+    copy.#queue.replace(copy.#aligner.copyFrom(this.#aligner, this.#queue.model));
+    copy.#metadata = structuredClone(this.#metadata);
+    return copy as this;
   }
 
   /** Fits afresh. Until it finishes, other methods use the model as it was. */
@@ -155,7 +191,7 @@ export abstract class Estimator<Method extends string = never> {
 
   /** Goes on from the current model, with each of the source's items as one batch. */
   async partialFit(source: Source, call?: CallOptions): Promise<this> {
-    await this.#queue.update(call, this.#fitting(source, true, this.#configuration.options.copy));
+    await this.#queue.update(call, this.#fitting(source, true, this.configuration.options.copy));
     return this;
   }
 
@@ -189,21 +225,19 @@ export abstract class Estimator<Method extends string = never> {
     source: Source,
     call?: CallOptions,
   ): AsyncGenerator<LabelledScores<Labels>, void> {
-    const names = this.featureNames;
-    const input = settleNow(() => toDataSource(source, names));
     // If the stream is never read, garbage collection frees it.
     const held = settleNow(() => this.fitted().retain());
+    const input = settleNow(() => toDataSource(source, this.#queue.model?.meaning ?? {}));
     return transformItems(
       {
         queue: this.#queue,
-        names,
         input,
         model: held,
         transform: (running, matrix, rowsBefore) =>
           this.#reading(
             running,
-            (_, model) =>
-              applyModel(running, this.#configuration, model, "transform", () => matrix, rowsBefore),
+            (model) => () =>
+              applyModel(running, configurationOf(model), model, "transform", () => matrix, rowsBefore),
             held(),
           ),
       },
@@ -225,24 +259,24 @@ export abstract class Estimator<Method extends string = never> {
   transformRow<Out extends FloatArray>(row: Row | Tensor | SparseRow, out: Out): Out;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray {
-    return transformRow(this.#configuration, this.fitted(), row, out);
+    const model = this.fitted();
+    return transformRow(configurationOf(model), model, row, out);
   }
 
   /** Writes the model as it is after every update called so far. The file is replaced atomically and durably. */
   async save(path: string | URL, options?: SaveOptions): Promise<void> {
-    await saveToFile({ schema: this.#configuration, queue: this.#queue }, path, options);
+    await saveToFile(this.#queue, path, options);
   }
 
   /** The bytes that `save` would write. */
   async toBuffer(options?: SaveOptions): Promise<Buffer> {
-    return saveToBuffer({ schema: this.#configuration, queue: this.#queue }, options);
+    return saveToBuffer(this.#queue, options);
   }
 
   /** Frees the model's memory now, and rejects pending calls with ERR_DISPOSED. */
   dispose(): void {
     this.#queue.dispose();
     this.#aligner.dispose();
-    releaseCardUser(this.#configuration.options);
   }
 
   [Symbol.dispose](): void {
@@ -254,13 +288,13 @@ export abstract class Estimator<Method extends string = never> {
     this.#queue.throwIfDisposed();
     const { model } = this.#queue;
     if (model?.stage.isFitted) return model;
-    const state = model ? describeShortfall(this.#configuration, model) : "has not been fitted";
+    const state = model ? describeShortfall(this.configuration, model) : "has not been fitted";
     throw new PcaError("ERR_NOT_FITTED", `This estimator ${state}. Await fit() or partialFit() first.`);
   }
 
   /** @internal Queues an update, as `fit` does. */
-  queueUpdate(call: CallOptions | undefined, update: Update): Promise<void> {
-    return this.#queue.update(call, this.#updating(update, false));
+  queueUpdate(call: CallOptions | undefined, update: Update, goesOn = false): Promise<void> {
+    return this.#queue.update(call, this.#updating(update, false, goesOn));
   }
 
   /** @internal Takes the warnings that would otherwise go to the process. */
@@ -291,54 +325,79 @@ export abstract class Estimator<Method extends string = never> {
   }
 
   /** @internal */
-  protected readWith<Result>(call: CallOptions | undefined, read: Read<Result>): Promise<Result> {
+  protected readWith<Result>(
+    call: CallOptions | undefined,
+    read: (model: ModelState) => Read<Result>,
+  ): Promise<Result> {
     return this.#queue.run(call, (running) => this.#reading(running, read));
   }
 
-  *#reading<Result>(call: Call, read: Read<Result>, held?: ModelState): Steps<Result> {
+  *#reading<Result>(call: Call, read: (model: ModelState) => Read<Result>, held?: ModelState): Steps<Result> {
     const model = (held ?? this.fitted()).retain();
     try {
-      if (call.blocking) return yield* read(call, model);
+      const steps = read(model)(call);
+      if (call.blocking) return yield* steps;
       this.#reads ??= new ReadQueue();
-      return yield* this.#reads.inTurn(call, read(call, model));
+      return yield* this.#reads.inTurn(call, steps);
     } finally {
       model.release();
     }
   }
 
-  #applying(method: Method | CommonMethod, X: unknown): Read<Matrix[]> {
-    const input = settleNow(() => viewInput(this.#configuration.options, method, X));
-    return (call, model) => applyModel(call, this.#configuration, model, method, input);
+  #applying(method: Method | CommonMethod, X: unknown): (model: ModelState) => Read<Matrix[]> {
+    return (model) => {
+      const input = settleNow(() => viewInput(model, method, X));
+      return (call) =>
+        applyModel(call, configurationOf(model) as Configuration<Method>, model, method, input);
+    };
   }
 
-  #updating(update: Update, partial: boolean): Change {
-    const [{ warningFor }, warn, aligner] = [this.#configuration, this.#warn, this.#aligner];
+  #updating(update: Update, partial: boolean, goesOn = partial): Change {
+    const [warn, aligner] = [this.#warn, this.#aligner];
     return function* (call, before) {
-      const model = yield* aligner.through(call, before, update);
-      const warning = model && warningFor?.({ model, partial, before });
+      const model = yield* aligner.through(call, before, update, goesOn);
+      const warning = model && configurationOf(model).warningFor?.({ model, partial, before });
       if (warning) warn(warning);
       return model;
     };
   }
 
+  /** The rows are looked at now, by what is certain of the columns, and again in their turn if more is known then. */
+  #input(open: (meaning: ColumnMeaning) => DataSource, goesOn: boolean): Input {
+    const { featureNames } = this.configuration.options;
+    const certain = this.#queue.hasPending
+      ? { names: featureNames, areChosen: featureNames !== undefined }
+      : this.#aligner.meaningFor(this.#queue.model, goesOn);
+    const input = settleNow(() => open(certain));
+    return ({ asksForAbsent }, meaning) => ({ ...withMeaning(input(), meaning), asksForAbsent });
+  }
+
   #fitting(source: unknown, partial: boolean, copyNow = false): Change {
-    const input = settleNow((): DataSource => {
-      const given = toDataSource(source, this.featureNames);
-      return copyNow ? withPrivateCopy(given, threadsFor(this.#configuration.options)) : given;
-    });
-    return this.#updating((call, current, configuration) => {
+    const input = this.#input((meaning) => {
+      const given = toDataSource(source, meaning);
+      return copyNow ? withPrivateCopy(given, threadsFor(this.configuration.options)) : given;
+    }, partial);
+    return this.#updating((call, current, configuration, meaning) => {
       if (partial) checkResumable(configuration, current);
-      return fitModel(call, configuration, input(), partial, partial ? current : undefined);
+      return fitModel(
+        call,
+        configuration,
+        input(configuration, meaning),
+        partial,
+        partial ? current : undefined,
+      );
     }, partial);
   }
 
   #fittingAndTransforming(X: unknown, scores: Matrix[]): Change {
-    const [configuration, aligner] = [this.#configuration, this.#aligner];
-    const matrix = settleNow(() => viewMatrix(X, { firstRow: 0, names: this.featureNames }));
-    const fitting = this.#updating(function* (call, before, fitter) {
+    const aligner = this.#aligner;
+    const input = this.#input((meaning) => matrixSource(X, meaning), false);
+    let source: DataSource;
+    const fitting = this.#updating(function* (call, before, fitter, meaning) {
+      source = input(fitter, meaning);
       // The scores must wait for the alignment, so a card cannot give them from the rows that it kept.
-      if (aligner.isAligned(before)) return yield* fitModel(call, fitter, matrixSource(matrix()), false);
-      const fitted = yield* fitAndTransform(call, fitter, matrix());
+      if (aligner.isAligned(before)) return yield* fitModel(call, fitter, source, false);
+      const fitted = yield* fitAndTransform(call, fitter, source);
       scores.push(fitted.scores);
       return fitted.model;
     }, false);
@@ -346,7 +405,9 @@ export abstract class Estimator<Method extends string = never> {
       const model = (yield* fitting(call, before)) as ModelState;
       try {
         if (scores.length === 0)
-          scores.push(yield* transformFittedRows(call, configuration, model, matrix()));
+          scores.push(
+            yield* transformFittedRows(call, configurationOf(model), model, source.matrix as MatrixView),
+          );
         return model.retain();
       } finally {
         model.release();
@@ -354,6 +415,8 @@ export abstract class Estimator<Method extends string = never> {
     };
   }
 }
+
+type Input = (configuration: Configuration, meaning: ColumnMeaning) => DataSource;
 
 function emitWarning({ code, message }: FitWarning): void {
   process.emitWarning(render(message), { type: "PcaWarning", code });

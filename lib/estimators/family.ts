@@ -56,6 +56,8 @@ export interface Configuration<Method extends string = never>
   readonly needsAllComponents?: boolean;
   /** What else to set when a reference fixes `nComponents`, which these options leave open. */
   readonly withFixedComponents?: object;
+  /** Whether a sparse matrix must say what an absent cell is, as neither meaning is the usual one. */
+  readonly asksForAbsent?: boolean;
   /** The options on which two models must agree to be merged. */
   readonly mergeTerms?: Record<string, unknown>;
   /** The one thing that the user most needs to hear about an update, if there is any. */
@@ -118,6 +120,8 @@ export interface ModelFamily<Instance, Method extends string = never> {
   create(options: object): Instance;
   facts(fitted: Instance): Facts;
 }
+
+export const configurationOf = (model: ModelState): Configuration => model.layout as Configuration;
 
 /** Throws unless fitting can go on from this model, or begin in parts if there is none. */
 export function checkResumable(configuration: Configuration, model?: ModelState): void {

@@ -1,5 +1,6 @@
 // Matches the columns that a matrix names to a model's features.
-import { invalidInput, show } from "../errors";
+import { invalidInput, quoteAll, show } from "../errors";
+import type { ColumnMeaning } from "./view";
 
 type Names = readonly unknown[];
 
@@ -7,7 +8,7 @@ interface Known {
   /** Each feature's place. Of a repeated name, the last. */
   places: Map<unknown, number>;
   /** The latest match, with a copy of its names, which the caller may change. */
-  last?: { columns: Names; cols: number; isSparse: boolean; match: Int32Array | undefined };
+  last?: { columns: Names; cols: number; match: Int32Array | undefined };
 }
 
 /** Hashing a wide table's names takes too long to repeat for each item of a stream. Features never change. */
@@ -15,9 +16,21 @@ const known = new WeakMap<Names, Known>();
 
 const fold = (name: unknown): unknown => (typeof name === "string" ? name.trim().toLowerCase() : name);
 
-/** As a file without names gives them. */
-const areMadeUp = (names: Names): boolean =>
-  names.every((name) => typeof name === "string" && /^column_\d+$/.test(name));
+/** Not so the `column_N` that a file without names is given. */
+const areReal = (names: Names): names is readonly string[] =>
+  names.every((name) => typeof name === "string") && !names.every((name) => /^(column_\d+)?$/.test(name));
+
+/** Whether they are the items of one vector, in order: `embedding_0`, `embedding_1` and so on. */
+export function areOneVector(names: Names): boolean {
+  const stem = /^(.+_)0$/s.exec(String(names[0]))?.[1];
+  return stem !== undefined && names.every((name, j) => name === stem + j);
+}
+
+/** A copy of a matrix's `columns`, if they are worth remembering. */
+export function realNames(columns: unknown, cols: number): readonly string[] | undefined {
+  const areNames = Array.isArray(columns) && columns.length === cols && areReal(columns);
+  return areNames ? Object.freeze([...columns]) : undefined;
+}
 
 function areEqual(these: Names, those: Names): boolean {
   if (these.length !== those.length) return false;
@@ -39,17 +52,44 @@ function knownOf(features: Names): Known {
 export function matchColumns(
   columns: unknown,
   cols: number,
-  features: readonly string[] | undefined,
+  { names: features, areChosen }: ColumnMeaning,
   isSparse = false,
 ): Int32Array | undefined {
   // Some libraries' matrices have a count by this name.
   if (!features || !Array.isArray(columns) || areEqual(columns, features)) return undefined;
   const entry = knownOf(features);
   const { last } = entry;
-  if (last?.cols === cols && last.isSparse === isSparse && areEqual(columns, last.columns)) return last.match;
+  if (last?.cols === cols && areEqual(columns, last.columns)) return last.match;
+  const isLonger = columns.length === cols && cols > features.length && columns[0] === features[0];
+  if (isLonger && !areChosen && areOneVector(features) && areOneVector(columns)) {
+    throw invalidInput(
+      `The input's vectors have ${cols} values, but the model's have ${features.length}. ` +
+        "To use only their first values, read them with { columns: model.featureNames }.",
+    );
+  }
   const match = matchAfresh(columns, cols, features, isSparse);
-  entry.last = { columns: columns.slice(), cols, isSparse, match };
+  entry.last = { columns: columns.slice(), cols, match };
   return match;
+}
+
+/** Whether two models of one width have the same columns in the same order, as far as their names tell. */
+export function areInSameOrder(ours: Names | undefined, theirs: Names | undefined): boolean {
+  if (!ours || !theirs || areEqual(ours, theirs)) return true;
+  if (areOneVector(ours) && areOneVector(theirs)) return true;
+  return !(areReal(ours) && areReal(theirs)) && findMoved(theirs, ours) < 0;
+}
+
+/** For each of our columns, its place among theirs. Undefined unless they are the same names. */
+export function findOrder(ours: Names, theirs: Names): Int32Array | undefined {
+  const { found, repeated } = findFeatures(theirs, ours);
+  return repeated === undefined && !found.includes(-1) ? found : undefined;
+}
+
+/** A feature whose name, in any case, is in another place among the columns; or -1. */
+function findMoved(columns: Names, features: Names): number {
+  const folded = columns.map(fold);
+  const present = new Set(folded);
+  return features.findIndex((name, j) => present.has(fold(name)) && folded[j] !== fold(name));
 }
 
 /** Each feature's column or -1, and a feature's name that either list has twice. */
@@ -77,30 +117,20 @@ function matchAfresh(
   isSparse: boolean,
 ): Int32Array | undefined {
   const { found, repeated } = findFeatures(columns, features);
-  const absent = found.indexOf(-1);
-  // A sparse table names only the items that it has, so another name in the same place is another item.
-  if (absent >= 0 && isSparse && !areMadeUp(columns) && !areMadeUp(features)) {
-    throw invalidInput(
-      `The sparse input has no column ${show(features[absent])}. Read it with { columns: model.featureNames } ` +
-        "or, if its columns are the model's under other names, leave out its columns.",
-    );
-  }
+  const lacking = found.indexOf(-1);
   if (columns.length !== cols) {
     // Names of a wider table, say, which cannot be told from these columns. They can still show another order.
     const shared = found.filter((place) => place >= 0);
     if (shared.every((place, j) => j === 0 || place >= shared[j - 1])) return undefined;
     throw invalidInput(`The input has ${cols} columns, but its columns has ${columns.length} names.`);
   }
-  if (absent >= 0) {
-    // A name in another case is no match, but it still shows that the order has changed.
-    const folded = columns.map(fold);
-    const present = new Set(folded);
-    const moved = features.findIndex((name, j) => present.has(fold(name)) && folded[j] !== fold(name));
-    if (moved < 0) return undefined;
-    const place = folded.lastIndexOf(fold(features[moved]));
+  if (lacking >= 0) {
+    if (areInSameOrder(features, columns)) return undefined;
+    // A sparse table names only the items that it has entries for.
+    const remedy = isSparse ? "Read it with { columns: model.featureNames }" : "Rename its columns";
     throw invalidInput(
-      `The input has no column ${show(features[absent])}, so its columns cannot be matched by name; nor by position, ` +
-        `as ${show(columns[place])} is its column ${place} but the model's ${moved}. Rename or reorder them.`,
+      `The input has no column ${show(features[lacking])}. It has ${quoteAll(columns.map(String))}, and the model ` +
+        `${quoteAll(features.map(String))}. ${remedy} or, to match them by position, leave out its columns.`,
     );
   }
   if (repeated === undefined) return found;

@@ -2,7 +2,7 @@
 import { message, option, PcaError } from "../errors";
 import { type Absent, type Entries, fitsFloat32 } from "../native/arrays";
 import { allocate } from "../native/resources";
-import { viewSparse } from "./sparse-forms";
+import type { CsrMatrix } from "./matrix";
 import type { EntrySink, MatrixView } from "./view";
 
 const MOST_ENTRIES = 2 ** 31 - 1;
@@ -107,13 +107,10 @@ export class EntryList implements EntrySink {
   }
 
   /** Gives all its rows away. */
-  takeMatrix(): MatrixView {
-    const { rows, cols, absent } = this;
+  takeMatrix(): CsrMatrix {
+    const { rows, cols } = this;
     const { starts, columns, values, fitsFloat32 } = this.take();
     const data = fitsFloat32 ? new Float32Array(values) : values;
-    return viewSparse(
-      { format: "csr", indptr: starts, indices: columns, data, rows, cols, absent },
-      { firstRow: 0 },
-    );
+    return { format: "csr", indptr: starts, indices: columns, data, rows, cols };
   }
 }

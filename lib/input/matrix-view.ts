@@ -38,7 +38,7 @@ function viewTensor(input: Record<string, unknown>, place: Place, mayBeFlat = fa
   }
   const [rows, cols] = shapeOf(input, mayBeFlat);
   const layout = layoutOf(input, cells.length, rows, cols);
-  layout.columns = matchColumns(input.columns, cols, place.names);
+  layout.columns = matchColumns(input.columns, cols, place);
   return new Strided(cells, rows, layout.columns?.length ?? cols, layout);
 }
 

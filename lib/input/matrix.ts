@@ -35,7 +35,7 @@ type Indices = NumericArray | readonly number[];
 export interface SparseRow extends ElementType {
   indices: Indices;
   data?: Row;
-  /** What a cell with no entry is. Defaults to `"zero"`, under which duplicate entries add up. */
+  /** What a cell with no entry is. Defaults to the model's, or else `"zero"`, under which duplicate entries add up. */
   absent?: Absent;
 }
 

@@ -39,7 +39,7 @@ export class RowList implements MatrixView {
   ) {
     this.rows = list.length;
     this.#length = isList(list[0]) ? list[0].length : 0;
-    this.#columns = this.rows > 0 ? matchColumns(list.columns, this.#length, place.names) : undefined;
+    this.#columns = this.rows > 0 ? matchColumns(list.columns, this.#length, place) : undefined;
     this.cols = this.#columns?.length ?? this.#length;
   }
 

@@ -85,7 +85,14 @@ function* sortIntoRows(
   return { starts, indices: numberList("col", columns), data: values && numberList("data", values) };
 }
 
-function absentOf({ absent = "zero" }: Record<string, unknown>): Absent {
+function absentOf(input: Record<string, unknown>, place: Place): Absent {
+  const { absent = place.absent ?? "zero" } = input;
+  if (absent === "missing" && input.hasSums) {
+    throw invalidInput(
+      'The file had two entries for one cell, which were added up, but cannot be under absent: "missing". ' +
+        "Read it with that option to find them, and keep one.",
+    );
+  }
   if (absent === "zero" || absent === "missing") return absent;
   throw invalidInput(`A sparse matrix's absent must be "zero" or "missing", but is ${show(absent)}.`);
 }
@@ -122,7 +129,7 @@ export function viewSparse(input: Record<string, unknown>, place: Place): Sparse
     if (format === "coo") return yield* sortIntoRows([byRow, indices], data, [rows, cols], place);
     return { starts: yield* checkPointers(byRow, entries, place), indices, data };
   }
-  const columns = matchColumns(input.columns, cols, place.names, true);
-  const form = { rows, cols, entries, absent: absentOf(input), type: data?.type ?? "float64" };
+  const columns = matchColumns(input.columns, cols, place, true);
+  const form = { rows, cols, entries, absent: absentOf(input, place), type: data?.type ?? "float64" };
   return new SparseView(form, compress, place, columns);
 }

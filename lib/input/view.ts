@@ -39,10 +39,18 @@ export interface EntrySink {
   endRow(): void;
 }
 
-/** Where a matrix stands in its source, and the features that its columns are matched to. */
-export interface Place {
+/** What a model knows of its columns, and by which it reads a matrix. */
+export interface ColumnMeaning {
+  readonly names?: readonly string[];
+  /** Whether the user gave the names, which may then pick the start of a longer vector. */
+  readonly areChosen?: boolean;
+  /** For a sparse matrix that does not say. */
+  readonly absent?: Absent;
+}
+
+/** Where a matrix stands in its source, and how it is read. */
+export interface Place extends ColumnMeaning {
   firstRow: number;
-  names?: readonly string[];
 }
 
 const MOST_ROWS_OR_COLS = 2 ** 31 - 1;

@@ -1,11 +1,11 @@
 // Checks a table against the model that it is for, so that an error can name the file and the line.
 import type { Readable } from "node:stream";
-import { message, usageError } from "../errors";
+import { message, quote, usageError } from "../errors";
 import { allowsCell, type CellRule } from "../input/cell-rule";
 import { openTable } from "./open";
 import { type ReadOptions, suggest } from "./options";
 import { columnOf, rowOf } from "./rows";
-import { badFile, type Chunk, locate, locateSparse, type OpenTable, quote, type Reading } from "./table";
+import { badFile, type Chunk, locate, locateSparse, type OpenTable, type Reading } from "./table";
 
 export interface Demands {
   /** What the model takes. */

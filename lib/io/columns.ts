@@ -1,12 +1,13 @@
 import { setImmediate } from "node:timers/promises";
-import { message, usageError } from "../errors";
+import { message, quote, quoteAll, usageError } from "../errors";
+import { areOneVector } from "../input/columns";
 import { cellClassifier } from "./cells";
 import { type Column, classifyColumn } from "./column-kinds";
 import { inSteps } from "./entries";
 import { checkColumnCount } from "./limits";
 import { expandRuns, giveUniqueNames, nameFinder } from "./names";
 import { suggest } from "./options";
-import { badFile, quote, quoteAll, type Reading, type Sampled } from "./table";
+import { badFile, type Reading, type Sampled } from "./table";
 
 /** One column of the matrix, and where it comes from. */
 interface Feature extends Pick<Column, "name" | "field" | "listLength" | "isBinary" | "mayHoldIds"> {
@@ -70,6 +71,17 @@ function checkVectorsAreWhole(
   }
 }
 
+/** A model of one vector takes a file's only vector of that length, whatever it is called there. */
+function namesInFile(
+  expected: readonly string[] | undefined,
+  columns: readonly Column[],
+  lists: readonly Column[],
+): readonly string[] | undefined {
+  if (lists.length !== 1 || lists[0].listLength !== expected?.length || !expected || !areOneVector(expected))
+    return expected;
+  return nameFinder(columns)(expected[0]) ? expected : [lists[0].name];
+}
+
 /** Decides which fields make up the matrix and which are labels. */
 export async function planColumns(sampled: Sampled, reading: Reading): Promise<ColumnPlan> {
   const { options } = reading;
@@ -99,7 +111,7 @@ export async function planColumns(sampled: Sampled, reading: Reading): Promise<C
   let features: Feature[];
   const candidates = columns.filter((column) => !askedLabels.has(column));
   const lists = candidates.filter(({ holds }) => holds === "lists");
-  const expected = layout.named ? reading.expected?.names : undefined;
+  const expected = layout.named ? namesInFile(reading.expected?.names, columns, lists) : undefined;
   const chosen = expected ?? options.columns;
   if (chosen) {
     const items = await featuresOf(lists, reading);

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { message } from "../errors";
+import { message, quote } from "../errors";
 import { checkCellCount, type Dialect, detectDialect, hidesRows, split } from "./dialect";
 import { listInSteps } from "./entries";
 import { findHeading, type TextRow } from "./header";
@@ -9,7 +9,6 @@ import {
   badFile,
   EmptyTableError,
   isFullSample,
-  quote,
   type Reading,
   type RecordBatch,
   type Records,

@@ -1,11 +1,11 @@
 // Columns without any value, which no model can learn from.
-import { message } from "../errors";
+import { message, quote, quoteAll } from "../errors";
 import { cellClassifier, cellText } from "./cells";
 import type { Column } from "./column-kinds";
 import type { ColumnPlan } from "./columns";
 import { lookAhead } from "./look-ahead";
 import { suggest } from "./options";
-import { badFile, locate, quote, quoteAll, type Reading, type RecordBatch } from "./table";
+import { badFile, locate, type Reading, type RecordBatch } from "./table";
 
 /** How much is held while looking for a column's first value. */
 const MOST = { cells: 1 << 21, batches: 64 };

@@ -1,5 +1,6 @@
 // A folder of files as one table, with the first one's columns.
 import { join } from "node:path";
+import { quoteAll } from "../errors";
 import { hasOpenColumns, joinTables } from "./join";
 import { nameFinder } from "./names";
 import { type Part, partitionOf, partsOf } from "./parts";
@@ -8,7 +9,6 @@ import {
   type Chunk,
   EmptyTableError,
   type OpenTable,
-  quoteAll,
   type Reading,
   type TableStream,
 } from "./table";

@@ -1,9 +1,9 @@
 // What --on-missing does to a table's rows, for the models that take no missing cell.
-import { invalidInput, message } from "../errors";
+import { invalidInput, message, quote } from "../errors";
 import type { CellRule } from "../input/cell-rule";
 import { suggest } from "./options";
 import { columnOf, isSparse, type Rows, sliceRows, stacked, startOf } from "./rows";
-import { type Chunk, madeUpName, quote } from "./table";
+import { type Chunk, madeUpName } from "./table";
 
 export type OnMissing = "drop" | "mean";
 export type GapRemedy = { action: "drop" } | { action: "fill"; means: number[] };

@@ -1,9 +1,9 @@
-import { message } from "../errors";
+import { message, quote } from "../errors";
 import { type CellKind, cellClassifier, parseEitherWay } from "./cells";
 import { looksLikeLabelName } from "./column-kinds";
 import { nameFinder } from "./names";
 import { suggest } from "./options";
-import { badFile, quote, type Reading } from "./table";
+import { badFile, type Reading } from "./table";
 import { isVectorText } from "./vector-text";
 import { parseIndex } from "./words";
 

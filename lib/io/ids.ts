@@ -1,6 +1,8 @@
 // The ids that name the rows and columns of a sparse table.
+
+import { quote } from "../errors";
 import { inSteps } from "./entries";
-import { quote, type Reading } from "./table";
+import type { Reading } from "./table";
 import { detached } from "./text";
 
 /** One spelling for what a user cannot tell apart, and for 12.0, as pandas writes 12 in a column of floats. */

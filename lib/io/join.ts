@@ -1,9 +1,11 @@
 // Several long tables or libsvm files as one table. Each names only the columns that it has entries for.
+
+import { quote } from "../errors";
 import { GrowingEntries } from "./entries";
 import { Ids, sortIds } from "./ids";
 import type { SparseRows } from "./rows";
 import { sparseTable } from "./sparse-table";
-import { badFile, quote, type Reading, type TableStream } from "./table";
+import { badFile, type Reading, type TableStream } from "./table";
 
 /** Whether another file of the same table may have more columns. */
 export const hasOpenColumns = ({ sparse }: Pick<TableStream, "sparse">): boolean =>

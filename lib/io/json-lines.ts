@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { quote } from "../errors";
 import { listInSteps } from "./entries";
 import { arrayRows, lineRows, parseRow, type RowText } from "./json-text";
 import { checkColumnCount } from "./limits";
@@ -7,7 +8,6 @@ import {
   badFile,
   EmptyTableError,
   isFullSample,
-  quote,
   type Reading,
   type RecordBatch,
   type Records,

@@ -1,7 +1,8 @@
 // Cuts JSON text into rows and parses them, within the limits.
 import { setImmediate } from "node:timers/promises";
+import { quote } from "../errors";
 import { checkColumnCount, LIMITS, overLimit } from "./limits";
-import { badFile, quote, type Reading } from "./table";
+import { badFile, type Reading } from "./table";
 import { checkRecordLength, countOf } from "./text";
 
 export interface RowText {

@@ -1,10 +1,10 @@
 // libsvm and SVMlight: "label qid:3 1:0.5 7:2 # comment". A feature is named by its index, as the file writes it,
 // so that files line up whether they count from 0 or from 1.
-import { message } from "../errors";
+import { message, quote } from "../errors";
 import { checkSizes, GrowingEntries, inSteps, listInSteps } from "./entries";
 import { suggest } from "./options";
 import { sparseTable } from "./sparse-table";
-import { badFile, quote, type Reading, type TableStream } from "./table";
+import { badFile, type Reading, type TableStream } from "./table";
 import { detached } from "./text";
 import { forEachLine, parseIndex, realReader } from "./words";
 

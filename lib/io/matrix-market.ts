@@ -1,6 +1,7 @@
+import { quote } from "../errors";
 import { allocateFor, checkSizes, GrowingEntries } from "./entries";
 import { matrixTable } from "./sparse-table";
-import { badFile, quote, type Reading, rowsPerChunk, type TableStream } from "./table";
+import { badFile, type Reading, rowsPerChunk, type TableStream } from "./table";
 import { unnamedTable } from "./unnamed";
 import { forEachLine, parseIndex, realReader } from "./words";
 

@@ -1,5 +1,6 @@
+import { quote } from "../errors";
 import { inSteps } from "./entries";
-import { badFile, madeUpName, quote, type Reading } from "./table";
+import { badFile, madeUpName, type Reading } from "./table";
 
 export async function giveUniqueNames(
   columns: { name: string; field: number }[],

@@ -1,4 +1,6 @@
 // A zip archive of .npy files: one of SciPy's sparse matrices, or dense arrays.
+
+import { quote, quoteAll } from "../errors";
 import type { FloatArray } from "../input/matrix";
 import { ByteReader } from "./byte-reader";
 import { allocateFor, checkSizes, inSteps } from "./entries";
@@ -6,7 +8,7 @@ import { readNpy, rowMajorBlocks } from "./npy";
 import { checkNumeric, type NpyHeader, readNpyHeader } from "./npy-items";
 import { NumberReader } from "./numbers";
 import { matrixTable } from "./sparse-table";
-import { badFile, quote, quoteAll, type Reading, type TableStream } from "./table";
+import { badFile, type Reading, type TableStream } from "./table";
 import { type ZipMember, zipMembers } from "./zip";
 
 class Archive {

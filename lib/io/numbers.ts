@@ -1,4 +1,4 @@
-import { type Message, message } from "../errors";
+import { type Message, message, quote } from "../errors";
 import {
   type CellKind,
   cellClassifier,
@@ -10,7 +10,7 @@ import {
   provenMark,
 } from "./cells";
 import { suggest } from "./options";
-import { quote, type Reading } from "./table";
+import type { Reading } from "./table";
 
 const PLAIN_NUMBERS = { ".": /^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$/, ",": /^-?\d+(?:,\d+)?(?:[eE][-+]?\d+)?$/ };
 const MARK_NAMES = { ".": "decimal points", ",": "decimal commas" };

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
-import { message, option, PcaError } from "../errors";
+import { message, option, PcaError, quoteAll } from "../errors";
 import { ByteReader } from "./byte-reader";
 import { isColumnar } from "./columnar";
 import { openColumnar } from "./columnar-thread";
@@ -15,7 +15,7 @@ import { readNpy } from "./npy";
 import { readNpz } from "./npz";
 import { suggest } from "./options";
 import { tableFromRecords } from "./records";
-import { badFile, type Chunk, type OpenTable, quoteAll, type Reading, type TableStream } from "./table";
+import { badFile, type Chunk, type OpenTable, type Reading, type TableStream } from "./table";
 import { lengthOf, textBlocks } from "./text";
 import { withoutTotals } from "./totals";
 import { adviceIfUnreadable } from "./unreadable";

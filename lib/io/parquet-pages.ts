@@ -4,9 +4,9 @@ import { brotliDecompressSync, crc32, gunzipSync } from "node:zlib";
 import type { ColumnMetaData, Compressors, DecodedArray, PageHeader, SchemaTree } from "hyparquet" with {
   "resolution-mode": "import",
 };
+import { quote } from "../errors";
 import { LIMITS } from "./limits";
 import { readRuns } from "./parquet-runs";
-import { quote } from "./table";
 
 /** A value is stored for each level that is fully defined. Levels that are all 0 are left empty. */
 export interface Page {

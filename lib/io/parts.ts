@@ -1,7 +1,8 @@
 // The files of a folder that make up its table, as Spark, Dask, DuckDB and pyarrow write them.
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { badFile, quoteAll, type Reading } from "./table";
+import { quoteAll } from "../errors";
+import { badFile, type Reading } from "./table";
 
 export interface Part {
   /** The folders above it, within the table's, and then its own name. */

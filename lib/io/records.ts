@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Message, message } from "../errors";
+import { type Message, message, quote } from "../errors";
 import type { FloatArray } from "../native/arrays";
 import { cellText, isList } from "./cells";
 import { type ColumnPlan, inColumnSteps, planColumns } from "./columns";
@@ -13,7 +13,6 @@ import {
   EmptyTableError,
   isFullSample,
   locate,
-  quote,
   type Reading,
   type RecordBatch,
   type Records,

@@ -7,7 +7,10 @@ export interface SparseRows extends Matrix {
   format: "csr";
   indices: Int32Array;
   indptr: Int32Array;
-  absent: Absent;
+  /** Set only where the reader was told. */
+  absent?: Absent;
+  /** @internal Set if entries of one cell were added up, which a model that takes absent cells for missing refuses. */
+  hasSums?: true;
 }
 
 export type Rows = Matrix | SparseRows;

@@ -1,5 +1,5 @@
 // From the entries that a sparse format stores to a table: which columns it has, and what its rows are called.
-import { message, option, usageError } from "../errors";
+import { message, option, quote, quoteAll, usageError } from "../errors";
 import { compress, type Entries, inSteps, listInSteps } from "./entries";
 import { sortIds } from "./ids";
 import { expandRuns, nameFinder } from "./names";
@@ -11,8 +11,6 @@ import {
   EmptyTableError,
   locateSparse,
   madeUpName,
-  quote,
-  quoteAll,
   type Reading,
   type SparseForm,
   type TableStream,
@@ -136,18 +134,18 @@ export async function sparseTable(contents: SparseContents, reading: Reading): P
   if (columns.length === 0) throw badFile(reading, "the table has no columns.");
   if (columns !== contents.columns) await keepColumns(contents, columns, reading);
 
-  const absent = reading.options.absent ?? reading.usualAbsent ?? "zero";
+  const absent = reading.options.absent ?? reading.usualAbsent;
   const places = await listInSteps(columns.length + labelNames.length, reading, (at) =>
     at < columns.length ? labelNames.length + at : at - columns.length,
   );
   const table = { columns, labelNames, named, places, sparse: form };
   let repeats = 0;
   let firstRepeat = "";
-  const shape = { rows, cols: columns.length, absent };
+  const shape = { rows, cols: columns.length, ...(absent && { absent }) };
   const matrix = await compress(contents.entries, shape, reading, (row, column) => {
     if (repeats++ > 0) return;
     firstRepeat = locateSparse(table, { labels, lines, rowsBefore: 0 }, row, column);
-    if (absent === "zero") return;
+    if (absent !== "missing") return;
     throw badFile(
       reading,
       message`${firstRepeat}: the cell has two entries, which cannot add up under ${suggest("absent", absent)}. Keep one.`,
@@ -155,6 +153,7 @@ export async function sparseTable(contents: SparseContents, reading: Reading): P
     );
   });
   if (repeats > 0) {
+    if (!absent) matrix.hasSums = true;
     const more = repeats > 1 ? `, and ${repeats - 1} more repeats` : "";
     reading.notify(`added up the entries of the same cell: ${firstRepeat}${more}.`);
   }

@@ -1,4 +1,4 @@
-import { invalidInput, type Message, message, PcaError, type PcaErrorDetails } from "../errors";
+import { invalidInput, type Message, message, PcaError, type PcaErrorDetails, quote } from "../errors";
 import type { Absent } from "../input/matrix";
 import type { ReadOptions } from "./options";
 import type { Rows } from "./rows";
@@ -37,7 +37,7 @@ export interface Reading {
   optionalLabels?: readonly string[];
   /** Leaves out a column without values: once the whole file has shown that, or already if its start has. */
   dropsEmpty?: "proven" | "presumed";
-  /** For a sparse file, where the options do not say. */
+  /** The model's, for a sparse file whose options do not say. */
   usualAbsent?: Absent;
   signal?: AbortSignal;
 }
@@ -135,16 +135,6 @@ export class EmptyTableError extends PcaError {
   constructor({ name }: Reading, fault = "the table has no rows of data.") {
     super("ERR_INVALID_INPUT", `${name}: ${fault}`, { file: name });
   }
-}
-
-/** A user's text, short and safe to print on a terminal. */
-export function quote(text: string): string {
-  return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
-}
-
-export function quoteAll(names: readonly string[]): string {
-  const rest = names.length > 8 ? ` and ${names.length - 8} more` : "";
-  return names.slice(0, 8).map(quote).join(", ") + rest;
 }
 
 export function madeUpName(index: number): string {

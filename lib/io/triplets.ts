@@ -1,5 +1,5 @@
 // A long table, with one line for each cell: user, item, rating.
-import { type Message, message, option, usageError } from "../errors";
+import { type Message, message, option, quote, quoteAll, usageError } from "../errors";
 import { cellText } from "./cells";
 import { GrowingEntries, inSteps } from "./entries";
 import { Ids } from "./ids";
@@ -7,16 +7,7 @@ import { giveUniqueNames, nameFinder } from "./names";
 import type { NumberReader } from "./numbers";
 import { suggest } from "./options";
 import { sparseTable } from "./sparse-table";
-import {
-  badFile,
-  locate,
-  quote,
-  quoteAll,
-  type Reading,
-  type RecordBatch,
-  type Records,
-  type TableStream,
-} from "./table";
+import { badFile, locate, type Reading, type RecordBatch, type Records, type TableStream } from "./table";
 import { detached } from "./text";
 
 interface NamedField {

@@ -1,5 +1,6 @@
 // One rule for all formats: a column that holds a vector, however it is nested or spelled, becomes a list column.
-import { type Message, message } from "../errors";
+import { type Message, message, quote } from "../errors";
+import { areOneVector } from "../input/columns";
 import { cellClassifier, cellText, isList } from "./cells";
 import { inColumnSteps } from "./columns";
 import { checkColumnCount, LIMITS } from "./limits";
@@ -10,7 +11,6 @@ import {
   type Field,
   locate,
   madeUpName,
-  quote,
   type Reading,
   type RecordBatch,
   type Records,
@@ -124,7 +124,9 @@ function faultIn(value: unknown, length: number): Message {
 function mayBeFeatures(name: string, named: boolean, { options, expected }: Reading): boolean {
   const find = nameFinder([{ name }]);
   if (options.labels?.some(find)) return false;
-  const [chosen, start] = [(named ? expected?.names : undefined) ?? options.columns, foldName(name)];
+  // A model's one vector may have another name in this file.
+  const names = named && !areOneVector(expected?.names ?? []) ? expected?.names : undefined;
+  const [chosen, start] = [names ?? options.columns, foldName(name)];
   const isInside = (other: string): boolean => `${foldName(other)} `.startsWith(`${start} `);
   return !chosen || chosen.some((other) => other.includes("..") || isInside(other));
 }

@@ -17,7 +17,14 @@ import {
   takeChecksum,
 } from "./header";
 import { piecesOf } from "./pieces";
-import { checkResidualMoments, checkRowCount, checkShapes, findBadValue, type ModelSchema } from "./schema";
+import {
+  checkResidualMoments,
+  checkRowCount,
+  checkShapes,
+  findBadValue,
+  type ModelSchema,
+  readMeaning,
+} from "./schema";
 
 export interface ByteSource {
   size: number;
@@ -103,7 +110,7 @@ export class Decoder {
         unwrap(snapshot.append(RESIDUAL_MOMENTS, 1, moments.length, moments));
       }
       snapshot.seal();
-      const model = new ModelState(snapshot, "cpu", schema);
+      const model = new ModelState(snapshot, "cpu", schema, readMeaning(this.header.fields, lengths.d));
       if (model.has(RESIDUAL_MOMENTS)) checkResidualMoments([...model.attribute(RESIDUAL_MOMENTS).data]);
       checkRowCount(schema, model, lengths.n);
       return model;

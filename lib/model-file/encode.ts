@@ -44,7 +44,12 @@ export class Encoder {
       .map(([name, shape]) => ({ name, shape: fileShape(schema, name, shape) }));
     // `copy: false` is a promise about one program's buffers, which a file must not make for another.
     const options = JSON.stringify({ ...(arrayOptions?.rest ?? schema.options), copy: undefined });
-    this.#header = encodeHeader({ fields: { kind, options, metadata }, tensors: this.#tensors });
+    const { names, areChosen, absent } = model.meaning;
+    const featureNames = areChosen ? undefined : JSON.stringify(names);
+    this.#header = encodeHeader({
+      fields: { kind, options, featureNames, absent, metadata },
+      tensors: this.#tensors,
+    });
   }
 
   async writeTo(write: WriteAt): Promise<void> {
@@ -83,6 +88,7 @@ export function* withoutRows(
     yield* derive(call, schema, spec, [model.snapshot], model.cols),
     model.device,
     schema,
+    model.meaning,
   );
 }
 

@@ -30,10 +30,7 @@ export interface SaveOptions {
 
 type Request = Contents & { rows: boolean };
 
-interface Saved {
-  schema: ModelSchema & Deriver;
-  queue: UpdateQueue;
-}
+const schemaOf = (model: ModelState): ModelSchema & Deriver => model.layout as ModelSchema & Deriver;
 
 /** Refuses what JSON would silently turn into something else. */
 const asJson: Rule<string> = (metadata, name) => {
@@ -71,10 +68,8 @@ export function toPath(path: unknown, expected: string): string {
 }
 
 /** What `diagnose` would have found from the summary of the rows, which the file is about to lose. */
-async function momentsOfSummary(
-  { schema, queue }: Saved,
-  model: ModelState,
-): Promise<Float64Array | undefined> {
+async function momentsOfSummary(queue: UpdateQueue, model: ModelState): Promise<Float64Array | undefined> {
+  const schema = schemaOf(model);
   if (!schema.rowSummaries?.some((name) => model.has(name))) return undefined;
   return (
     (await queue.run(undefined, (call) => controlLimits(call, schema, model, USUAL_ALPHA))).moments ??
@@ -83,7 +78,7 @@ async function momentsOfSummary(
 }
 
 async function withEncoder<Result>(
-  { schema, queue }: Saved,
+  queue: UpdateQueue,
   { metadata, resumable, rows }: Request,
   use: (encoder: Encoder) => Promise<Result>,
 ): Promise<Result> {
@@ -94,12 +89,13 @@ async function withEncoder<Result>(
       throw new PcaError(
         "ERR_NOT_FITTED",
         model
-          ? `This estimator ${describeShortfall(schema, model)}, so ` +
+          ? `This estimator ${describeShortfall(schemaOf(model), model)}, so ` +
               "resumable: false would leave nothing to save."
           : "This estimator has not been fitted, so there is nothing to save. Call fit() or partialFit() first.",
       );
     }
-    const moments = resumable ? undefined : await momentsOfSummary({ schema, queue }, model);
+    const schema = schemaOf(model);
+    const moments = resumable ? undefined : await momentsOfSummary(queue, model);
     saved = rows ? model.retain() : await queue.run(undefined, (call) => withoutRows(call, schema, model));
     return await use(
       new Encoder(schema, saved, { metadata: metadata ?? model.fileMetadata, resumable }, moments),
@@ -110,10 +106,10 @@ async function withEncoder<Result>(
   }
 }
 
-export function saveToBuffer(saved: Saved, options: SaveOptions | undefined): Promise<Buffer> {
-  return withEncoder(saved, parseOptions("toBuffer", rules, options), async (encoder) => {
+export function saveToBuffer(queue: UpdateQueue, options: SaveOptions | undefined): Promise<Buffer> {
+  return withEncoder(queue, parseOptions("toBuffer", rules, options), async (encoder) => {
     const bytes = await encoder.toBuffer();
-    saved.queue.throwIfDisposed();
+    queue.throwIfDisposed();
     return bytes;
   });
 }
@@ -123,17 +119,17 @@ const writing = new Map<string, Promise<unknown>>();
 
 /** Saves to one path land in call order, so that a slow old checkpoint never replaces a newer one. */
 export async function saveToFile(
-  saved: Saved,
+  queue: UpdateQueue,
   file: unknown,
   options: SaveOptions | undefined,
 ): Promise<void> {
   const path = toPath(file, "a path or a file: URL");
   const before = writing.get(path);
-  const done = withEncoder(saved, parseOptions("save", rules, options), async (encoder) => {
+  const done = withEncoder(queue, parseOptions("save", rules, options), async (encoder) => {
     await before;
     await replaceFile(path, (write) =>
       encoder.writeTo((bytes, position) => {
-        saved.queue.throwIfDisposed();
+        queue.throwIfDisposed();
         return write(bytes, position);
       }),
     );

@@ -11,10 +11,11 @@ import {
 } from "../engine/layout";
 import type { ModelState } from "../engine/model-state";
 import { show } from "../errors";
+import type { ColumnMeaning } from "../input/view";
 import type { Tensors } from "../native/addon";
 import type { DeriveSpec } from "../native/tasks";
 import type { CommonOptions } from "../options/common";
-import { badFile, type TensorEntry } from "./header";
+import { badFile, type Header, parseJson, type TensorEntry } from "./header";
 
 /** Options that are arrays travel as tensors, since JSON would hold them neither compactly nor exactly. */
 export interface ArrayOptions {
@@ -162,6 +163,22 @@ export function checkRowCount(
   throw inconsistent(
     `it has ${model.stage.isFitted ? "" : "no "}attributes after ${model.nSamplesSeen} of the ${leastRows} rows they need`,
   );
+}
+
+/** The names that the fit took from its input, and what an absent cell is. */
+export function readMeaning(
+  { version, featureNames, absent, metadata }: Header["fields"],
+  cols: number,
+): ColumnMeaning {
+  // Before format 4 only the command line kept it, as the whole of the metadata.
+  const said = Number(version) < 4 ? /^\{"absent":"(zero|missing)"\}$/.exec(metadata ?? "")?.[1] : absent;
+  if (said !== undefined && said !== "zero" && said !== "missing")
+    throw inconsistent(`its absent is ${show(said)}`);
+  if (featureNames === undefined) return { absent: said };
+  const names = parseJson(featureNames, "featureNames");
+  if (!Array.isArray(names) || names.length !== cols || names.some((name) => typeof name !== "string"))
+    throw inconsistent(`its featureNames are not ${cols} names`);
+  return { names: Object.freeze(names), absent: said };
 }
 
 export function checkResidualMoments(moments: unknown): Float64Array {

@@ -97,13 +97,16 @@ export type ApplySpec =
 
 /** These take no rows, and make a model state from others. */
 export type DeriveSpec =
-  // Gives the tensors that fix the coordinates of a model's scores.
-  | { task: "reference"; whiten: boolean; rotates: boolean }
+  // Gives the tensors that fix the coordinates of a model's scores, or with `takesOver` those of its own reference.
+  | { task: "reference"; whiten: boolean; rotates: boolean; takesOver: boolean }
   // Aligns the first model to the reference that the second holds or, without a second, to nothing.
   | { task: "align"; whiten: boolean }
   // The same model, with sums in place of anything that holds single rows.
   | { task: "linearWithoutRows"; center: boolean }
   | ({ task: "latentWithoutRows" } & LatentSettings)
+  | { task: "copy" }
+  // Column j becomes the one at order[j].
+  | { task: "reorder"; order: Float64Array }
   | { task: "truncate"; whiten: boolean; nComponents: number }
   // Gives "t2Limit", "qLimit", and the residual's moments, which make a later call quick.
   | { task: "limits"; center: boolean; alpha: number; moments: Float64Array | null };

@@ -10,7 +10,6 @@ import { renderReport } from "../../report";
 import { duration, plural } from "../../report/format";
 import { RowSample } from "../../report/sample";
 import { describeDrift, servingFacts } from "../../report/serving";
-import { metadataOfSparseFit } from "../absent";
 import { attributesJson, summary } from "../attributes";
 import { addEstimatorFlags, type EstimatorFlags, estimatorOptions, kindsWhere } from "../estimator-flags";
 import { fitLocally } from "../fit-locally";
@@ -20,13 +19,7 @@ import { displayName, type TableRequest } from "../inputs";
 import { checkLoadingsPath, LOADINGS_FLAG, openLoadings } from "../loadings";
 import { addOnMissingFlag, type OnMissingFlag, onMissingFor } from "../on-missing";
 import { checkDistinct, Output } from "../output";
-import {
-  type AlignFlags,
-  addAlignFlags,
-  inheritedOptions,
-  inheritedReading,
-  loadReference,
-} from "../reference";
+import { type AlignFlags, addAlignFlags, loadReference } from "../reference";
 import { Terminal } from "../terminal";
 import { TrainingFiles } from "../training-files";
 import { version } from "../version";
@@ -38,6 +31,7 @@ interface FitFlags extends EstimatorFlags, AlignFlags, ReadingFlags, OnMissingFl
   json?: boolean;
   lowMemory?: boolean;
   redis?: string;
+  resumable: boolean;
 }
 
 interface FinishedFit {
@@ -129,7 +123,7 @@ async function fitHere(
   { report, lowMemory = false }: FitFlags,
   request: TableRequest,
   onMissing: OnMissing | undefined,
-): Promise<{ model: AnyEstimator; isSparse: boolean; sample?: RowSample }> {
+): Promise<{ model: AnyEstimator; sample?: RowSample }> {
   const { terminal, signal } = request;
   const files = await TrainingFiles.open(
     paths,
@@ -141,7 +135,7 @@ async function fitHere(
     const model = await create(files.featureNames);
     if (onMissing) await files.mendGaps(onMissing);
     await fitLocally(model, { files, sample, terminal, signal, lowMemory });
-    return { model, isSparse: files.first.sparse !== undefined, sample };
+    return { model, sample };
   } finally {
     terminal.clearProgress();
     await files.first.close();
@@ -155,17 +149,16 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const reference = await loadReference(flags, signal);
   const isKindChosen = command.getOptionValueSource("model") === "cli";
   const family = familyOf(reference && !isKindChosen ? reference.kind : flags.model);
-  const options = estimatorOptions(command, family.kind, reference && inheritedOptions(reference));
+  const options = estimatorOptions(command, family.kind);
   const warnings: FitWarning[] = [];
-  const create = async (featureNames = reference?.featureNames): Promise<AnyEstimator> => {
+  const create = async (featureNames?: readonly string[]): Promise<AnyEstimator> => {
     const model = family.create({ ...options, featureNames }).onWarning((warning) => warnings.push(warning));
-    if (reference) await model.alignTo(reference, { mode: flags.alignMode }, { signal });
+    if (reference)
+      await model.alignTo(reference, { mode: flags.alignMode, rebase: flags.rebase }, { signal });
     return model;
   };
   // Bad options, a reference that does not suit them and unwritable outputs show now, not after a long read.
-  (await create()).dispose();
-  const inherited = reference && inheritedReading(reference, family);
-  const absent = readOptions.absent ?? inherited?.usualAbsent;
+  const unfitted = await create();
   checkAbsent(readOptions, family);
   const onMissing = onMissingFor(family, flags);
   const modelFile = flags.output ? await Output.open(flags.output) : undefined;
@@ -174,26 +167,27 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
 
   const start = performance.now();
   const terminal = new Terminal(flags.quiet, command);
-  const { model, isSparse, sample } =
-    flags.redis === undefined
-      ? await fitHere(
-          create,
-          paths,
-          flags,
-          { ...inherited, options: readOptions, terminal, signal, cells: family.cells },
-          onMissing,
-        )
-      : {
-          ...(await fitOnCluster(create, {
-            paths,
-            redis: flags.redis,
-            readOptions: { ...readOptions, absent },
-            onMissing,
-            terminal,
-            signal,
-          })),
-          sample: undefined,
-        };
+  // Files are read as `transform` would read them for the reference.
+  const expected = reference && {
+    owner: "the reference",
+    count: reference.nFeaturesIn,
+    names: reference.featureNames,
+  };
+  const request = {
+    expected,
+    usualAbsent: unfitted.absent,
+    options: readOptions,
+    terminal,
+    signal,
+    cells: family.cells,
+  };
+  const { redis } = flags;
+  if (redis !== undefined)
+    await fitOnCluster(unfitted, { paths, redis, readOptions, onMissing, terminal, signal });
+  const { model, sample } =
+    redis === undefined
+      ? await fitHere(create, paths, flags, request, onMissing)
+      : { model: unfitted, sample: undefined };
   const seconds = (performance.now() - start) / 1000;
   const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
   if (warning) terminal.log(warning);
@@ -210,8 +204,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     );
   }
 
-  const metadata = isSparse ? metadataOfSparseFit({ absent }) : undefined;
-  await modelFile?.write(await model.toBuffer({ metadata }));
+  await modelFile?.write(await model.toBuffer({ resumable: flags.resumable }));
   if (sample)
     await reportFile?.write(
       await reportOn({ paths, flags, options, model, seconds, warning }, sample, terminal),
@@ -232,6 +225,7 @@ export function addFit(program: Command, signal: AbortSignal): void {
     .description("fit a model to the rows of one or more files")
     .argument("<file...>", "CSV, TSV, JSON Lines, .npy, Arrow or Parquet; - for standard input")
     .option("-o, --output <model>", "write the model file")
+    .option("--no-resumable", "leave out of it what only partialFit and merge need")
     .option("--report <html>", "write a report with charts")
     .option(...LOADINGS_FLAG)
     .option("--json", "print the fitted attributes as JSON")

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { usageError } from "../../errors";
+import { quoteAll, usageError } from "../../errors";
 import type { AnyEstimator } from "../../estimators/registry";
-import { quoteAll } from "../../io/table";
 import { factsOf } from "../../report";
 import { count, percent } from "../../report/format";
 import { servingFacts } from "../../report/serving";
@@ -38,6 +37,7 @@ function describe(model: AnyEstimator): string {
     ...(model.isFitted ? fittedFacts(model) : []),
     ...servingFacts(model),
   ];
+  if (model.absent) facts.push(["Absent cells", model.absent]);
   if (model.metadata !== undefined) facts.push(["Metadata", JSON.stringify(model.metadata)]);
   return printable(aligned(facts));
 }

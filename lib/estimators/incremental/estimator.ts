@@ -84,7 +84,7 @@ function configure(given: unknown): Configuration<LinearMethod> {
 }
 
 /** PCA in batches, in memory that does not grow with the rows. Equal to scikit-learn's for the same batches. */
-export class IncrementalPCA extends LinearEstimator {
+export class IncrementalPCA extends LinearEstimator<IncrementalPCAOptions> {
   readonly kind = "incremental";
 
   constructor(options?: IncrementalPCAOptions) {

@@ -4,7 +4,7 @@ import type { FloatArray, Matrix, MatrixLike } from "../../input/matrix";
 import type { LatentMethod } from "../../native/tasks";
 import { Estimator } from "../estimator";
 
-export abstract class LatentEstimator extends Estimator<LatentMethod> {
+export abstract class LatentEstimator<Options> extends Estimator<LatentMethod, Options> {
   /** 1 after `partialFit`, which reads each row once. */
   get nIter(): number {
     return this.fitted().shapes.lowerBounds.cols;

@@ -107,7 +107,7 @@ export function linearConfiguration(
 ): Pick<Configuration<LinearMethod>, "planApply" | "scores" | "notMergeable" | "withoutRows"> {
   const { whiten, normalize, halfLife, scale = false, center = true } = options;
   return {
-    scores: { whiten, scale, center, ofBinaryCells: false },
+    scores: { whiten, scale, center, normalize, ofBinaryCells: false },
     notMergeable: halfLife ? FORGETS : undefined,
     withoutRows: () => undefined,
     planApply: (method, k, d) => ({

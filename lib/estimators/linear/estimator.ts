@@ -1,18 +1,17 @@
 // What PCA and IncrementalPCA share.
 import { Call, type CallOptions } from "../../engine/call";
 import { derive } from "../../engine/derive";
-import { mergeModels } from "../../engine/fit";
 import { ModelState } from "../../engine/model-state";
-import { invalidInput, message, option, PcaError, show } from "../../errors";
+import { invalidInput, PcaError, show } from "../../errors";
 import type { FloatArray, MatrixLike } from "../../input/matrix";
 import type { LinearMethod } from "../../native/tasks";
 import { invalidOption, isCount } from "../../options/rules";
-import { checkSameFeatures } from "../alignment";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
 import { Estimator } from "../estimator";
-import { checkResumable, type Facts } from "../family";
+import type { Facts } from "../family";
+import { checkMergeTerms, merging } from "./merge";
 
-export abstract class LinearEstimator extends Estimator<LinearMethod> {
+export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, Options> {
   /** All zeros if the data was not centred. */
   get mean(): Float64Array {
     return this.#vector("mean");
@@ -84,7 +83,7 @@ export abstract class LinearEstimator extends Estimator<LinearMethod> {
   /** How far each row stands from the model, and the limits for clean rows. */
   async diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
     this.#holding("noiseVariance");
-    return this.readWith(call, diagnosing(this.configuration, X, options));
+    return this.readWith(call, (model) => diagnosing(model, X, options));
   }
 
   /** A new estimator with the first `k` components. */
@@ -99,43 +98,19 @@ export abstract class LinearEstimator extends Estimator<LinearMethod> {
     return Estimator.restore(
       this.family,
       options,
-      new ModelState(snapshot, model.device, configuration),
+      new ModelState(snapshot, model.device, configuration, model.meaning),
     ) as this;
   }
 
   /** Folds in a model of other rows, as it stands after every update called on it so far. */
   async merge(other: this, call?: CallOptions): Promise<this> {
-    this.#checkMergeTerms(other);
-    return this.withCheckpointOf(other, (checkpoint) =>
-      this.queueUpdate(call, function* (running, ours, configuration) {
-        const theirs = yield* running.waitFor(checkpoint);
-        checkResumable(configuration, ours);
-        if (!theirs) return undefined;
-        checkResumable(other.configuration, theirs);
-        const cols = ours?.cols ?? configuration.options.featureNames?.length ?? theirs.cols;
-        if (cols !== theirs.cols) {
-          throw invalidInput(`Cannot merge a model of ${theirs.cols} columns into one of ${cols}.`);
-        }
-        return yield* mergeModels(running, configuration, ours ? [ours, theirs] : [theirs]);
-      }),
-    );
-  }
-
-  #checkMergeTerms(other: unknown): void {
     if (!(other instanceof LinearEstimator) || other.kind !== this.kind) {
-      const found = other instanceof Estimator ? `one of kind ${show(other.kind)}` : show(other);
+      const found = (other as unknown) instanceof Estimator ? `one of kind ${show(other.kind)}` : show(other);
       throw invalidInput(`merge takes another estimator of kind ${show(this.kind)}, but got ${found}.`);
     }
-    const refusal = this.configuration.notMergeable ?? other.configuration.notMergeable;
-    if (refusal) throw invalidInput(refusal);
-    const [ours, theirs] = [this, other].map((side) => side.configuration.mergeTerms ?? {});
-    for (const name of Object.keys(ours)) {
-      if (ours[name] === theirs[name]) continue;
-      throw invalidInput(
-        message`Cannot merge a model with ${option(name)} ${show(theirs[name])} into one with ${show(ours[name])}.`,
-      );
-    }
-    checkSameFeatures("merge", this.configuration, other.configuration);
+    if (!this.hasPendingUpdates && !other.hasPendingUpdates)
+      checkMergeTerms(this.configuration, other.configuration);
+    return this.withCheckpointOf(other, (checkpoint) => this.queueUpdate(call, merging(checkpoint), true));
   }
 
   #holding(name: string): ModelState {

@@ -163,7 +163,7 @@ export function configureLogistic(given: unknown): Configuration<LatentMethod> {
       rest,
       restore: (tensors) => ({ init: { W: tensors["init.W"], b: tensors["init.b"] } }),
     },
-    scores: { whiten: false, scale: false, center: true, ofBinaryCells: true },
+    scores: { whiten: false, scale: false, center: true, normalize: false, ofBinaryCells: true },
     withFixedComponents: { maxComponents: undefined, method: "bayes" },
     warningFor: latentWarnings(options, logisticJudge(options.ridge)),
     ...latentTasks((cols) => {

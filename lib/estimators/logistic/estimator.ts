@@ -11,7 +11,7 @@ import { configureLogistic, type LogisticPCAOptions } from "./configuration";
 import { type Selection, type SelectionOptions, selectComponents } from "./select-components";
 
 /** PCA for binary data: P(x = 1) = σ(w·z + b), z ~ N(0, I). NaN and `null` are missing cells. */
-export class LogisticPCA extends LatentEstimator {
+export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
   readonly kind = "logistic";
 
   constructor(options?: LogisticPCAOptions) {

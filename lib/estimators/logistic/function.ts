@@ -3,7 +3,6 @@ import { Call, type Steps } from "../../engine/call";
 import { type Fitter, fitTensors } from "../../engine/fit";
 import { transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike } from "../../input/matrix";
-import { viewMatrix } from "../../input/matrix-view";
 import { matrixSource } from "../../input/source";
 import { commonRules, type Device, type Resolved } from "../../options/common";
 import { count, integer, optional, parseOptions, type Rules, withDefault } from "../../options/rules";
@@ -47,7 +46,8 @@ function* logisticSteps(
   given?: LogisticPcaFunctionOptions,
 ): Steps<LogisticPcaResult> {
   const { nIter, seed, init, device, ...options } = parseOptions("logisticPca", rules, given);
-  const matrix = viewMatrix(X, { firstRow: 0 });
+  const source = matrixSource(X);
+  const { matrix } = source;
   const nComponents = options.nComponents ?? init?.W.cols ?? Math.min(matrix.rows, matrix.cols);
   const fitter: Fitter = {
     options: parseOptions("logisticPca", commonRules, { device }),
@@ -70,11 +70,7 @@ function* logisticSteps(
     },
     checkRows: (rows) => checkComponentsFitRows(nComponents, rows),
   };
-  const [components, mu, bias] = yield* fitTensors(call, fitter, matrixSource(matrix), [
-    "components",
-    "scores",
-    "bias",
-  ]);
+  const [components, mu, bias] = yield* fitTensors(call, fitter, source, ["components", "scores", "bias"]);
   return { W: transposed(components), mu, b: bias.data };
 }
 

@@ -1,7 +1,6 @@
 // Cross-validation of LogisticPCA's nComponents, over cells rather than rows.
 import { Call, type CallOptions } from "../../engine/call";
 import { type Fitter, fitTensors } from "../../engine/fit";
-import { viewMatrix } from "../../input/matrix-view";
 import { matrixSource } from "../../input/source";
 import { addon } from "../../native/addon";
 import { isCount, parseOptions, rule } from "../../options/rules";
@@ -41,7 +40,7 @@ export async function selectComponents(
     Omit<LogisticOptions, "nComponents" | "maxComponents" | "init"> & { candidates: number[] }
   >("selectComponents", rules, given);
   const { maxIter, tol, seed, featureNames } = options;
-  const source = matrixSource(viewMatrix(X, { firstRow: 0, names: featureNames }));
+  const source = matrixSource(X, { names: featureNames, areChosen: true });
   const candidates = Float64Array.from(new Set(listed));
   // If the largest candidate suits the data, they all do.
   const largestOptions = {

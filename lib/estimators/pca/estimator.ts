@@ -15,7 +15,10 @@ import { configurePca, type PCAOptions, pcaRules } from "./configuration";
 export interface PCAArrays extends EstimatorOptions {
   /** k × d. */
   components: MatrixLike;
-  mean: Row;
+  /** May be left out with `center: false`. */
+  mean?: Row;
+  /** `false` for a fit that did not subtract the means, such as a truncated SVD. */
+  center?: boolean;
   explainedVariance: Row;
   /** What each column is divided by after centring. */
   scale?: Row;
@@ -26,7 +29,8 @@ export interface PCAArrays extends EstimatorOptions {
 const arrayRules = {
   ...commonRules,
   components: finiteMatrix,
-  mean: finiteVector,
+  mean: optional(finiteVector),
+  center: pcaRules.center,
   explainedVariance: finiteVector,
   scale: optional(finiteVector),
   whiten: pcaRules.whiten,
@@ -34,7 +38,7 @@ const arrayRules = {
 };
 
 /** Exact principal component analysis, of a matrix, a stream, or shards that are merged. */
-export class PCA extends LinearEstimator {
+export class PCA extends LinearEstimator<PCAOptions> {
   readonly kind = "pca";
 
   constructor(options?: PCAOptions) {
@@ -54,13 +58,18 @@ export class PCA extends LinearEstimator {
 
   /** A model that only transforms, from arrays fitted elsewhere. */
   static from(arrays: PCAArrays): PCA {
-    const { components, mean, explainedVariance, scale, ...options } = parseOptions(
-      "PCA.from",
-      arrayRules,
-      arrays,
-    );
+    const {
+      components,
+      mean: givenMean,
+      explainedVariance,
+      scale,
+      ...options
+    } = parseOptions("PCA.from", arrayRules, arrays);
     const { rows: k, cols: d } = components;
     const because = `components is ${k} × ${d}`;
+    const mean = options.center ? finiteVector(givenMean, "mean") : (givenMean ?? new Float64Array(d));
+    if (!options.center && mean.some((value) => value !== 0))
+      throw invalidOption("mean", "all zeros, or left out, with center: false", mean);
     requireLength("mean", mean, d, because);
     requireLength("explainedVariance", explainedVariance, k, because);
     if (scale) requireLength("scale", scale, d, because);

@@ -3,7 +3,6 @@ import { Call, type Steps } from "../../engine/call";
 import { fitTensors } from "../../engine/fit";
 import { transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike } from "../../input/matrix";
-import { viewMatrix } from "../../input/matrix-view";
 import { matrixSource } from "../../input/source";
 import { commonRules, type Device } from "../../options/common";
 import { count, flag, optional, parseOptions, type Rules, withDefault } from "../../options/rules";
@@ -33,7 +32,7 @@ const rules: Rules<PcaFunctionOptions> = {
 function* pcaSteps(call: Call, X: MatrixLike, given?: PcaFunctionOptions): Steps<PcaResult> {
   const { nComponents, zeroMean, device } = parseOptions("pca", rules, given);
   const fitter = configurePca({ nComponents, center: zeroMean, device });
-  const source = matrixSource(viewMatrix(X, { firstRow: 0 }));
+  const source = matrixSource(X);
   const [components, variances] = yield* fitTensors(call, fitter, source, [
     "components",
     "explainedVariance",

@@ -36,7 +36,10 @@ export interface ProbabilisticPCAOptions extends EstimatorOptions {
   seed?: number;
 }
 
-type ProbabilisticOptions = Resolved<ProbabilisticPCAOptions, "threads" | "featureNames" | "maxComponents">;
+export type ProbabilisticOptions = Resolved<
+  ProbabilisticPCAOptions,
+  "threads" | "featureNames" | "maxComponents"
+>;
 
 const rules: Rules<ProbabilisticOptions> = {
   ...commonRules,
@@ -76,7 +79,8 @@ export function configureProbabilistic(given: unknown): Configuration<LatentMeth
       hasRealCells: true,
       components,
     }),
-    scores: { whiten: false, scale, center: true, ofBinaryCells: false },
+    scores: { whiten: false, scale, center: true, normalize: false, ofBinaryCells: false },
+    asksForAbsent: true,
     withFixedComponents: { maxComponents: undefined },
     warningFor: latentWarnings(options, probabilisticJudge(options)),
     ...latentTasks(

@@ -11,7 +11,7 @@ import { FINITE_CELLS, SCALE_FLAG } from "../linear/common";
 import { configureProbabilistic, type ProbabilisticPCAOptions } from "./configuration";
 
 /** PCA for real-valued tables with gaps: x = Wz + mean + noise, z ~ N(0, I). NaN and `null` are missing cells. */
-export class ProbabilisticPCA extends LatentEstimator {
+export class ProbabilisticPCA extends LatentEstimator<ProbabilisticPCAOptions> {
   readonly kind = "probabilistic";
 
   constructor(options?: ProbabilisticPCAOptions) {
@@ -54,8 +54,8 @@ export class ProbabilisticPCA extends LatentEstimator {
   }
 
   /** How far each row stands from the model, by its observed cells, and the limits for clean rows. */
-  diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
-    return this.readWith(call, diagnosing(this.configuration, X, options));
+  async diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
+    return this.readWith(call, (model) => diagnosing(model, X, options));
   }
 }
 
@@ -77,7 +77,7 @@ function columnVariances({ components, explainedVariance, columnNoise }: Probabi
 function correlationFacts(model: ProbabilisticPCA): Pick<Facts, "spreads" | "caveat"> {
   const { components, explainedVariance, scale, nSamplesSeen: n } = model;
   const { data, cols } = components;
-  const isShared = (model.configuration.options as ProbabilisticPCAOptions).noise === "shared";
+  const isShared = model.options.noise === "shared";
   if (isShared && !scale) {
     // It keeps no column's own variance, and the one that a shared noise implies can be far out.
     return { caveat: "This model gives correlations only with --scale or --noise column." };

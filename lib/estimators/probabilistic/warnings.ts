@@ -3,20 +3,20 @@ import { message, option, show } from "../../errors";
 import { diagnosis, type Judge } from "../latent/warnings";
 
 interface JudgedOptions {
-  featureNames?: readonly string[];
   noise: "shared" | "column";
   scale: boolean;
 }
 
-export function probabilisticJudge({ featureNames, noise, scale }: JudgedOptions): Judge {
+export function probabilisticJudge({ noise, scale }: JudgedOptions): Judge {
   // A noise for each column makes the fit as indifferent to units as `scale` does.
   const unitsMatter = !scale && noise === "shared";
   const nothingLearnt = message`ProbabilisticPCA learnt nothing beyond each column's mean. The columns may be constant or \
 unrelated, or too few are observed together. \
 ${unitsMatter ? message`If their units differ, use ${option("scale", true)}.` : "Check the input, or add rows."}`;
-  const columnAt = (j: number): string => `Column ${featureNames ? show(featureNames[j]) : `${j} (from 0)`}`;
   return {
     findFault(model, partial) {
+      const { names } = model.meaning;
+      const columnAt = (j: number): string => `Column ${names ? show(names[j]) : `${j} (from 0)`}`;
       const [dwarfed, empty] = [diagnosis(model, "dwarfedColumn"), diagnosis(model, "emptyColumn")];
       if (dwarfed >= 0) {
         return {
