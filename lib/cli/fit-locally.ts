@@ -28,7 +28,7 @@ async function fitExact(model: AnyEstimator, { files, sample, signal }: LocalFit
   const isLarge = (chunks: Rows[]): boolean =>
     chunks.reduce((sum, { data }) => sum + data.length, 0) > mostCells;
   const { head, all } = await lookAhead(files.pass(sample), isLarge);
-  const whole = isLarge(head) ? undefined : stacked(head);
+  const whole = isLarge(head) ? undefined : { ...stacked(head), columns: files.featureNames };
   head.length = 0;
   // The solver asks for a second pass if the first was not accurate enough.
   let passes = 0;

@@ -103,14 +103,14 @@ export class TrainingFiles {
   }
 
   /** Reads every row once, and offers each to `sample`. */
-  async *pass(sample?: RowSample, status = ""): AsyncGenerator<Rows> {
+  async *pass(sample?: RowSample, status = ""): AsyncGenerator<Rows & { columns?: readonly string[] }> {
     const mender = this.remedy && new GapMender(this.remedy);
     let kept = 0;
     for await (const chunk of this.held ? drained(this.held) : this.chunks(status)) {
       const rows = mender?.mend(chunk) ?? chunk;
       sample?.add(rows);
       kept += rows.matrix.rows;
-      if (rows.matrix.rows > 0) yield rows.matrix;
+      if (rows.matrix.rows > 0) yield { ...rows.matrix, columns: this.featureNames };
     }
     if (!mender) return;
     this.request.terminal.notify(describeMending(mender));

@@ -54,7 +54,7 @@ async function featuresOf(columns: readonly Feature[], reading: Reading): Promis
   return features;
 }
 
-/** A longer vector has all the names of a shorter one's items. A model may have been fitted on only some. */
+/** A longer vector has all the names of a shorter one's items. Only the option `columns` takes a part of one. */
 function checkVectorsAreWhole(
   features: readonly Feature[],
   lists: readonly Column[],
@@ -66,8 +66,11 @@ function checkVectorsAreWhole(
     const count = taken.get(field) ?? 0;
     if (count === 0 || count >= listLength) continue;
     const fault = `${quote(name)} has ${listLength} values, but ${reading.expected?.owner} has ${count} of them.`;
-    if (reading.expected?.isSameTable) throw badFile(reading, fault);
-    reading.notify(`${fault} The others are left out. Check that these are vectors of the same kind.`);
+    const part = features.filter((feature) => feature.field === field).map((feature) => feature.name);
+    throw badFile(
+      reading,
+      message`${fault} If these are vectors of the same kind, choose those with ${suggest("columns", `${part[0]}..${part.at(-1)}`)}.`,
+    );
   }
 }
 

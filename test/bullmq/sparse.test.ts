@@ -60,7 +60,7 @@ test("the command line saves the items and the meaning of an absent cell", async
   ]);
   const model = await load(`${folder}/ratings.model`);
   expect(model.featureNames).toEqual(X[0].map((_, item) => `item ${item}`));
-  expect(model.metadata).toEqual({ absent: "missing" });
+  expect(model.absent).toBe("missing");
   const gappy = X.map((row) => row.map((cell) => cell || Number.NaN));
   const local = await newProbabilistic({ nComponents: 1 }).fit(gappy);
   expectRelative(model.lowerBounds.slice(-1), local.lowerBounds.slice(-1), 2e-3);

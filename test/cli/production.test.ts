@@ -91,7 +91,7 @@ describe("fit --align-to", () => {
     );
     expect(JSON.parse(succeed(["info", "ratings.model", "--json"]))).toMatchObject({
       nFeaturesIn: 7,
-      metadata: { absent: "missing" },
+      absent: "missing",
     });
   });
 

@@ -68,7 +68,7 @@ describe.each(linearEstimators)("$name's merge", ({ create, kind }) => {
 
   test.each([
     ["other columns", () => create().fit(factorData(30, 4, 2)), [6, 4]],
-    ["other featureNames", () => create({ featureNames: [..."fedcba"] }).fit(B), []],
+    ["other featureNames", () => create({ featureNames: [..."fedcbz"] }).fit(B), []],
     ["the other estimator", () => (kind === "pca" ? newIncremental : newPca)({ nComponents: 2 }).fit(B), []],
     ["a LogisticPCA", () => newLogistic(), []],
     ["a matrix", () => B, []],

@@ -58,20 +58,17 @@ describe("a model with names", () => {
   const model = new PCA({ device, nComponents: 2, featureNames });
   beforeAll(() => model.fit(X));
 
-  test.each([
-    ["other names", ["v", "w", "x", "y", "z"]],
-    ["some of its names, in their places", ["a", "B", "c", "D", "e"]],
-    ["a count", 5],
-  ])("goes by position where columns has %s", async (_, columns) => {
-    expect(await model.transform({ ...X, columns })).toEqual(await model.transform(X));
+  test("goes by position where columns is a count", async () => {
+    expect(await model.transform({ ...X, columns: 5 })).toEqual(await model.transform(X));
   });
 
   test.each([
+    ["some of its names, in their places", { ...X, columns: ["a", "B", "c", "D", "e"] }, ['"b"', '"B"']],
     ["a missing name and a moved one", { ...X, columns: ["b", "z", "c", "d", "e"] }, ['"a"', '"b"']],
     ["its names in another case and order", { ...X, columns: ["C", "A", "B", "D", "E"] }, ['"a"']],
     ["a name twice", tableOf(["b", "a", "c", "d", "e", "a"]), ['"a"']],
     ["too few names, in another order", { ...X, columns: ["b", "a"] }, [5, 2]],
-    ["a missing last column", tableOf(["a", "b", "c", "d"]), [4, 5]],
+    ["a missing last column", tableOf(["a", "b", "c", "d"]), ['"e"']],
   ])("refuses %s", async (_, table, mentions) => {
     await expectError(() => model.transform(table), "ERR_INVALID_INPUT", { mentions });
     await expectError(() => model.partialFit(table), "ERR_INVALID_INPUT", { mentions });
@@ -95,7 +92,7 @@ describe("a model with names", () => {
 });
 
 test("a model without names goes by position", async () => {
-  const model = await new PCA({ device }).fit({ ...X, columns: featureNames });
+  const model = await new PCA({ device }).fit(X);
   expect(await model.transform({ ...X, columns: featureNames.toReversed() })).toEqual(
     await model.transform(X),
   );

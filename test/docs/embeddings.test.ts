@@ -54,7 +54,7 @@ test("the guide chooses a model, keeps its index through a refit, and rebuilds i
     async function state() {
       const saved = await PCA.load("model.safetensors");
       const [queries, corpus] = [await scoresOf(saved, "queries"), await scoresOf(saved, "corpus")];
-      return { queries, corpus, index: [...index], drift: saved.drift };
+      return { queries, corpus, index: [...live.index], drift: saved.drift };
     }
     const refitted = await state();
     await refit("shifted.jsonl");

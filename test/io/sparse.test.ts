@@ -25,7 +25,7 @@ test.each(Object.keys(EXPECTED))("%s, also gzipped under another name", async (n
 test("a sparse table is CSR, with sorted indices and no repeats", async () => {
   const notices = [];
   const table = await readTable(sparse("csr-unsorted.npz"), { onNotice: (text) => notices.push(text) });
-  expect(table).toMatchObject({ format: "csr", rows: 2, cols: 3, absent: "zero", labels: {} });
+  expect(table).toMatchObject({ format: "csr", rows: 2, cols: 3, labels: {} });
   expect([table.indptr, table.indices, table.data].map(String)).toEqual(["0,2,3", "0,2,1", "2,5,8"]);
   expect(notices.join()).toMatch(/added up.*row 1, column "column_3"/);
   expect(types.isFloat32Array((await readTable(sparse("csc-float32.npz"))).data)).toBe(true);

@@ -319,7 +319,7 @@ describe("the reference", () => {
     const [one, two] = [create(), create()];
     await Promise.all([one.fit(A), two.fit(B), one.alignTo(two), two.alignTo(one)]);
     await expectAligned(one, await create().fit(B));
-    expect(two.drift.largestAngle).toBeCloseTo(one.drift.largestAngle, 9);
+    await expectAligned(two, await create().fit(B));
   });
 
   test.each([
@@ -350,7 +350,7 @@ describe("nothing changes", () => {
   test.each([
     ["another d", () => create().fit(factorData(20, 6, 1))],
     ["another k", () => create({ featureNames, nComponents: 2 }).fit(A)],
-    ["whiten", () => create({ featureNames, whiten: true }).fit(A)],
+    ["no centring", () => create({ featureNames, center: false }).fit(A)],
     ["scale", () => create({ featureNames, scale: true }).fit(A)],
     ["other featureNames", () => create({ featureNames: [..."gfedcba"] }).fit(A)],
     ["logits", () => newLogistic({ featureNames, nComponents: 3, maxIter: 2 }).fit(binaryData(30, 7, 1))],
@@ -401,13 +401,20 @@ test("truncate of an aligned model is aligned to the reference's first coordinat
   await expectAligned(await short.partialFit(C), reference);
 });
 
-test("an IncrementalPCA that keeps all components cannot be held to a reference's fewer", async () => {
+test("an IncrementalPCA that has kept all components cannot be held to a reference's fewer", async () => {
   const reference = await newPca({ nComponents: 1 }).fit([
     [1, 2],
     [3, 1],
     [0, 7],
   ]);
-  await expectError(() => newIncremental().alignTo(reference), "ERR_INVALID_INPUT", {
-    mentions: ["components"],
-  });
+  await expectError(
+    () =>
+      newIncremental()
+        .partialFitSync([[1, 2]])
+        .alignTo(reference),
+    "ERR_INVALID_INPUT",
+    {
+      mentions: ["components"],
+    },
+  );
 });

@@ -65,7 +65,7 @@ describe.each(estimators)("$name", ({ create }) => {
   });
 
   test("a width that no memory holds is refused", () => {
-    const huge = { format: "coo", row: [0, 9], col: [0, 5], rows: 10, cols: 2 ** 31 - 1 };
+    const huge = { format: "coo", row: [0, 9], col: [0, 5], rows: 10, cols: 2 ** 31 - 1, absent: "zero" };
     return expectError(() => create().fit(huge), "ERR_LIMIT_EXCEEDED");
   });
 });
@@ -207,12 +207,11 @@ test.each(["values", "value", "vals", "val"])("%s in place of data is refused", 
     await expectError(() => model.transform({ ...rest, [field]: data }), "ERR_INVALID_INPUT", details);
 });
 
-test("other names go by position only for dense rows, or where one side's are made up", async () => {
+test("other names go by position only where one side's are made up", async () => {
   const [featureNames, columns] = [[..."abcdefgh"], [..."abcdefgz"]];
   const madeUp = columns.map((_, j) => `column_${j + 1}`);
   const model = newPca({ featureNames }).fitSync(csr);
   const scores = model.transformSync(csr);
-  expectSameValues(model.transformSync({ ...X, columns }), scores, 1e-9);
   await expectError(() => model.transform({ ...csr, columns }), "ERR_INVALID_INPUT", {
     mentions: ['"h"', "columns: model.featureNames"],
   });

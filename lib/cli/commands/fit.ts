@@ -118,12 +118,12 @@ function reportOn(
 }
 
 async function fitHere(
-  create: (featureNames?: readonly string[]) => Promise<AnyEstimator>,
+  model: AnyEstimator,
   paths: readonly string[],
   { report, lowMemory = false }: FitFlags,
   request: TableRequest,
   onMissing: OnMissing | undefined,
-): Promise<{ model: AnyEstimator; sample?: RowSample }> {
+): Promise<RowSample | undefined> {
   const { terminal, signal } = request;
   const files = await TrainingFiles.open(
     paths,
@@ -132,10 +132,9 @@ async function fitHere(
   const { columns, labelNames } = files.first;
   const sample = report ? new RowSample(columns.length, labelNames) : undefined;
   try {
-    const model = await create(files.featureNames);
     if (onMissing) await files.mendGaps(onMissing);
     await fitLocally(model, { files, sample, terminal, signal, lowMemory });
-    return { model, sample };
+    return sample;
   } finally {
     terminal.clearProgress();
     await files.first.close();
@@ -151,14 +150,9 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const family = familyOf(reference && !isKindChosen ? reference.kind : flags.model);
   const options = estimatorOptions(command, family.kind);
   const warnings: FitWarning[] = [];
-  const create = async (featureNames?: readonly string[]): Promise<AnyEstimator> => {
-    const model = family.create({ ...options, featureNames }).onWarning((warning) => warnings.push(warning));
-    if (reference)
-      await model.alignTo(reference, { mode: flags.alignMode, rebase: flags.rebase }, { signal });
-    return model;
-  };
   // Bad options, a reference that does not suit them and unwritable outputs show now, not after a long read.
-  const unfitted = await create();
+  const model = family.create(options).onWarning((warning) => warnings.push(warning));
+  if (reference) await model.alignTo(reference, { mode: flags.alignMode, rebase: flags.rebase }, { signal });
   checkAbsent(readOptions, family);
   const onMissing = onMissingFor(family, flags);
   const modelFile = flags.output ? await Output.open(flags.output) : undefined;
@@ -175,19 +169,16 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   };
   const request = {
     expected,
-    usualAbsent: unfitted.absent,
+    usualAbsent: model.absent,
     options: readOptions,
     terminal,
     signal,
     cells: family.cells,
   };
   const { redis } = flags;
-  if (redis !== undefined)
-    await fitOnCluster(unfitted, { paths, redis, readOptions, onMissing, terminal, signal });
-  const { model, sample } =
-    redis === undefined
-      ? await fitHere(create, paths, flags, request, onMissing)
-      : { model: unfitted, sample: undefined };
+  let sample: RowSample | undefined;
+  if (redis === undefined) sample = await fitHere(model, paths, flags, request, onMissing);
+  else await fitOnCluster(model, { paths, redis, readOptions, onMissing, terminal, signal });
   const seconds = (performance.now() - start) / 1000;
   const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
   if (warning) terminal.log(warning);
