@@ -27,12 +27,12 @@ async function watchDisk(before) {
 const tasks = {
   /** Takes the next batches, from where each file says that the last process stopped. */
   async resume(checkpoints, count) {
-    for (const { path, rowsFile } of checkpoints) {
+    for (const { path, rowsFile, rows } of checkpoints) {
       const batches = JSON.parse(await fs.readFile(rowsFile, "utf8"));
       const model = await load(path);
       const { done } = model.metadata;
       for (const batch of batches.slice(done, done + count)) model.partialFit(batch);
-      await model.save(path, { metadata: { done: done + count } });
+      await model.save(path, { metadata: { done: done + count }, rows });
     }
   },
 

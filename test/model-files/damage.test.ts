@@ -69,8 +69,8 @@ describe.each(estimators)("a file of $name is refused", ({ create }) => {
         name,
       );
       await refused(edited(file, ({ tensors }) => tensors[name].shape.unshift(1)));
-      // Without one of these it is a sound model that cannot be resumed.
-      if (!["resume.totals", "resume.scatter"].includes(name))
+      // Without one of these it is a sound model, which cannot be resumed or has no measured residuals.
+      if (!["resume.totals", "resume.scatter", "residualMoments"].includes(name))
         await refused(edited(file, ({ tensors }) => delete tensors[name]));
     }
   });
@@ -185,7 +185,7 @@ describe("the message says that a file is", () => {
   });
 
   test("from a newer release", async () => {
-    await refused(await withFields({ version: "4" }), "version 4", "Upgrade");
+    await refused(await withFields({ version: "5" }), "version 5", "Upgrade");
     await refused(await withFields({ kind: "kernel" }), "kernel", "Upgrade");
     await refused(await withFields({ options: '{"sparsity":1}' }), "sparsity", "newer");
   });

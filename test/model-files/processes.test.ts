@@ -31,10 +31,12 @@ test("a fit that is resumed in one new process after another ends with the bits 
     const [path, rowsFile, batches] = [newPath(), newPath(), batchesOf(X, ...sizes)];
     writeFileSync(rowsFile, JSON.stringify(batches.map(toRows)));
     const model = await create(options).partialFit(batches[0]);
-    await model.save(path, { metadata: { done: 1 } });
-    checkpoints.push({ path, rowsFile });
+    // Only a latent model needs the rows of its warm-up for this.
+    const rows = create === newLogistic;
+    await model.save(path, { metadata: { done: 1 }, rows });
+    checkpoints.push({ path, rowsFile, rows });
     for (const batch of batches.slice(1)) await model.partialFit(batch);
-    unbroken.push(await model.toBuffer({ metadata: { done: sizes.length } }));
+    unbroken.push(await model.toBuffer({ metadata: { done: sizes.length }, rows }));
   }
   for (const count of [1, 1, 2, 1, 2]) {
     expect(runChild("resume", checkpoints, count)).toMatchObject({ status: 0, stderr: "" });

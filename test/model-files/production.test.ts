@@ -1,6 +1,4 @@
 // What alignment, normalize, halfLife and "mle" do to a file.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import fc from "fast-check";
 import { load, PcaError } from "../../lib";
 import { expectClose, expectError } from "../support/assertions";
@@ -12,12 +10,11 @@ import { edited, takeApart } from "./support";
 const tableFor = (kind, seed) => (kind === "logistic" ? binaryData(60, 7, seed) : factorData(60, 7, seed, 3));
 const X = tableFor("pca", 1);
 const refused = (file, ...mentions) => expectError(() => load(file), "ERR_BAD_MODEL_FILE", { mentions });
-const versionOf = async (model, options?) => takeApart(await model.toBuffer(options)).fields.version;
 
 const aligned = async (create, kind, mode?) =>
   (await create().fit(tableFor(kind, 1))).alignTo(await create().fit(tableFor(kind, 2)), { mode });
 
-/** Each entry makes a fitted model that needs format 3, and an estimator like it that does not. */
+/** Each entry makes a fitted model with one of these features, and an estimator like it without. */
 const models = [
   ...estimators.flatMap(({ name, create, kind }) =>
     ["rotate", "match"].map((mode) => [
@@ -43,16 +40,12 @@ describe.each(models)("%s", (_, make, createPlain) => {
     file = await model.toBuffer();
   });
 
-  test("is format 3, and comes back with the same bits", async () => {
+  test("comes back with the same bits", async () => {
     const rows = tableFor(model.kind, 3);
     for (const resumable of [true, false]) {
       const saved = await model.toBuffer({ resumable });
       const loaded = await load(saved, { device });
-      expect([takeApart(saved).fields.version, loaded.drift, stateOf(loaded)]).toEqual([
-        "3",
-        model.drift,
-        stateOf(model),
-      ]);
+      expect([loaded.drift, stateOf(loaded)]).toEqual([model.drift, stateOf(model)]);
       expectClose(await loaded.transform(rows), await model.transform(rows), 0);
       expect(takeApart(await loaded.toBuffer({ resumable })).tensors).toEqual(takeApart(saved).tensors);
     }
@@ -104,52 +97,28 @@ test("such a file from another writer gives a coded error or finite scores, what
 });
 
 test.each(estimators)(
-  "$name goes back to its older format with alignTo(null)",
-  async ({ create, kind, format = 1 }) => {
+  "$name keeps nothing of its reference after alignTo(null)",
+  async ({ create, kind }) => {
     const model = await (await aligned(create, kind)).alignTo(null);
-    expect(await versionOf(model)).toBe(String(format));
     expect(takeApart(await model.toBuffer())).toEqual(
       takeApart(await (await create().fit(tableFor(kind, 1))).toBuffer()),
     );
   },
 );
 
-describe.each(linearEstimators)("$name", ({ create, kind }) => {
-  const OPTIONS = {
-    pca: ["center", "device", "nComponents", "precision", "scale", "seed", "solver", "whiten"],
-    incremental: ["batchSize", "device", "nComponents", "precision", "solver", "whiten"],
-  };
-
-  test("without these features has the options and tensors that version 0.1.0 reads", async () => {
-    const model = await create({ nComponents: 3, normalize: false }).fit(X);
-    const known = takeApart(readFileSync(join(__dirname, "version-1", `${kind}.safetensors`))).tensors;
-    for (const each of [model, model.truncate(2)]) {
-      const { fields, tensors } = takeApart(await each.toBuffer());
-      expect([fields.version, Object.keys(JSON.parse(fields.options)).sort()]).toEqual(["1", OPTIONS[kind]]);
-      expect(Object.keys(known)).toEqual(expect.arrayContaining(Object.keys(tensors)));
-    }
-  });
-
+describe.each(linearEstimators)("$name", ({ create }) => {
   test("keeps its q limit without its state, and refuses moments that make no sense", async () => {
     const model = await create().fit(X);
     const file = await model.toBuffer({ resumable: false });
     expect((await (await load(file)).diagnose(X)).qLimit).toBeCloseTo((await model.diagnose(X)).qLimit, 10);
-    for (const residualMoments of [
-      "",
-      "{",
-      "null",
-      "[1]",
-      '["9","1","1","1"]',
-      "[9,-1,1,1]",
-      "[0,1,1,1]",
-      "[9,1e999,1,1]",
-    ]) {
+    for (const values of [[1], [9, -1, 1, 1], [0, 1, 1, 1], [9, Infinity, 1, 1]]) {
+      const residualMoments = { shape: [values.length], values };
       await refused(
-        edited(file, ({ fields }) => Object.assign(fields, { residualMoments })),
+        edited(file, ({ tensors }) => Object.assign(tensors, { residualMoments })),
         "residualMoments",
       );
     }
-    const older = await load(edited(file, ({ fields }) => delete fields.residualMoments));
-    expect((await older.diagnose(X)).qLimit).toBeGreaterThan(5 * model.noiseVariance);
+    const without = await load(edited(file, ({ tensors }) => delete tensors.residualMoments));
+    expect((await without.diagnose(X)).qLimit).toBeGreaterThan(5 * model.noiseVariance);
   });
 });

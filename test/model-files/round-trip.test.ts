@@ -74,12 +74,12 @@ test.each([
   expect((await (await loaded.fit(data)).toBuffer()).equals(file)).toBe(true);
 });
 
-describe.each(estimators)("$name", ({ create, kind, arrays, format = 1 }) => {
+describe.each(estimators)("$name", ({ create, kind, arrays }) => {
   test("writes the documented format, with tensors named as the attributes", async () => {
     const model = await create().fit(X);
     const file = await model.toBuffer();
     const { fields, tensors } = takeApart(file);
-    expect(fields).toMatchObject({ format: "pca-native", version: `${format}`, kind });
+    expect(fields).toMatchObject({ format: "pca-native", version: "4", kind });
     expect(JSON.parse(fields.options)).toMatchObject({ nComponents: 2 });
     expect(tensors.components).toEqual({ shape: [2, 6], values: [...model.components.data] });
     expect(tensors.nSamplesSeen).toEqual({ shape: [], values: [120] });
@@ -119,7 +119,7 @@ describe.each(estimators)("$name", ({ create, kind, arrays, format = 1 }) => {
   test("is saved before it can be read, and goes on from there", async () => {
     const [first, rest] = [sliceRows(X, 0, 3), sliceRows(X, 3)];
     const model = await create({ nComponents: 4 }).partialFit(first);
-    const loaded = await load(await model.toBuffer());
+    const loaded = await load(await model.toBuffer({ rows: true }));
     expect([loaded.isFitted, loaded.nSamplesSeen]).toEqual([false, 3]);
     await expectError(() => loaded.components, "ERR_NOT_FITTED");
     await expectError(() => model.toBuffer({ resumable: false }), "ERR_NOT_FITTED", { mentions: [3, 4] });

@@ -4,11 +4,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { load } from "../../lib";
-import { expectClose } from "../support/assertions";
+import { expectClose, expectError } from "../support/assertions";
 import { binaryData, factorData, rowOf, sliceRows } from "../support/data";
 import { device } from "../support/device";
 import { newIncremental, newLogistic, newPca, newProbabilistic, stateOf } from "../support/estimators";
-import { takeApart } from "./support";
+import { edited, takeApart } from "./support";
 
 const tableOf = ({ kind }, seed) =>
   kind === "logistic" ? binaryData(80, 5, seed) : factorData(80, 5, seed, 2);
@@ -54,4 +54,22 @@ test.each([
   if (mode) await today.alignTo(await create().fit(tableOf(model, 2)), { mode });
   for (const each of [model, today]) await each.partialFit(sliceRows(X, rows));
   expectClose(await model.transform(X), await today.transform(X), tolerance);
+});
+
+describe("the residual's moments, which these formats have in the header,", () => {
+  const withMoments = (residualMoments) =>
+    edited(readFileSync(pathOf("incremental-matched")), ({ fields }) =>
+      Object.assign(fields, { residualMoments }),
+    );
+
+  test("are read, and saved again as a tensor", async () => {
+    const { fields, tensors } = takeApart(await (await load(withMoments("[50,2,0.5,0.25]"))).toBuffer());
+    expect([fields.residualMoments, tensors.residualMoments.values]).toEqual([undefined, [50, 2, 0.5, 0.25]]);
+  });
+
+  test.each(["", "{", "null", "[1]", '["9","1","1","1"]', "[9,-1,1,1]", "[9,1e999,1,1]"])(
+    "are refused as %j",
+    (text) =>
+      expectError(() => load(withMoments(text)), "ERR_BAD_MODEL_FILE", { mentions: ["residualMoments"] }),
+  );
 });

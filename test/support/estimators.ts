@@ -28,7 +28,7 @@ export const linearEstimators = [
 
 const logisticArrays = ["bias", "lowerBounds", "explainedDevianceRatio"];
 
-/** Those that are fitted by EM, and take missing cells. `format` is the version of their files, if not 1. */
+/** Those that are fitted by EM, and take missing cells. */
 export const latentEstimators = [
   {
     name: "LogisticPCA",
@@ -39,14 +39,12 @@ export const latentEstimators = [
   {
     name: "LogisticPCA by bayes",
     kind: "logistic",
-    format: 2,
     arrays: logisticArrays,
     create: (options = {}) => newLogistic({ method: "bayes", nComponents: 2, maxIter: 12, ...options }),
   },
   {
     name: "ProbabilisticPCA",
     kind: "probabilistic",
-    format: 2,
     arrays: ["mean", "columnNoise", "lowerBounds", "explainedVariance", "explainedVarianceRatio"],
     create: (options = {}) => newProbabilistic({ nComponents: 2, maxIter: 12, ...options }),
   },
