@@ -3,6 +3,7 @@
 #include "core/alignment.h"
 #include "core/host_rows.h"
 #include "core/linear/implicit_centring.h"
+#include "core/linear/overflow.h"
 #include "core/linear/row_statistics.h"
 #include "core/small_matrices.h"
 #include "core/sparse/device_rows.h"
@@ -131,7 +132,7 @@ class AffineApply final : public Task {
                 [&](const Block& tile) {
                   const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
                   map_->apply(lane, tile.device, out);
-                  requireFiniteUnder(out, tile.host, slice.firstRow + tile.firstRow);
+                  requireFiniteResults(out, tile.host, slice.firstRow + tile.firstRow);
                   if (normalize_) normalizeRows(out);
                 });
     });
@@ -152,7 +153,9 @@ class AffineApply final : public Task {
     shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
       forBlocks(context_, lane, slice.sparse->rowRange(first, count), first, atMost(tileRows_),
                 [&](const Block& tile) {
-                  map_->apply(lane, tile.device, slice.outputs[0].rowRange(tile.firstRow, tile.host.rows));
+                  const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
+                  map_->apply(lane, tile.device, out);
+                  requireFiniteResults(out, tile.host, slice.firstRow + tile.firstRow);
                 });
     });
   }
@@ -178,22 +181,8 @@ class AffineApply final : public Task {
       throw;
     }
     card.deferResults(false);
-    if (slice.x.address) requireFiniteUnder(out, slice.x, slice.firstRow);
+    requireFiniteResults(out, slice.x, slice.firstRow);
     if (normalize_) normalizeRows(out);
-  }
-
-  // A bad cell spoils every result of its row, so one look at each row's first result finds it.
-  static void requireFiniteUnder(HostOutput out, HostRows x, Index firstRow) {
-    if (startsNonFinite(out)) requireFinite(x, firstRow);
-  }
-
-  static bool startsNonFinite(HostOutput out) {
-    return withCells(out, [&](const auto* cells) {
-      for (Index i = 0; i < out.rows; ++i) {
-        if (!std::isfinite(cells[i * out.cols])) return true;
-      }
-      return false;
-    });
   }
 
   const Context context_;
@@ -251,9 +240,11 @@ class SparseTransform final : public Task {
         const Index rows = std::min(tileRows, first + count - top);
         SparseMatrix centred(slice.x.cols);
         appendCentred(slice.sparse->rowRange(top, rows), map_->centring(), map_->outright, centred);
+        const HostOutput out = slice.outputs[0].rowRange(top, rows);
         deliver(lane, product(lane, DeviceSparse(lane, centred), map_->weights).view(), map_->outFactor,
-                map_->outShift, slice.outputs[0].rowRange(top, rows));
-        if (normalize_) normalizeRows(slice.outputs[0].rowRange(top, rows));
+                map_->outShift, out);
+        requireFiniteResults(out, {}, slice.firstRow + top);
+        if (normalize_) normalizeRows(out);
       }
     });
   }

@@ -1,5 +1,6 @@
 #include "core/linear/row_statistics.h"
 
+#include "core/linear/overflow.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/small_matrices.h"
 #include "core/traversal.h"
@@ -41,13 +42,10 @@ class ResidualMap {
     const bool isError = method_ == LinearMethod::reconstructionError;
     if (isError) lane.scale(residual, {}, divisors_);
     const Vector q = rowSquaresIn<double>(lane, residual);
-    const bool isFinite = std::isfinite(sum(q));
-    if (!isFinite) requireFinite(tile.host, results.firstRow);
     if (isError) return fill(results.outputs[0], [&](Index i, Index) { return q[i]; });
 
     lane.scale(scores, {}, whitening_);
     const Vector t2 = rowSquaresIn<double>(lane, scores);
-    if (!isFinite) refuseOverflow(q, results.firstRow);
     if (method_ == LinearMethod::scoreSamples)
       return fill(results.outputs[0],
                   [&](Index i, Index) { return logNormaliser_ - (t2[i] + q[i] / noise_) / 2; });
@@ -65,14 +63,6 @@ class ResidualMap {
   }
 
  private:
-  static void refuseOverflow(const Vector& q, Index firstRow) {
-    const auto bad = std::ranges::find_if(q, [](double x) { return !std::isfinite(x); });
-    if (bad == q.end()) return;
-    throw Error(Code::numerical,
-                text("The squared residual of row ", firstRow + (bad - q.begin()),
-                     " overflowed double precision. Check the row for values far beyond those fitted."));
-  }
-
   // Under probabilistic PCA (Tipping and Bishop, 1999), in the data's own units.
   void prepareDensity(const ModelState& state, const ResidualVariance& residual) {
     const Index k = components_.rows;
@@ -140,7 +130,9 @@ class RowStatistics final : public Task {
     requireWidth(slice, map_->cols());
     shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
       const auto apply = [&](const Block& tile) {
-        map_->apply(lane, tile, slice.rowRange(tile.firstRow, tile.host.rows));
+        const Slice results = slice.rowRange(tile.firstRow, tile.host.rows);
+        map_->apply(lane, tile, results);
+        for (const HostOutput& out : results.outputs) requireFiniteResults(out, tile.host, results.firstRow);
       };
       if (slice.sparse)
         return forBlocks(context_, lane, slice.sparse->rowRange(first, count), first, atMost(tileRows_),
