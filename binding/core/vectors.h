@@ -100,7 +100,7 @@ inline Vector fixSigns(HostMatrix& rows) {
 }
 
 // Appends unit rows orthogonal to all others, until there are `count`. Each starts from the axis that the
-// others cover least, which for a constant column is already the answer.
+// others cover least, which for a constant column is already the answer: the first, on a tie within rounding.
 inline void completeRows(HostMatrix& rows, Index count) {
   const Index d = rows.cols;
   Vector coverage(d);
@@ -108,7 +108,9 @@ inline void completeRows(HostMatrix& rows, Index count) {
   for (Index i = 0; i < count; ++i) {
     const auto row = rows.row(i);
     if (i >= rows.rows) {
-      const Index axis = std::ranges::min_element(coverage) - coverage.begin();
+      const double nearlyLeast = std::ranges::min(coverage) * (1 + 1e-9) + kEpsilon * kEpsilon;
+      const Index axis =
+          std::ranges::find_if(coverage, [&](double x) { return !(x > nearlyLeast); }) - coverage.begin();
       row[axis] = 1;
       // Projecting twice leaves only rounding.
       for (int pass = 0; pass < 2 && coverage[axis] > kEpsilon * kEpsilon; ++pass) {

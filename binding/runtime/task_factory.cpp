@@ -10,6 +10,7 @@
 #include "core/linear/incremental_pca.h"
 #include "core/linear/projection.h"
 #include "core/linear/truncation.h"
+#include "core/linear/without_rows.h"
 #include "runtime/cuda_loader.h"
 #include "runtime/rates.h"
 

@@ -2,9 +2,11 @@
 
 #include "core/linear/attributes.h"
 #include "core/linear/residual_sampler.h"
+#include "core/linear/residual_spectrum.h"
 #include "core/linear/row_summary.h"
-#include "core/linear/single_precision.h"
 #include "core/linear/sparse_spectrum.h"
+#include "core/linear/squaring.h"
+#include "core/linear/ties.h"
 #include "core/linear/truncation.h"
 
 namespace pca {
@@ -68,7 +70,10 @@ class PcaFit final : public Task {
     }
     summariseGathered();
     if (options_.resumable) summary_->compress();
-    if (solver_ == options_.solver) summary_->saveTo(state_, options_.resumable);
+    // A second pass replaces what the first one saved.
+    state_.removeAll("resume.");
+    summary_->moments().saveTo(state_);
+    if (options_.resumable) summary_->saveTo(state_, options_.solver == Solver::automatic);
     const Index leastRows = options_.choosesByEvidence ? shape_.cols + 1 : options_.nComponents;
     const bool readable = summary_->moments().count() >= std::max<Index>(leastRows, 2);
     if (!readable || !options_.decompose || decomposeSummary()) return Next::finished;
@@ -97,7 +102,10 @@ class PcaFit final : public Task {
           {"So many components of sparse rows need dense matrices. Set ", Option{"nComponents"},
            " to the few that you need."});
     }
-    summary_.emplace(context, shape_, options_.center, growthFor(solver_), guarded());
+    // Rows that cannot be read again must not be squared on trust.
+    const bool isOnlyPass = solver_ == Solver::automatic && !options_.canRevisit;
+    summary_.emplace(context, shape_, options_.center,
+                     isOnlyPass ? Growth::scatterIfClear : growthFor(solver_), guarded());
   }
 
   void forgetRowByRow(const Slice& slice) {
@@ -165,12 +173,17 @@ class PcaFit final : public Task {
     Index k = options_.nComponents > 0 ? options_.nComponents : std::min(n, d);
     SpectrumRequest request(std::move(norms), k, n - options_.center);
     request.fraction = options_.fraction;
+    request.findsTies = true;
     const std::optional<Spectrum> spectrum =
         request.count > 0 ? find(tabulate(d, [&](Index j) { return divisors[j] * unit; }), unit, request)
                           : Spectrum();
     if (!spectrum) return false;
-    if (options_.fraction > 0) k = std::max<Index>(spectrum->count(), 1);
-    writeAttributes(state_, moments, Basis(backend_, *spectrum, unit, d), k, divisors, products);
+    const Vector squares =
+        tabulate(spectrum->count(), [&](Index i) { return std::pow(spectrum->values[i], 2); });
+    if (options_.fraction > 0) k = std::max<Index>(request.keep(squares), 1);
+    Basis basis(backend_, *spectrum, unit, d);
+    settleTies(context_, basis, request.columnNorms, unit);
+    writeAttributes(state_, moments, std::move(basis), k, divisors, products);
     if (options_.scale)
       state_.set("scale", tabulate(d, [&](Index j) { return std::isinf(divisors[j]) ? 1 : divisors[j]; }));
     if (options_.choosesByEvidence) state_ = truncated(context_, state_, minkaComponents(state_));
@@ -189,27 +202,33 @@ class PcaFit final : public Task {
 
   // False if another pass would give better attributes.
   bool decomposeSummary() {
-    return decompose(
+    DeviceMatrix sample;
+    double sampleUnit = 1;
+    const bool isDone = decompose(
         summary_->moments(), summary_->products(),
         [&](const Vector& divisors, double unit, const SpectrumRequest& request) -> std::optional<Spectrum> {
-          const DeviceMatrix sample = sampleForResiduals(divisors);
+          sample = sampleForResiduals(divisors);
+          sampleUnit = unit;
           if (solver_ != Solver::randomized) summary_->compress();
           auto found = solve(summary_->release(divisors), request);
           if (!found.accurate && solver_ == Solver::automatic && options_.canRevisit) return {};
           if (!found.accurate && summary_->products() == Precision::float32)
             state_.set("diagnosis.blurred", 1.0);
-          if (sample.rows > 0)
-            measureResiduals(backend_, sample, found.spectrum.vectors, unit).saveTo(state_);
           return std::move(found.spectrum);
         });
+    if (isDone && sample.rows > 0) {
+      const DeviceMatrix components = toDevice(backend_, state_.unchecked("components"));
+      withoutRounding(state_, measureResiduals(backend_, sample, components, sampleUnit)).saveTo(state_);
+    }
+    return isDone;
   }
 
   // A model that keeps no summary of its rows must measure their residuals now, where it holds them as they
   // came.
   DeviceMatrix sampleForResiduals(const Vector& divisors) const {
     const bool keepsAll = options_.nComponents == 0 && options_.fraction == 0;
-    if (options_.resumable || summary_->isScatter() || keepsAll || options_.halfLife > 0) return {};
-    return summary_->sampleOfRoot(std::clamp<Index>((1 << 22) / shape_.cols, 256, 4096), divisors);
+    if (options_.resumable || keepsAll) return {};
+    return summary_->sampleOfRows(std::clamp<Index>((1 << 22) / shape_.cols, 256, 4096), divisors);
   }
 
   GuardedSpectrum solve(const DeviceMatrix& matrix, SpectrumRequest request) const {

@@ -32,7 +32,4 @@ struct PcaOptions {
 std::unique_ptr<Task> makePcaFit(const Context& context, Shape shape, const PcaOptions& options,
                                  std::span<const ModelState* const> models);
 
-// The same PCA or IncrementalPCA, from whose tensors no row can be read.
-inline ModelState linearWithoutRows(const Context&, const ModelState& model, bool) { return model; }
-
 }  // namespace pca

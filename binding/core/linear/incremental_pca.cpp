@@ -2,8 +2,8 @@
 
 #include "core/linear/attributes.h"
 #include "core/linear/residual_sampler.h"
-#include "core/linear/single_precision.h"
 #include "core/linear/sparse_spectrum.h"
+#include "core/linear/squaring.h"
 #include "core/linear/subspace_correction.h"
 
 namespace pca {
@@ -226,7 +226,7 @@ class IncrementalFit final : public Task {
     if (basis_.count() >= request.count) return survivesSquaring(backend_, basis_, request);
     const DeviceMatrix sample(backend_, std::min(rowsToJudge(request.count), batch.host.rows), d_);
     backend_.float64().centre(batch.device.rowRange(0, sample.rows), centring, sample);
-    return singleLooksEnough(backend_, sample, request.columnNorms, request.count);
+    return looksClear(backend_, sample, request.columnNorms, request.count, kLeastSingleShare);
   }
 
   // Whether the basis may be corrected, where the batch gives a matrix of this order.

@@ -25,14 +25,26 @@ Moments::Moments(const ModelState& state, Index cols, bool centred)
       origin_(state.row("resume.meanOrigin", cols)),
       offset_(state.row("resume.meanOffset", cols)),
       norms_(state.row("deviationNorms", cols)),
-      blockShift_(cols) {}
+      blockShift_(cols) {
+  moveOriginToMean();
+}
 
 void Moments::saveTo(ModelState& state) const {
   state.set("nSamplesSeen", static_cast<double>(count_));
   if (forgets_) state.set("totalWeight", weight_);
-  state.set("resume.meanOrigin", origin_);
-  state.set("resume.meanOffset", offset_);
+  Moments moved = *this;
+  moved.moveOriginToMean();
+  state.set("resume.meanOrigin", std::move(moved.origin_));
+  state.set("resume.meanOffset", std::move(moved.offset_));
   state.set("deviationNorms", norms_);
+}
+
+void Moments::moveOriginToMean() {
+  for (Index j = 0; j < cols(); ++j) {
+    const double mean = origin_[j] + offset_[j], moved = mean - origin_[j];
+    offset_[j] = (origin_[j] - (mean - moved)) + (offset_[j] - moved);
+    origin_[j] = mean;
+  }
 }
 
 double Moments::absorb(Index column, double offset, double otherNorm, double weight) {
@@ -56,7 +68,7 @@ void Moments::add(Backend& backend, const Block& block) {
   }
 
   const Vector first = withAnyCells(block.host, [&](const auto* cells) { return Vector(cells, cells + d); });
-  if (weight_ == 0) origin_ = first;
+  startBlock(first);
   for (Index j = 0; j < d; ++j) {
     const double meanFromFirst = sums[0][j] / static_cast<double>(rows);
     const double squares = sums[1][j] - sums[0][j] * meanFromFirst;
@@ -84,7 +96,7 @@ void Moments::add(const Block& block, std::span<const double> weights) {
     forCells([&](Index j, double y, double w) { means[j] += w / weight * y; });
     forCells([&](Index j, double y, double w) { squares[j] += w * (y - means[j]) * (y - means[j]); });
   });
-  if (weight_ == 0) origin_ = base;
+  startBlock(base);
   for (Index j = 0; j < d; ++j)
     absorbBlock(j, base[j], means[j] / factor[j], std::sqrt(squares[j]) / factor[j], weight);
   countRows(rows, weight);
@@ -93,14 +105,13 @@ void Moments::add(const Block& block, std::span<const double> weights) {
 void Moments::decay(double factor) {
   forgets_ = true;
   weight_ *= factor;
-  for (Index j = 0; j < cols(); ++j) {
-    norms_[j] *= std::sqrt(factor);
-    // The mean may wander far from the first row, so the origin follows it. The offset keeps what that rounds
-    // off.
-    const double mean = origin_[j] + offset_[j], moved = mean - origin_[j];
-    offset_[j] = weight_ == 0 ? 0 : (origin_[j] - (mean - moved)) + (offset_[j] - moved);
-    origin_[j] = mean;
-  }
+  for (double& norm : norms_) norm *= std::sqrt(factor);
+}
+
+void Moments::startBlock(const Vector& base) {
+  if (weight_ > 0) return moveOriginToMean();
+  origin_ = base;
+  offset_.assign(base.size(), 0);
 }
 
 void Moments::countRows(Index rows, double weight) {
@@ -115,7 +126,7 @@ void Moments::add(SparseRows x) {
   x.forEach([&](Index, Index j, double) { ++counts[j]; });
   // Sums are taken about a cell that the column has, so that a constant one's are exactly 0.
   for (Index j = 0; j < d; ++j) base[j] = counts[j] == rows ? base[j] : 0;
-  if (weight_ == 0) origin_ = base;
+  startBlock(base);
   x.forEach([&](Index, Index j, double value) { peaks[j] = std::max(peaks[j], std::abs(value - base[j])); });
   const Vector factor =
       tabulate(d, [&](Index j) { return isSafeToSquare(peaks[j]) ? 1 : 1 / unitNear(peaks[j]); });
@@ -143,8 +154,12 @@ Centring Moments::centring(std::span<const double> factor) const {
   return {centred_ ? origin_ : blockShift_, blockShift_, factor};
 }
 
+Centring Moments::centringOnMean(std::span<const double> factor) const {
+  return centred_ ? Centring{origin_, offset_, factor} : centring(factor);
+}
+
 Vector Moments::merge(const Moments& other) {
-  if (count_ == 0) origin_ = other.origin_;
+  startBlock(other.origin_);
   const double weight = centred_ ? correctionWeight(weight_, other.weight_) : 0;
   const Vector correction = tabulate(cols(), [&](Index j) {
     return weight *

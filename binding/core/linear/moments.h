@@ -28,6 +28,8 @@ class Moments {
   // Multiplies the weight of all the rows so far.
   void decay(double factor);
   Centring centring(std::span<const double> factor) const;
+  // On the mean of all the rows, or on 0 if they are not centred.
+  Centring centringOnMean(std::span<const double> factor) const;
 
   // Takes in other rows. Returns the row whose outer product the two scatters lack to be the whole's.
   Vector merge(const Moments& other);
@@ -44,6 +46,10 @@ class Moments {
   Vector columnNorms() const;
 
  private:
+  // Moves the origin to the mean, rounded. The offset keeps exactly what that rounds off.
+  void moveOriginToMean();
+  // Readies the origin for more rows, which lie near `base`.
+  void startBlock(const Vector& base);
   // Takes in a column of cells of this total weight, whose mean is base + excess.
   void absorbBlock(Index column, double base, double excess, double norm, double weight);
   void countRows(Index rows, double weight);
@@ -54,8 +60,9 @@ class Moments {
   Index count_ = 0;
   double weight_ = 0;
   bool forgets_ = false;
-  // The mean is origin + offset, with the first row seen as the origin: a constant column stays exactly 0,
-  // and a large common value costs no digits.
+  // The mean is origin + offset, so a constant column stays exactly 0, and a large common value costs no
+  // digits. The origin is a row only while the first block is taken in. It moves before each later one and in
+  // what is saved, so a save changes no bit of what follows.
   Vector origin_, offset_, norms_;
   Vector blockShift_;
 };

@@ -105,12 +105,17 @@ ResidualVariance::ResidualVariance(const ModelState& model, Precision precision)
              model.weight() * unit * unit;
 }
 
+ResidualMoments withoutRounding(const ModelState& model, const ResidualMoments& moments) {
+  const double rounding = std::sqrt(ResidualVariance(model, Precision::float64).rounding);
+  return std::isfinite(rounding) && moments.rootMean <= rounding ? ResidualMoments{moments.rows} : moments;
+}
+
 ResidualMoments linearResidualMoments(const Context& context, const ModelState& model, bool centred) {
   const HostMatrix& components = model.unchecked("components");
   if (components.rows == components.cols) return {model.weight()};
-  if (hasRowSummary(model)) return fromSummary(context, model, centred);
+  if (hasRowSummary(model)) return withoutRounding(model, fromSummary(context, model, centred));
   const ResidualMoments saved = ResidualMoments::savedIn(model);
-  return saved.rows > 0 ? saved : fromColumns(model);
+  return saved.rows > 0 ? saved : withoutRounding(model, fromColumns(model));
 }
 
 }  // namespace pca

@@ -17,6 +17,9 @@ inline bool hasRowSummary(const ModelState& model) {
   return model.has("resume.scatter") || model.has("resume.root");
 }
 
+// Those of a residual of 0 if it is only rounding, whose shape would follow the order of the rows.
+ResidualMoments withoutRounding(const ModelState& model, const ResidualMoments& moments);
+
 // From a summary of the rows, this takes about d^3 operations.
 ResidualMoments linearResidualMoments(const Context& context, const ModelState& model, bool centred);
 

@@ -1,8 +1,9 @@
 #include "core/linear/row_summary.h"
 
 #include "core/linear/implicit_centring.h"
-#include "core/linear/single_precision.h"
 #include "core/linear/spectrum.h"
+#include "core/linear/squaring.h"
+#include "core/linear/without_rows.h"
 
 namespace pca {
 namespace {
@@ -24,7 +25,7 @@ RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth
       mayUseSingle_(context.precision == Precision::float32),
       moments_(shape.cols, centred),
       units_(shape.cols, 1.0) {
-  const bool staysRoot = growth != Growth::scatter || shape.rows < shape.cols;
+  const bool staysRoot = growth == Growth::triangle || growth == Growth::keepRows || shape.rows < shape.cols;
   requireMemory(growth == Growth::triangle ? std::min(shape.rows, 3 * shape.cols) : shape.rows, !staysRoot);
 }
 
@@ -59,14 +60,19 @@ void RowSummary::followUnits() {
   units_ = std::move(units);
 }
 
-void RowSummary::square() {
-  if (isScatter_) return;
+DeviceMatrix RowSummary::scatterOfRoot() const {
   requireMemory(0, true);
   DeviceMatrix scatter = zeros<double>(backend_, shape_.cols, shape_.cols);
   const auto root = matrix_.rowRange(0, rootRows_);
   if (rootRows_ > 0) addColumnGram(backend_, root, products_, scatter);
-  matrix_ = std::move(scatter);
+  return scatter;
+}
+
+void RowSummary::square() {
+  if (isScatter_) return;
+  matrix_ = scatterOfRoot();
   rootRows_ = 0;
+  runs_.clear();
   isScatter_ = true;
 }
 
@@ -77,19 +83,21 @@ void RowSummary::compress() {
   backend_.qrTriangle(matrix_.rowRange(0, rootRows_), triangle);
   backend_.copy(asBytes(triangle.view()), asBytes(matrix_.rowRange(0, d)));
   rootRows_ = d;
+  runs_.clear();
 }
 
 std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
   if (isSquaredWith(rows)) square();
   if (isScatter_) return {};
-  if (growth_ == Growth::triangle && rootRows_ >= 3 * shape_.cols) compress();
+  if (growth_ != Growth::keepRows && rootRows_ >= 3 * shape_.cols) compress();
   const Index needed = rootRows_ + rows;
   if (needed > matrix_.rows) {
     const bool keepsAll = growth_ == Growth::keepRows || shape_.rows < shape_.cols;
+    const bool maySquare =
+        growth_ == Growth::scatter || (growth_ == Growth::scatterIfClear && needed <= shape_.cols);
     Index capacity =
-        std::max(needed, (keepsAll || growth_ == Growth::scatter) && shape_.rows > 0 ? shape_.rows
-                                                                                     : rootRows_ * 3 / 2);
-    if (growth_ == Growth::scatter) capacity = std::min(capacity, shape_.cols);
+        std::max(needed, (keepsAll || maySquare) && shape_.rows > 0 ? shape_.rows : rootRows_ * 3 / 2);
+    if (maySquare) capacity = std::min(capacity, shape_.cols);
     requireMemory(capacity, false);
     DeviceMatrix larger(backend_, capacity, shape_.cols);
     if (rootRows_ > 0) {
@@ -100,46 +108,100 @@ std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
   return matrix_.rowRange(std::exchange(rootRows_, needed), rows);
 }
 
-bool RowSummary::singleLooksEnoughWith(const Block& block) const {
-  const Index rows = std::min(rowsToJudge(guarded_.count), rootRows_ + block.host.rows),
+Vector RowSummary::judgingUnits() const {
+  const Vector norms = moments_.columnNorms();
+  const double unit = unitNear(largestMagnitude(norms));
+  return tabulate(shape_.cols, [&](Index j) { return guarded_.isScaled ? unitNear(norms[j]) : unit; });
+}
+
+Vector RowSummary::normsIn(const Vector& units) const {
+  const Vector norms = moments_.columnNorms();
+  return tabulate(shape_.cols, [&](Index j) { return norms[j] / units[j]; });
+}
+
+bool RowSummary::looksClearWith(DeviceRows x, double share) const {
+  const Index rows = std::min(rowsToJudge(guarded_.count), rootRows_ + x.rows),
               held = std::min(rows, rootRows_);
   const DeviceMatrix sample(backend_, rows, shape_.cols);
   if (held > 0) backend_.copy(asBytes(matrix_.rowRange(0, held)), asBytes(sample.rowRange(0, held)));
-  const Vector factor = reciprocals(units_), norms = moments_.columnNorms();
   if (rows > held)
-    backend_.float64().centre(block.device.rowRange(0, rows - held), moments_.centring(factor),
+    backend_.float64().centre(x.rowRange(0, rows - held), moments_.centring(reciprocals(units_)),
                               sample.rowRange(held, rows - held));
-  const double unit = unitNear(largestMagnitude(norms));
-  const Vector divisors =
-      tabulate(shape_.cols, [&](Index j) { return guarded_.isScaled ? unitNear(norms[j]) : unit; });
-  rescale(sample, false, units_, divisors);
-  return singleLooksEnough(backend_, sample,
-                           tabulate(shape_.cols, [&](Index j) { return norms[j] / divisors[j]; }),
-                           guarded_.count);
+  const Vector units = judgingUnits();
+  rescale(sample, false, units_, units);
+  return looksClear(backend_, sample, normsIn(units), guarded_.count, share);
+}
+
+bool RowSummary::isClearIn(DeviceView<double> scatter, double share) const {
+  const Vector units = judgingUnits();
+  rescale(scatter, true, units_, units);
+  return isClear(backend_, scatter, normsIn(units), guarded_.count, share);
+}
+
+// Each time the rows have doubled, so that a stream whose first rows alone are alike soon speeds up.
+bool RowSummary::isDueForJudging() const {
+  return growth_ == Growth::scatterIfClear && !isScatter_ && isTall() && moments_.count() >= 2 * judgedAt_;
+}
+
+// A few rows are enough to clear ordinary data, but not to rule out columns that seldom vary.
+void RowSummary::squareIfClear(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo) {
+  const bool isFirstLook = std::exchange(judgedAt_, moments_.count()) == 0;
+  const auto isClearWithAll = [&] {
+    const DeviceMatrix scatter = scatterOfRoot();
+    addTo(scatter);
+    return isClearIn(scatter, kLeastDoubleShare);
+  };
+  if (products_ == Precision::float32 || (isFirstLook && looksClearWith(first, kLeastDoubleShare)) ||
+      isClearWithAll())
+    square();
+}
+
+void RowSummary::addCentred(const Block& block) {
+  const Vector factor = reciprocals(units_);
+  const Centring centring = moments_.centring(factor);
+  if (const auto room = extendRoot(block.host.rows)) {
+    backend_.float64().centre(block.device, centring, *room);
+    runs_.add(block.host.rows, centring);
+  } else {
+    backend_.addScatter(block.device, centring, products_, matrix_);
+  }
 }
 
 void RowSummary::add(const Block& block) {
   moments_.add(backend_, block);
   followUnits();
-  if (isSquaredWith(block.host.rows) && std::exchange(mayUseSingle_, false) && singleLooksEnoughWith(block))
+  const bool isDue = isDueForJudging();
+  if ((isSquaredWith(block.host.rows) || (isDue && judgedAt_ == 0)) && std::exchange(mayUseSingle_, false) &&
+      looksClearWith(block.device, kLeastSingleShare))
     products_ = Precision::float32;
-  const Vector factor = reciprocals(units_);
-  if (const auto room = extendRoot(block.host.rows)) {
-    backend_.float64().centre(block.device, moments_.centring(factor), *room);
-  } else {
-    backend_.addScatter(block.device, moments_.centring(factor), products_, matrix_);
+  if (isDue) {
+    squareIfClear(block.device, [&](DeviceView<double> scatter) {
+      backend_.addScatter(block.device, moments_.centring(reciprocals(units_)), products_, scatter);
+    });
   }
+  addCentred(block);
 }
 
 void RowSummary::add(SparseRows x) {
-  if (!isSquaredWith(x.rows)) {
-    return forBlocks(context_, backend_, x, 0, atMost(backend_.blockRows(8 * shape_.cols)),
-                     [&](const Block& block) { add(block); });
-  }
+  const auto forDense = [&](SparseRows rows, Index most, const auto& body) {
+    forBlocks(context_, backend_, rows, 0, atMost(most), body);
+  };
+  const Index blockRows = backend_.blockRows(8 * shape_.cols);
+  const bool maySquare = growth_ == Growth::scatterIfClear && rootRows_ + x.rows >= shape_.cols;
+  if (!maySquare && !isSquaredWith(x.rows))
+    return forDense(x, blockRows, [&](const Block& block) { add(block); });
   moments_.add(x);
   followUnits();
+  const auto addTo = [&](DeviceView<double> scatter) {
+    addSparseScatter(context_, x, moments_.centring(reciprocals(units_)), scatter);
+  };
+  if (isDueForJudging()) {
+    const Index few = std::min(x.rows, rowsToJudge(guarded_.count));
+    forDense(x.rowRange(0, few), few, [&](const Block& first) { squareIfClear(first.device, addTo); });
+  }
+  if (!isSquaredWith(x.rows)) return forDense(x, blockRows, [&](const Block& block) { addCentred(block); });
   square();
-  addSparseScatter(context_, x, moments_.centring(reciprocals(units_)), matrix_);
+  addTo(matrix_);
 }
 
 void RowSummary::add(const Block& block, std::span<const double> weights) {
@@ -149,6 +211,9 @@ void RowSummary::add(const Block& block, std::span<const double> weights) {
   backend_.float64().centre(block.device, moments_.centring(reciprocals(units_)), root);
   backend_.scale(root, tabulate(root.rows, [&](Index i) { return std::sqrt(weights[i]); }), {});
   addRoot(root);
+  if (!isDueForJudging()) return;
+  judgedAt_ = moments_.count();
+  if (isClearIn(scatterOfRoot(), kLeastDoubleShare)) square();
 }
 
 void RowSummary::decay(double factor) {
@@ -189,26 +254,31 @@ void RowSummary::merge(const ModelState& other) {
     rescale(scatter, true, unitsOf(theirs), units_);
     backend_.float64().accumulate(scatter, matrix_);
   } else {
-    addRoot(other.matrix("resume.root", ModelState::kAnySize, d), unitsOf(theirs));
+    addRoot(canonicalRoot(context_, other), unitsOf(theirs));
+    if (isTall()) judgedAt_ = moments_.count();
   }
   if (!isFirst) addRoot(HostMatrix(correction), Vector(d, 1.0));
 }
 
-void RowSummary::saveTo(ModelState& state, bool resumable) const {
-  moments_.saveTo(state);
-  if (!resumable) return;
-  if (isScatter_) {
-    backend_.mirror(matrix_);
-    state.set("resume.scatter", toHost(backend_, matrix_.view()));
-  } else {
-    state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));
+void RowSummary::saveTo(ModelState& state, bool prefersScatter) const {
+  // Far below the share at which the first rows are squared, so that any order of rows ends in the same form.
+  constexpr double kLeastSavedShare = 1e-8;
+  const auto saveScatter = [&](DeviceView<double> scatter) {
+    backend_.mirror(scatter);
+    state.set("resume.scatter", toHost(backend_, scatter));
+  };
+  if (isScatter_) return saveScatter(matrix_);
+  if (prefersScatter && isTall()) {
+    const DeviceMatrix scatter = scatterOfRoot();
+    if (isClearIn(copyOf(backend_, scatter.view()), kLeastSavedShare)) return saveScatter(scatter);
   }
+  state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));
 }
 
-DeviceMatrix RowSummary::sampleOfRoot(Index most, const Vector& divisors) const {
-  const Index step = ceilDiv(rootRows_, most);
-  DeviceMatrix sample = copyOf(
-      backend_, DeviceView<double>{matrix_.address, rootRows_ / step, shape_.cols, step * matrix_.stride});
+DeviceMatrix RowSummary::sampleOfRows(Index most, const Vector& divisors) const {
+  if (runs_.rows() != moments_.count()) return {};
+  DeviceMatrix sample = runs_.sample(backend_, matrix_.rowRange(0, rootRows_),
+                                     moments_.centringOnMean(reciprocals(units_)), most);
   rescale(sample, false, units_, divisors);
   return sample;
 }

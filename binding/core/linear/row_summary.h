@@ -4,16 +4,18 @@
 #include <optional>
 
 #include "core/linear/moments.h"
+#include "core/linear/row_runs.h"
 
 namespace pca {
 
 class RowSummary {
  public:
   // What becomes of the rows once there are as many as columns. Until then they are kept: they are smaller
-  // than a d x d matrix, and more accurate.
-  enum class Growth { scatter, triangle, keepRows };
+  // than a d x d matrix, and more accurate. `scatterIfClear` holds a triangle for as long as the rows so far
+  // show that squaring would lose a guarded value.
+  enum class Growth { scatter, scatterIfClear, triangle, keepRows };
 
-  // Single precision is used only if the first rows show that it would keep these top values.
+  // The top values that squaring, and single precision, must keep.
   struct Guarded {
     Index count;
     // Whether they are those of standardised columns.
@@ -33,14 +35,17 @@ class RowSummary {
   void square();
   // Shrinks a tall root to its triangle.
   void compress();
-  void saveTo(ModelState& state, bool resumable) const;
+  // Saves the scatter matrix or root. With `prefersScatter`, a tall root is saved as such only if all the
+  // rows together need it, so the form does not tell which of them came first.
+  void saveTo(ModelState& state, bool prefersScatter) const;
 
   const Moments& moments() const { return moments_; }
   // Of the products that this summary added to the scatter matrix.
   Precision products() const { return products_; }
   bool isScatter() const { return isScatter_; }
-  // Copies of up to `most` rows of the root, evenly spaced, with each column divided by `divisors`.
-  DeviceMatrix sampleOfRoot(Index most, const Vector& divisors) const;
+  // Copies of up to `most` centred rows, with each column divided by `divisors`. None if they are no longer
+  // held as they came.
+  DeviceMatrix sampleOfRows(Index most, const Vector& divisors) const;
   // Rescales the scatter matrix or root to that of the data with each column divided by `divisors`, and hands
   // it over, which leaves the summary without.
   DeviceMatrix release(const Vector& divisors);
@@ -51,8 +56,22 @@ class RowSummary {
   bool isSquaredWith(Index rows) const {
     return isScatter_ || (growth_ == Growth::scatter && rootRows_ + rows >= shape_.cols);
   }
-  // Looks at the root, and then at the block that is about to join it.
-  bool singleLooksEnoughWith(const Block& block) const;
+  // Whether there have been enough rows to square, and to show every guarded value.
+  bool isTall() const { return moments_.count() >= shape_.cols && moments_.count() > guarded_.count; }
+  // Powers of two that bring the columns to the proportions in which they are decomposed.
+  Vector judgingUnits() const;
+  Vector normsIn(const Vector& units) const;
+  // Looks at the root, and then at the rows that are about to join it.
+  bool looksClearWith(DeviceRows x, double share) const;
+  // Destroys `scatter`.
+  bool isClearIn(DeviceView<double> scatter, double share) const;
+  DeviceMatrix scatterOfRoot() const;
+  bool isDueForJudging() const;
+  // Squares the root if that would lose nothing, once the rows that start with `first` have joined it.
+  // addTo(scatter) adds them all.
+  void squareIfClear(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo);
+  // Of rows that the moments have taken in.
+  void addCentred(const Block& block);
   // Room for `rows` more rows of the root, or nothing if the rows belong in the scatter matrix.
   std::optional<DeviceView<double>> extendRoot(Index rows);
   void addRoot(const HostMatrix& rows, const Vector& units);
@@ -74,6 +93,9 @@ class RowSummary {
   // The scatter matrix, or room for a root, of which the first rootRows_ are in use.
   DeviceMatrix matrix_;
   Index rootRows_ = 0;
+  RowRuns runs_;
+  // How many rows there were when the root was last found to be needed.
+  Index judgedAt_ = 0;
 };
 
 }  // namespace pca

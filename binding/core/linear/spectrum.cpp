@@ -2,7 +2,7 @@
 
 #include "core/lanczos.h"
 #include "core/linear/deflation.h"
-#include "core/linear/single_precision.h"
+#include "core/linear/squaring.h"
 #include "core/linear/subspace_correction.h"
 #include "core/sketch.h"
 
@@ -18,12 +18,20 @@ bool hasGap(std::span<const double> squares, Index kept, double least) {
   return kept == std::ssize(squares) || squares[kept - 1] - squares[kept] >= least;
 }
 
+// Up to the end of a tie, which may be anywhere.
+Eigenpairs topWithTies(Backend& backend, DeviceView<const double> gram, const SpectrumRequest& request) {
+  const Index most = std::min(request.rank, gram.rows), count = std::min(request.count + 1, most);
+  Eigenpairs pairs = topEigenpairs(backend, copyOf(backend, gram), count);
+  if (count == most || request.keepWithTies(pairs.values) < count) return pairs;
+  return topEigenpairs(backend, copyOf(backend, gram), most);
+}
+
 // For a few pairs of a large matrix, the Krylov solver is up to six times as quick as the direct one. It is
 // given up once it has taken about as long. A card's direct solver is quick, and would not wait at every
 // step.
-Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, Index count) {
+Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, const SpectrumRequest& request) {
   Backend& backend = context.backend;
-  const Index order = gram.rows;
+  const Index order = gram.rows, count = countWithNext(request, order);
   if (!context.isOnCard() && order >= 1500 + 30 * count) {
     backend.mirror(gram);
     std::optional<Eigenpairs> pairs =
@@ -33,15 +41,16 @@ Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, Index coun
                 });
     if (pairs && pairs->count() == count) return std::move(*pairs);
   }
+  if (request.findsTies) return topWithTies(backend, gram, request);
   return topEigenpairs(backend, copyOf(backend, gram), count);
 }
 
 // The eigenpairs of a Gram matrix, if its rounding has not blurred them.
 std::optional<Eigenpairs> guardedEigenpairs(const Context& context, DeviceView<double> gram,
                                             const SpectrumRequest& request) {
-  std::optional pairs = topOfGram(context, gram, countWithNext(request, gram.rows));
+  std::optional pairs = topOfGram(context, gram, request);
   const Vector& squares = pairs->values;
-  const Index kept = request.keep(squares);
+  const Index kept = request.keepWithTies(squares);
   // The eigensolver is in double, so it can go far lower before its error matches that of single products.
   const double slack = request.products == Precision::float32 ? 1e-4 : 1;
   const bool sharp = squares[kept - 1] > slack * request.leastShare * squares[0];
@@ -101,7 +110,10 @@ HostSpectrum sortedSvd(Backend& backend, HostMatrix a, const SpectrumRequest& re
   backend.rightSingular(reduced, graded, values, vectors);
   reduced = {};
 
-  values.resize(countWithNext(request, vectors.rows));
+  Index count = countWithNext(request, vectors.rows);
+  const Index most = request.findsTies ? std::min(request.rank, vectors.rows) : count;
+  while (count < most && areTied(values[count - 1], values[count])) ++count;
+  values.resize(count);
   // Below this, the ordinary SVD reports its own rounding.
   const double resolution = graded ? 0 : 4 * kEpsilon * values[0];
   for (double& value : values) value = value < resolution ? 0 : value;
@@ -148,7 +160,7 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
   HostSpectrum found = sortedSvd(backend, std::move(root), request);
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
-  const Index kept = request.keep(squares);
+  const Index kept = request.keepWithTies(squares);
   const bool accurate = standsClear(squares, found.vectors, kept, request);
   return {found.firstOnDevice(backend, kept), accurate};
 }
@@ -168,6 +180,7 @@ std::optional<Spectrum> spectrumByDeflation(const Context& context, const Deflat
                               request.rank - m);
   restRequest.leastShare = request.leastShare;
   restRequest.leastGap = request.leastGap;
+  restRequest.findsTies = request.findsTies;
   restRequest.products = request.products;
   const std::optional<Spectrum> rest = restRequest.count > 0 ? solveRest(restRequest) : Spectrum();
   if (!rest) return {};
@@ -234,6 +247,13 @@ Index SpectrumRequest::keep(std::span<const double> squares) const {
   double missing = squaresToExceed();
   Index kept = 0;
   while (kept < most && missing >= 0) missing -= squares[kept++];
+  return kept;
+}
+
+Index SpectrumRequest::keepWithTies(std::span<const double> squares) const {
+  Index kept = keep(squares);
+  const Index most = findsTies && kept > 0 ? std::min<Index>(rank, std::ssize(squares)) : kept;
+  while (kept < most && areTied(std::sqrt(squares[kept - 1]), std::sqrt(squares[kept]))) ++kept;
   return kept;
 }
 
@@ -306,17 +326,19 @@ double svdBytes(Index rows, Index cols) {
 Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request) {
   HostMatrix root = a.rows > a.cols ? toHost(backend, triangleOf(backend, a).view()) : toHost(backend, a);
   HostSpectrum found = sortedSvd(backend, std::move(root), request);
-  return found.firstOnDevice(backend, request.keep(found.squares()));
+  return found.firstOnDevice(backend, request.keepWithTies(found.squares()));
 }
 
 Spectrum spectrumBySketch(const Context& context, DeviceView<double> a, const SpectrumRequest& request,
                           std::uint64_t seed) {
   Backend& backend = context.backend;
   const SketchPlan plan{request.count, std::max<Index>(10, request.count / 4), 8, seed};
-  Eigenpairs pairs = sketchEigenpairs(context, a.cols, plan, [&](DeviceView<const double> rows) {
+  // The extra vectors' pairs too, as some may tie with the last.
+  const SketchPlan whole{std::min(a.cols, plan.count + plan.oversampling), 0, plan.products, seed};
+  Eigenpairs pairs = sketchEigenpairs(context, a.cols, whole, [&](DeviceView<const double> rows) {
     return product(backend, product(backend, rows, a, Transpose::yes), a);
   });
-  pairs.keepFirst(request.keep(pairs.values));
+  pairs.keepFirst(request.keepWithTies(pairs.values));
   // Below this share of the largest, squaring has left a value under six digits.
   constexpr double kLeastShare = 1e-10;
   if (pairs.values.back() > kLeastShare * pairs.values[0]) return withRoots(std::move(pairs));

@@ -6,6 +6,7 @@
 
 #include "core/context.h"
 #include "core/eigenpairs.h"
+#include "core/linear/squaring.h"
 
 namespace pca {
 
@@ -17,12 +18,17 @@ inline Spectrum withRoots(Eigenpairs pairs) {
   return pairs;
 }
 
+// Singular values this close are equal, as far as the quickest route can tell.
+inline bool areTied(double larger, double smaller) { return larger > 0 && smaller >= larger * (1 - 1e-11); }
+
 struct SpectrumRequest {
   // `rank` is a bound on the matrix's; constant columns lower it further.
   SpectrumRequest(Vector columnNorms, Index wanted, Index rank);
 
   // How many of these falling squared values to keep.
   Index keep(std::span<const double> squares) const;
+  // The same and, under `findsTies`, those that equal the last of them.
+  Index keepWithTies(std::span<const double> squares) const;
   // Under `fraction`. The margin keeps rounding from deciding whether a share that is met exactly is
   // exceeded.
   double squaresToExceed() const { return (fraction + 1e-13) * dot(columnNorms, columnNorms); }
@@ -34,9 +40,12 @@ struct SpectrumRequest {
   // If set, keep only the fewest that hold more than this share of the sum of squares.
   double fraction = 0;
   // Squaring the matrix loses a squared value that is below this share of the squares it is made from.
-  double leastShare = 1e-5;
+  double leastShare = kLeastDoubleShare;
   // How far below the last kept squared value the next must lie, as such a share.
   double leastGap = 0;
+  // Whether to give, beyond `count`, the values that equal the last one, so that the caller can choose among
+  // their vectors. The Krylov solver does not, as one more value can cost it many times the work.
+  bool findsTies = false;
   // Of the products that made a scatter matrix.
   Precision products = Precision::float64;
 };

@@ -109,7 +109,8 @@ export function linearConfiguration(
   return {
     scores: { whiten, scale, center, normalize, ofBinaryCells: false },
     notMergeable: halfLife ? FORGETS : undefined,
-    withoutRows: () => undefined,
+    withoutRows: (model) =>
+      RUNNING_MEAN.some((name) => model.has(name)) ? { task: "linearWithoutRows", center } : undefined,
     planApply: (method, k, d) => ({
       spec: { task: "linearApply", method, whiten, normalize },
       flopsPerRow: 2 * k * d,

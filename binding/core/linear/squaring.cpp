@@ -1,0 +1,62 @@
+#include "core/linear/squaring.h"
+
+#include "core/eigenpairs.h"
+
+namespace pca {
+namespace {
+
+// Whether the columns with a factor above 0, once scaled by it, have `count` clear directions. Cholesky's
+// k-th pivot is what a row has left outside the span of k - 1 others, which is about the sum of the
+// eigenvalues from the k-th on. The k-th is at least their mean.
+bool hasDirections(Backend& backend, DeviceView<double> rows, const Vector& factors, Index live, Index count,
+                   double share) {
+  backend.scale(rows, {}, factors);
+  const Vector squares = rowSquaresIn<double>(backend, rows);
+  const double restShare = static_cast<double>(live - count + 1) / static_cast<double>(live);
+  const double leastPivot = 2 * share * restShare * sum(squares) / static_cast<double>(rows.rows);
+  HostMatrix root(rows.rows, rows.rows);
+  return backend.pivotedCholesky(rowGramIn<double>(backend, rows), leastPivot, root.view()) >= count;
+}
+
+// Small columns cannot make up for large ones that are nearly collinear, as their directions may lie under
+// those columns' rounding. So columns are admitted in tiers of falling norm, until there are enough.
+// has(factors, live, wanted) judges a tier, whose columns' factors give them unit norm.
+template <class Has>
+bool everyTier(const Vector& columnNorms, Index count, double share, Has has) {
+  for (double floor = INFINITY;;) {
+    double largest = 0;
+    for (const double norm : columnNorms) largest = norm < floor ? std::max(largest, norm) : largest;
+    if (largest == 0) return true;
+    floor = largest * std::sqrt(share);
+    const Vector factors = tabulate(std::ssize(columnNorms), [&](Index j) {
+      return columnNorms[j] < floor || columnNorms[j] == 0 ? 0 : 1 / columnNorms[j];
+    });
+    const Index live = std::ranges::count_if(factors, [](double factor) { return factor > 0; });
+    if (!has(factors, live, std::min(live, count))) return false;
+    if (live >= count) return true;
+  }
+}
+
+}  // namespace
+
+bool looksClear(Backend& backend, DeviceView<double> rows, const Vector& columnNorms, Index count,
+                double share) {
+  return everyTier(columnNorms, count, share, [&](const Vector& factors, Index live, Index wanted) {
+    if (wanted == count) return hasDirections(backend, rows, factors, live, count, share);
+    const auto first = rows.rowRange(0, std::min(rows.rows, rowsToJudge(live)));
+    return hasDirections(backend, copyOf(backend, first), factors, live, live, share);
+  });
+}
+
+// With unit columns, a pivot is the share of its column that those before it leave unexplained.
+bool isClear(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms, Index count,
+             double share) {
+  return everyTier(columnNorms, count, share, [&](const Vector& factors, Index, Index wanted) {
+    const DeviceMatrix correlations = copyOf(backend, scatter);
+    backend.scale(correlations, factors, factors);
+    HostMatrix root(scatter.rows, scatter.rows);
+    return backend.pivotedCholesky(correlations, share, root.view()) >= wanted;
+  });
+}
+
+}  // namespace pca
