@@ -41,6 +41,14 @@ describe.each([
     expectRelative([(await imported().transform(rowsWith(Type, size / 4))).data[5]], [0.35 * size], 1e-6);
   });
 
+  test("a row far wider than its scores is checked too", async () => {
+    const model = imported({ components: [[0, 0.6, 0.8]], explainedVariance: [1], scale: [1, 1, 2] });
+    const rebuild = (score) => model.inverseTransform({ rows: 1, cols: 1, data: Type.of(score) });
+    await overflows(() => rebuild(size));
+    expectRelative([(await rebuild(size / 2)).data[2]], [0.8 * size], 1e-6);
+    await expectError(() => rebuild(Number.NaN), "ERR_INVALID_INPUT");
+  });
+
   test("a rebuilt cell out of range is refused", () =>
     overflows(() =>
       imported({ scale: [1, 1, 2] }).inverseTransform({ rows: 1, cols: 2, data: Type.of(1, size) }),

@@ -76,6 +76,15 @@ AffineTerms inverseTerms(Backend& backend, const LinearModel& model) {
   return {model.alignment->shift, Vector(model.k, 1.0), transposed(weights), model.divisors, model.mean};
 }
 
+// Cells up to this size give results, and steps on the way, that even single precision holds.
+double safeCellSize(const AffineTerms& terms) {
+  const auto gain = [](std::span<const double> factors) { return std::max(largestMagnitude(factors), 1.0); };
+  const double room = std::numeric_limits<float>::max() / 2 - largestMagnitude(terms.outShift);
+  return room / gain(terms.inFactor) / gain(terms.weights.values) / gain(terms.outFactor) /
+             static_cast<double>(terms.weights.cols) -
+         largestMagnitude(terms.origin);
+}
+
 // One method of one model, ready on a device. It never changes, so many jobs may use it at once.
 template <class T>
 class Affine {
@@ -83,6 +92,7 @@ class Affine {
   Affine(Backend& backend, LinearMethod method, const ModelState& state, bool whiten)
       : terms_(method == LinearMethod::transform ? transformTerms<T>(backend, {state, whiten})
                                                  : inverseTerms(backend, {state, whiten})),
+        safeCellSize_(safeCellSize(terms_)),
         packed_(backend, 1, packedWeightsLength(outputCols(), inputCols())) {
     const DeviceArray<T> weights = toDevice<T>(backend, std::exchange(terms_.weights, {}));
     backend.in<T>().packWeights(weights, packed_);
@@ -96,8 +106,19 @@ class Affine {
                          out);
   }
 
+  // Where the rows are far narrower than their results, a look at them is the cheaper.
+  void check(HostOutput out, HostRows x, Index firstRow) const {
+    const auto areSafe = [&](const auto* cells) {
+      return std::all_of(cells, cells + x.rows * x.cols,
+                         [&](auto cell) { return std::abs(static_cast<double>(cell)) <= safeCellSize_; });
+    };
+    if (x.address && 2 * x.cols <= out.cols && withAnyCells(x, areSafe)) return;
+    requireFiniteResults(out, x, firstRow);
+  }
+
  private:
   AffineTerms terms_;
+  const double safeCellSize_;
   const DeviceArray<T> packed_;
 };
 
@@ -132,7 +153,7 @@ class AffineApply final : public Task {
                 [&](const Block& tile) {
                   const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
                   map_->apply(lane, tile.device, out);
-                  requireFiniteResults(out, tile.host, slice.firstRow + tile.firstRow);
+                  map_->check(out, tile.host, slice.firstRow + tile.firstRow);
                   if (normalize_) normalizeRows(out);
                 });
     });
@@ -155,7 +176,7 @@ class AffineApply final : public Task {
                 [&](const Block& tile) {
                   const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
                   map_->apply(lane, tile.device, out);
-                  requireFiniteResults(out, tile.host, slice.firstRow + tile.firstRow);
+                  map_->check(out, tile.host, slice.firstRow + tile.firstRow);
                 });
     });
   }
@@ -181,7 +202,7 @@ class AffineApply final : public Task {
       throw;
     }
     card.deferResults(false);
-    requireFiniteResults(out, slice.x, slice.firstRow);
+    map_->check(out, slice.x, slice.firstRow);
     if (normalize_) normalizeRows(out);
   }
 
