@@ -156,7 +156,7 @@ export function checkRowCount(
   model: ModelState,
   held = model.nSamplesSeen,
 ): void {
-  if (held !== model.nSamplesSeen) throw inconsistent(`it holds ${held} of its ${model.nSamplesSeen} rows`);
+  if (held > model.nSamplesSeen) throw inconsistent(`it holds ${held} of its ${model.nSamplesSeen} rows`);
   if (!model.has("nSamplesSeen") || model.stage.isFitted === model.nSamplesSeen >= leastRows) return;
   // Where the options leave the number of components open, a reference or Minka's rule may ask for up to d + 1 rows.
   if (!model.stage.isFitted && fixedComponents === undefined && model.nSamplesSeen <= model.cols) return;

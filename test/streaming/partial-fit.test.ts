@@ -32,9 +32,9 @@ test.each([
   ["before it can be read", 2],
   ["while it still holds its first rows", 500],
   ["later", 3000],
-])("a model saved %s goes on to the same bits", async (_, rows) => {
+])("a model saved with rows: true %s goes on to the same bits", async (_, rows) => {
   const model = await create().partialFit(sliceRows(X, 0, rows));
-  const loaded = await LogisticPCA.load(await model.toBuffer());
+  const loaded = await LogisticPCA.load(await model.toBuffer({ rows: true }));
   const rest = batchesOf(sliceRows(X, rows), 250);
   expect(stateOf(await loaded.partialFit(rest))).toEqual(stateOf(await model.partialFit(rest)));
 });

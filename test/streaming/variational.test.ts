@@ -70,9 +70,9 @@ describe.each([
   ["LogisticPCA", newBayes, withMissing(logisticTable(6000, 12, 2, 0, 1).X, 0.1, 2)],
   ["ProbabilisticPCA", newProbabilistic, withMissing(factorData(6000, 12, 1, 2, 1), 0.1, 2)],
 ])("%s", (_, create, X) => {
-  test.each([1, 500, 5000])("saved after %i rows, goes on to the same bits", async (rows) => {
+  test.each([1, 500, 5000])("saved with its rows after %i, goes on to the same bits", async (rows) => {
     const model = await create(choosing).partialFit(sliceRows(X, 0, rows));
-    const loaded = await model.constructor.load(await model.toBuffer());
+    const loaded = await model.constructor.load(await model.toBuffer({ rows: true }));
     const rest = batchesOf(sliceRows(X, rows), 250);
     await Promise.all([model.partialFit(rest), loaded.partialFit(rest)]);
     expect(await loaded.transform(X)).toEqual(await model.transform(X));
@@ -118,11 +118,11 @@ describe.each([
     expect(score(await model.impute(shown)) / score(await batch.impute(shown))).toBeLessThan(1.01);
   });
 
-  test("a model saved a few rows later goes on to the same bits", async () => {
+  test("a model saved with its rows a little later goes on to the same bits", async () => {
     const batches = [sliceRows(shown, rows, rows + 3), sliceRows(shown, rows + 3, 400)];
     const whole = await (await tinyFit()).partialFit(batches);
     const cut = await (await tinyFit()).partialFit(batches[0]);
-    const loaded = await cut.constructor.load(await cut.toBuffer());
+    const loaded = await cut.constructor.load(await cut.toBuffer({ rows: true }));
     await loaded.partialFit(batches[1]);
     expect(await loaded.transform(shown)).toEqual(await whole.transform(shown));
   });

@@ -27,6 +27,11 @@ class ColumnMoments {
   // Of float64 rows, with NaN for missing.
   explicit ColumnMoments(HostRows x);
 
+  Index rows() const { return rows_; }
+  const Vector& observed() const { return observed_; }
+  const Vector& means() const { return means_; }
+  const Vector& norms() const { return norms_; }
+
   void add(const ColumnMoments& other);
   ColumnCounts countsIn(const ColumnFrame& frame) const;
   ColumnFrame standardFrame(bool eachColumn) const;

@@ -29,9 +29,8 @@ std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const
                                       const ModelState* prior);
 
 // The same model, with sums in place of the rows of a warm-up.
-inline ModelState latentWithoutRows(const Context&, Shape, const LatentOptions&, const ModelState& model) {
-  return model;
-}
+ModelState latentWithoutRows(const Context& context, Shape shape, const LatentOptions& options,
+                             const ModelState& model);
 
 template <template <class> class Kind, class... Arguments>
 std::unique_ptr<Task> inPrecision(const Context& context, const Arguments&... arguments) {

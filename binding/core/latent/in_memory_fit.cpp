@@ -27,7 +27,7 @@ class InMemoryFit final : public HeldRows<T> {
     const Trial& trial = optimiser_->trial();
     if (options_.hasRealCells()) {
       optimiser_->take(passAfresh(trial.parameters));
-    } else if (optimiser_->take(passFromKept(trial))) {
+    } else if (optimiser_->take(perCopy(passFromKept(trial)))) {
       this->keepPassMoments();
     }
     return next();
@@ -40,7 +40,7 @@ class InMemoryFit final : public HeldRows<T> {
     if (options_.hasRealCells()) return optimiser_->model(passAfresh(best.parameters));
     PassAccumulator pass(context_, best.parameters.k(), d_);
     if (!assessFromSingle(best, pass)) assess(best, pass);
-    return optimiser_->model(pass.finish(table_.counts({})));
+    return optimiser_->model(perCopy(pass.finish(table_.counts({}))));
   }
 
  private:
@@ -96,7 +96,9 @@ class InMemoryFit final : public HeldRows<T> {
   std::unique_ptr<Optimiser> fitFromFewer(const GaussianStart& start) const {
     constexpr Index kSpare = 4, kLeastDropped = 2, kMostIterations = 40;
     const Index most = start.parameters.k(), k = start.prominent + kSpare;
-    if (!options_.choosesComponents || 2 * k > most || 2 * most > std::min(d_, table_.rows())) return nullptr;
+    if (!options_.choosesComponents || 2 * k > most ||
+        2 * most > std::min(d_, table_.rows() / options_.copies))
+      return nullptr;
     Parameters fewer = start.parameters;
     fewer.v = topLeft(fewer.v, k, d_);
     fewer.v.appendRows(start.parameters.v.row(most));
@@ -112,7 +114,12 @@ class InMemoryFit final : public HeldRows<T> {
   SufficientStatistics passAfresh(const Parameters& parameters) const {
     PassAccumulator pass(context_, parameters.k(), d_);
     pass.addAfresh(table_, PackedModel<T>(context_, parameters));
-    return pass.finish(table_.counts(parameters.frame));
+    return perCopy(pass.finish(table_.counts(parameters.frame)));
+  }
+
+  SufficientStatistics perCopy(SufficientStatistics statistics) const {
+    statistics.divideBy(options_.copies);
+    return statistics;
   }
 
   SufficientStatistics passFromKept(const Trial& trial) {

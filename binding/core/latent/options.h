@@ -23,6 +23,8 @@ struct LatentOptions {
   // For the Gaussian likelihood.
   bool columnNoise = false;
   bool scale = false;
+  // For a fit in memory: this many of its rows count as one.
+  Index copies = 1;
 
   bool hasRealCells() const { return likelihood == Likelihood::gaussian; }
   // A noise for each column makes the model indifferent to the columns' units, and its prior should be so

@@ -127,7 +127,7 @@ HostMatrix momentMatchedStart(const Context& context, Index k, std::uint64_t see
 
 Index firstCount(const LatentOptions& options, const CellTiles& table) {
   const Index most = options.mostComponents(table.cols());
-  return options.choosesComponents ? std::clamp<Index>(table.rows() - 1, 1, most) : most;
+  return options.choosesComponents ? std::clamp<Index>(table.rows() / options.copies - 1, 1, most) : most;
 }
 
 // Tipping's bound is loose where logits are far from 0, and with rare ones or zeros prefers no factors at

@@ -1,8 +1,10 @@
 // Stepwise online EM (Cappé and Moulines, 2009): each small batch's statistics are blended into running ones,
 // from which the weights are solved again.
+#include "core/latent/first_rows.h"
 #include "core/latent/fits.h"
 #include "core/latent/optimiser.h"
 #include "core/latent/pass.h"
+#include "core/latent/stand_ins.h"
 #include "core/latent/strided_sampler.h"
 #include "core/latent/tensors.h"
 
@@ -16,7 +18,7 @@ constexpr double kRecency = 0.5;
 constexpr Index kStepShare = 64;
 // The warm-up keeps no more cells than this, unless k calls for more rows.
 constexpr Index kMostWarmUpCells = 1 << 22;
-// Rows that follow a small fit may replace it once they have this many times its cells.
+// Rows that follow a small fit, or a save, may replace its model once they are this many times as much.
 constexpr Index kLeastNewShare = 2;
 
 // Whether going from `before` to `after` rows passes a power of `ratio`.
@@ -53,7 +55,7 @@ class StepwiseFit final : public Task {
         leastRows_(options.choosesComponents ? 2 : std::max<Index>(mostK_, 2)),
         leastWarmUpRows_(std::max(16 * (mostK_ + 1), std::min<Index>(1024, kMostWarmUpCells / d_))),
         mostWarmUpRows_(std::max(leastWarmUpRows_, kMostWarmUpCells / d_)),
-        storedMissing_(options.hasRealCells() ? std::numeric_limits<double>::lowest() : -1),
+        storedMissing_(storedMissing(options)),
         firstRows_(0, d_) {
     requireMemory(leastWarmUpRows_);
     if (prior) resume(*prior);
@@ -67,7 +69,7 @@ class StepwiseFit final : public Task {
     while (sampler.left() > 0) {
       context_.stopIfCancelled();
       const OwnedRows rows = sampler.take(nextStepRows());
-      if (isWarmingUp()) {
+      if (isWarmingUp_) {
         warmUp(rows);
       } else {
         step(rows);
@@ -81,10 +83,12 @@ class StepwiseFit final : public Task {
       state.set("converged", 0.0);
     } else {
       state.set("components", HostMatrix(options_.choosesComponents ? 1 : mostK_, d_));
-      state.set("nSamplesSeen", static_cast<double>(firstRows_.rows));
+      state.set("nSamplesSeen", static_cast<double>(rowsSeen_));
     }
-    if (optimiser_ && firstRows_.rows > 0) state.set("diagnosis.canBeJudged", canBeJudged() ? 1.0 : 0.0);
-    if (firstRows_.rows > 0) state.set("resume.firstRows", std::move(firstRows_));
+    if (!isWarmingUp_) return state;
+    if (optimiser_) state.set("diagnosis.canBeJudged", canBeJudged() ? 1.0 : 0.0);
+    if (sums_) state.set(RowSums::kTensor, sums_->flattened());
+    if (firstRows_.rows > 0) state.set(kFirstRows, std::move(firstRows_));
     return state;
   }
 
@@ -107,19 +111,22 @@ class StepwiseFit final : public Task {
 
   void resume(const ModelState& prior) {
     if (prior.has("lowerBounds")) goOnFrom(prior);
-    if (!optimiser_ || prior.has("resume.firstRows")) {
-      firstRows_ = prior.matrix("resume.firstRows", prior.count("nSamplesSeen"), d_);
-    } else if (needsWarmUpAfter(prior)) {
-      // A fit keeps no rows, so empty ones hold their places.
-      requireMemory(optimiser_->statistics.counts.rows);
-      firstRows_ = HostMatrix(optimiser_->statistics.counts.rows, d_);
-      std::ranges::fill(firstRows_.values, storedMissing_);
-    }
-    if (optimiser_ && firstRows_.rows > 0 && hasWeightPosterior(prior)) {
+    if (prior.has(kFirstRows)) firstRows_ = prior.matrix(kFirstRows, ModelState::kAnySize, d_);
+    if (prior.has(RowSums::kTensor)) sums_ = RowSums::savedIn(prior, d_);
+    isWarmingUp_ = !optimiser_ || firstRows_.rows > 0 || sums_ || needsWarmUpAfter(prior);
+    if (!isWarmingUp_) return;
+    rowsSeen_ = prior.count("nSamplesSeen");
+    if (summedRows() + firstRows_.rows > rowsSeen_)
+      throw Error(Code::badModel, "The model holds more rows than it has seen.");
+    requireMemory(rowsSeen_);
+    if (optimiser_ && hasWeightPosterior(prior)) {
       const auto held = std::ssize(firstRows_.values) - std::ranges::count(firstRows_.values, storedMissing_);
-      unheldCells_ = sum(optimiser_->statistics.counts.observed) - static_cast<double>(held);
+      unheldCells_ = sum(optimiser_->statistics.counts.observed) - static_cast<double>(held) -
+                     (sums_ ? sums_->cells() : 0);
     }
   }
+
+  Index summedRows() const { return sums_ ? sums_->rows() : 0; }
 
   // Whether the model is from a fit that dropped components, on fewer rows than a warm-up would have taken.
   bool needsWarmUpAfter(const ModelState& prior) const {
@@ -142,14 +149,14 @@ class StepwiseFit final : public Task {
     }
   }
 
-  bool isWarmingUp() const { return !optimiser_ || firstRows_.rows > 0; }
-
   Index nextStepRows() const {
-    const Index held = firstRows_.rows;
-    if (isWarmingUp() && unheldCells_ <= 0) {
-      return std::max<Index>(
-          held < leastWarmUpRows_ ? leastWarmUpRows_ - held : std::min(held, mostWarmUpRows_ - held), 1);
-    }
+    if (!isWarmingUp_ || unheldCells_ > 0) return stepRows();
+    return std::max<Index>(rowsSeen_ < leastWarmUpRows_ ? leastWarmUpRows_ - rowsSeen_
+                                                        : std::min(rowsSeen_, mostWarmUpRows_ - rowsSeen_),
+                           1);
+  }
+
+  Index stepRows() const {
     return std::clamp<Index>(optimiser_->statistics.counts.rows / kStepShare, 16,
                              std::max<Index>((1 << 22) / d_, 256));
   }
@@ -179,23 +186,24 @@ class StepwiseFit final : public Task {
   bool canBeJudged() const {
     constexpr double kEnoughCells = 256;
     constexpr Index kEnoughRows = 8192;
-    return firstRows_.rows >= leastWarmUpRows_ &&
-           (cellsPerColumn() >= kEnoughCells || firstRows_.rows >= kEnoughRows);
+    return rowsSeen_ >= leastWarmUpRows_ && (cellsPerColumn() >= kEnoughCells || rowsSeen_ >= kEnoughRows);
   }
 
   // By what factor. Steps serve a posterior poorly while the rows are few, and then a fit costs little.
   double refitRatio() const {
     if (optimiser_->parameters().likelihood == Likelihood::tippingBound) return 1.5;
-    return firstRows_.rows < 256 ? 1.02 : firstRows_.rows < 4096 ? 1.2 : 1.5;
+    return rowsSeen_ < 256 && summedRows() == 0 ? 1.02 : rowsSeen_ < 4096 ? 1.2 : 1.5;
   }
 
   // A handful of rows can be separated perfectly, and statistics taken from that would mislead for long. So
-  // the first rows are kept, and fitted afresh each time that they have grown.
+  // the first rows are kept, and fitted afresh each time that they have grown. Where a save has
+  // left only their sums, stand-ins take their place.
   void warmUp(const OwnedRows& rows) {
-    const Index before = firstRows_.rows, after = before + rows.slice().x.rows;
+    const Index before = rowsSeen_, after = rowsSeen_ += rows.slice().x.rows;
     requireMemory(after);
+    const std::size_t heldCells = firstRows_.values.size();
     firstRows_.appendRows(rows.dense().values);
-    for (double& cell : std::span(firstRows_.values).subspan(before * d_))
+    for (double& cell : std::span(firstRows_.values).subspan(heldCells))
       cell = std::isnan(cell) ? storedMissing_ : cell;
     if (after < leastRows_) return;
     const bool reachesLimit =
@@ -204,15 +212,28 @@ class StepwiseFit final : public Task {
 
     if (unheldCells_ > 0) {
       step(rows);
-      const double heldCells = sum(optimiser_->statistics.counts.observed) - unheldCells_;
-      if (heldCells < kLeastNewShare * unheldCells_ && after < mostWarmUpRows_) return;
+      const double newCells = sum(optimiser_->statistics.counts.observed) - unheldCells_;
+      if (newCells < kLeastNewShare * unheldCells_ && after < mostWarmUpRows_) return;
     }
     const ModelState fresh = fitFirstRows();
-    if (unheldCells_ <= 0 || isWorthForgetting(fresh)) {
+    if (unheldCells_ > 0 ? isWorthForgetting(fresh) : isWorthTaking(fresh, before)) {
       goOnFrom(fresh);
       unheldCells_ = 0;
+    } else if (unheldCells_ <= 0) {
+      for (StridedSampler sampler(rows.slice(), false); sampler.left() > 0;) step(sampler.take(stepRows()));
     }
-    if (after >= mostWarmUpRows_ || hasSeenEnough()) firstRows_ = HostMatrix(0, d_);
+    if (after < mostWarmUpRows_ && !hasSeenEnough()) return;
+    isWarmingUp_ = false;
+    firstRows_ = HostMatrix(0, d_);
+  }
+
+  // Stand-ins say less than the rows did, so a fit that leans on them must have something to offer.
+  bool isWorthTaking(const ModelState& fresh, Index rowsBefore) const {
+    if (!optimiser_ || firstRows_.rows >= kLeastNewShare * summedRows()) return true;
+    // Steps alone are slow to leave a poor start, so every fourth fit is taken regardless.
+    if (passesMilestone(rowsBefore, rowsSeen_, std::pow(refitRatio(), 4))) return true;
+    return readParameters(fresh).likelihood != optimiser_->parameters().likelihood ||
+           liveComponents(fresh) > liveComponents(optimiser_->model());
   }
 
   // Whether a fit of the held rows alone has more components than the model, and enough of each of its
@@ -226,10 +247,25 @@ class StepwiseFit final : public Task {
     return liveComponents(fresh) > liveComponents(optimiser_->model());
   }
 
+  // Each summed row gets several stand-ins, so that the luck of their draw adds little to that of the rows.
+  Index standInCopies() const {
+    constexpr Index kMostCopies = 16, kEnoughRows = 8192;
+    if (summedRows() == 0) return 1;
+    const Index wanted = (kMostCopies * summedRows() + rowsSeen_ - 1) / rowsSeen_;
+    return std::clamp<Index>(std::min(kEnoughRows, mostWarmUpRows_) / rowsSeen_, 1, wanted);
+  }
+
   ModelState fitFirstRows() const {
-    const std::unique_ptr<Task> fit = makeInMemoryFit(context_, {d_, firstRows_.rows}, options_);
-    HostMatrix cells = firstRows_;
+    LatentOptions options = options_;
+    options.copies = standInCopies();
+    requireMemory(rowsSeen_ * options.copies);
+    // Rows of which nothing is left, such as a fit's, count as empty ones.
+    HostMatrix cells((rowsSeen_ - summedRows() - firstRows_.rows) * options.copies, d_);
+    std::ranges::fill(cells.values, storedMissing_);
+    for (Index copy = 0; copy < options.copies; ++copy) cells.appendRows(firstRows_.values);
     std::ranges::replace(cells.values, storedMissing_, std::nan(""));
+    if (summedRows() > 0) cells.appendRows(drawStandIns(context_, options_, *sums_, options.copies).values);
+    const std::unique_ptr<Task> fit = makeInMemoryFit(context_, {d_, cells.rows}, options);
     fit->push(OwnedRows(std::move(cells), context_.absent).slice());
     while (fit->advance() != Next::finished) context_.stopIfCancelled();
     return fit->result();
@@ -253,11 +289,13 @@ class StepwiseFit final : public Task {
   const Context context_;
   const LatentOptions options_;
   const Index d_, mostK_, leastRows_, leastWarmUpRows_, mostWarmUpRows_;
-  // What stands for a missing cell in the first rows, as a model's tensors are finite.
   const double storedMissing_;
-  // Empty once the warm-up is over.
+  bool isWarmingUp_ = true;
+  // These four serve only the warm-up. Its rows are summed up to the last save, and held since.
+  Index rowsSeen_ = 0;
+  std::optional<RowSums> sums_;
   HostMatrix firstRows_;
-  // Observed cells that the model knows from a fit, and the first rows lack.
+  // Observed cells that the model knows from a fit, and that are neither summed nor held.
   double unheldCells_ = 0;
   // Absent until there are enough rows for a model.
   std::unique_ptr<OnlineOptimiser> optimiser_;

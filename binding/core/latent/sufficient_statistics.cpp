@@ -56,6 +56,14 @@ Vector SufficientStatistics::flattened() const {
   return values;
 }
 
+void SufficientStatistics::divideBy(Index copies) {
+  if (copies == 1) return;
+  forEachField(*this, [&](std::span<double> field) {
+    for (double& x : field) x /= static_cast<double>(copies);
+  });
+  counts.rows /= copies;
+}
+
 void SufficientStatistics::transform(Backend& backend, const HostMatrix& a) {
   curvature = transformPacked(backend, a, curvature.view());
   moments = transformPacked(backend, a, {moments.data(), std::ssize(moments), 1, 1}).values;

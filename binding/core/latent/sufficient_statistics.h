@@ -19,6 +19,8 @@ struct SufficientStatistics {
   Vector flattened() const;
 
   Index k() const { return targets.rows - 1; }
+  // Counts every `copies` rows as one.
+  void divideBy(Index copies);
   // Restates them for the coordinates a * (z, 1), of which there may be fewer.
   void transform(Backend& backend, const HostMatrix& a);
   // Restates those of real cells in other units.

@@ -1,11 +1,18 @@
 // The tensors and stages of the models that are fitted by EM.
 import type { Layout, Stage, TensorTypes } from "../../engine/layout";
+import type { ModelState } from "../../engine/model-state";
 import { addon } from "../../native/addon";
 import type { ComponentSettings } from "../../native/tasks";
 import type { Configuration } from "../family";
 
-/** A stream's first rows, kept until there are enough for a start. */
+/** The rows that a stream holds during its warm-up. Only a file saved with `rows: true` has them. */
 export const FIRST_ROWS = "resume.firstRows";
+/** What a default file has in their place. A loaded model keeps it, beside the rows that follow. */
+const ROW_SUMS = "resume.rowSums";
+const WARM_UP_TENSORS = [[FIRST_ROWS], [ROW_SUMS], [ROW_SUMS, FIRST_ROWS]];
+
+export const isWarmingUp = (model: ModelState): boolean => model.has(FIRST_ROWS) || model.has(ROW_SUMS);
+
 /** The packed covariance of each column's weights and bias. Point estimates have none. */
 export const WEIGHT_COVARIANCES = "weightCovariances";
 /** The sufficient statistics of all the rows seen. */
@@ -41,8 +48,8 @@ function fittedStages(own: TensorTypes, weights: keyof typeof WEIGHT_TENSORS): S
   const fitted = [...Object.keys({ ...FITTED_TENSORS, ...own }), ...WEIGHT_TENSORS[weights].fitted];
   const { resume } = WEIGHT_TENSORS[weights];
   return [
-    ...[resume, [FIRST_ROWS], [...resume, FIRST_ROWS]].map((state) => ({
-      tensors: [...fitted, ...state],
+    ...[[], ...WARM_UP_TENSORS].map((warmUp) => ({
+      tensors: [...fitted, ...resume, ...warmUp],
       isFitted: true,
     })),
     { tensors: fitted, isFitted: true, notResumable: SAVED_WITHOUT_STATE },
@@ -52,7 +59,7 @@ function fittedStages(own: TensorTypes, weights: keyof typeof WEIGHT_TENSORS): S
 /** A posterior's tensors cover only the components that the fit kept, which may be fewer than k. */
 function findBadAxis(
   { components, hasRealCells }: LatentModel,
-  { k, d, covariances, weights, statistics, priors }: Record<string, number>,
+  { k, d, covariances, weights, statistics, priors, sums }: Record<string, number>,
 ): string | undefined {
   const isAuto = components.nComponents === null;
   if (isAuto && k > components.maxComponents) return `maxComponents is ${components.maxComponents}`;
@@ -68,6 +75,8 @@ function findBadAxis(
   if (priors !== undefined && priors !== 2 * kept ** 2 + kept + 2 + (hasRealCells ? d : 0)) {
     return `${priors} values in its priors`;
   }
+  // A count of rows, three lists of the columns, and the rows of a factor.
+  if (sums !== undefined && !(sums > 3 * d && (sums - 1) % d === 0)) return `${sums} sums of its first rows`;
   return undefined;
 }
 
@@ -81,10 +90,14 @@ export function latentLayout(model: LatentModel): Pick<Configuration, keyof Layo
       [STATISTICS]: [["statistics"], "finite"],
       [PRIORS]: [["priors"], "finite"],
       [FIRST_ROWS]: [["n", "d"], "finite"],
+      [ROW_SUMS]: [["sums"], "finite"],
     },
     stages: [
       ...model.weights.flatMap((weights) => fittedStages(model.own, weights)),
-      { tensors: ["components", "nSamplesSeen", FIRST_ROWS], isFitted: false },
+      ...WARM_UP_TENSORS.map((warmUp) => ({
+        tensors: ["components", "nSamplesSeen", ...warmUp],
+        isFitted: false,
+      })),
     ],
     findBadAxis: (lengths) => findBadAxis(model, lengths),
   };

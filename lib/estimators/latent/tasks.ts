@@ -2,6 +2,7 @@
 import type { Effort } from "../../native/cuda-cost";
 import type { LatentMethod, LatentSettings } from "../../native/tasks";
 import type { Configuration } from "../family";
+import { FIRST_ROWS } from "./layout";
 
 /** Three products with the packed moments, and the likelihood's formula for each cell. */
 export const iterationFlopsPerRow = (k: number, d: number): number => d * (3 * (k + 1) * (k + 2) + 60);
@@ -65,7 +66,8 @@ export function latentTasks(
         modelCells: k * d,
       };
     },
-    withoutRows: () => undefined,
+    withoutRows: (model) =>
+      model.has(FIRST_ROWS) ? { task: "latentWithoutRows", ...settingsFor(model.cols) } : undefined,
     sharding: {
       method: "multiPass",
       settings: settingsFor,

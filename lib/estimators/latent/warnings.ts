@@ -4,7 +4,7 @@ import type { ModelState } from "../../engine/model-state";
 import { type Message, message, option } from "../../errors";
 import type { EmSettings } from "../../native/tasks";
 import type { Configuration, FitWarning } from "../family";
-import { FIRST_ROWS } from "./layout";
+import { isWarmingUp } from "./layout";
 import { DEFAULT_MAX_ITER } from "./options";
 
 type Diagnosis =
@@ -38,7 +38,7 @@ function judgeStream(
   before: ModelState | undefined,
 ): FitWarning | undefined {
   const wasTold = before !== undefined && told.has(before);
-  if (model.has(FIRST_ROWS)) {
+  if (isWarmingUp(model)) {
     if (wasTold || isBarren(model)) told.add(model);
     if (wasTold || !isBarren(model)) return undefined;
     return {
@@ -46,7 +46,7 @@ function judgeStream(
       message: message`After ${model.scalar("nSamplesSeen")} rows, ${judge.explainNothingLearnt(model)}`,
     };
   }
-  const fault = !before || before.has(FIRST_ROWS) ? judge.findFault(model, true) : undefined;
+  const fault = !before || isWarmingUp(before) ? judge.findFault(model, true) : undefined;
   return fault?.code === "PCA_NOTHING_LEARNT" && wasTold ? undefined : fault;
 }
 
