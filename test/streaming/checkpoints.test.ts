@@ -7,13 +7,19 @@ import { batchesOf, factorData, mapCells, rareOnes, sliceRows, withMissing } fro
 import { newLogistic, newProbabilistic } from "../support/estimators";
 import { columnMeans, holdOut, logisticTable } from "../support/held-out";
 
+const dataStart = (file: Buffer) => 8 + Number(file.readBigUInt64LE());
+
+function entriesOf(file: Buffer): Record<string, { shape: number[]; data_offsets: number[] }> {
+  const { __metadata__, ...entries } = JSON.parse(file.toString("utf8", 8, dataStart(file)));
+  return entries;
+}
+
 function tensorsOf(file: Buffer): Record<string, Float64Array> {
-  const start = 8 + Number(file.readBigUInt64LE());
-  const { __metadata__, ...entries } = JSON.parse(file.toString("utf8", 8, start));
+  const data = file.subarray(dataStart(file));
   return Object.fromEntries(
-    Object.entries<{ data_offsets: number[] }>(entries).map(([name, { data_offsets: offsets }]) => [
+    Object.entries(entriesOf(file)).map(([name, { data_offsets: offsets }]) => [
       name,
-      new Float64Array(new Uint8Array(file.subarray(start + offsets[0], start + offsets[1])).buffer),
+      new Float64Array(new Uint8Array(data.subarray(...offsets)).buffer),
     ]),
   );
 }
@@ -62,9 +68,9 @@ describe.each([
   const { shown, logLoss, rmse } = holdOut(X);
   const score = create === newProbabilistic ? rmse : logLoss;
   const batches = (from, size) => batchesOf(sliceRows(shown, from), size).map(asGiven);
-  let unbroken;
+  const unbroken = create(options);
   beforeAll(async () => {
-    unbroken = await create(options).partialFit(batches(0, 250));
+    await unbroken.partialFit(batches(0, 250));
     expect(score(await unbroken.impute(shown))).toBeLessThan(0.99 * score(columnMeans(shown)));
   });
 
@@ -190,7 +196,7 @@ describe("the file", () => {
     const old = await load(await readFile(join(__dirname, "../model-files", `${name}.safetensors`)));
     const file = await old.toBuffer();
     expect(Object.keys(tensorsOf(file))).not.toContain("resume.firstRows");
-    const X = logisticTable(100, old.nFeaturesIn, 2, 0, 1).X;
+    const X = logisticTable(100, entriesOf(file).components.shape[1], 2, 0, 1).X;
     const model = await (await load(file)).partialFit(X);
     expect(model.nSamplesSeen).toBe(old.nSamplesSeen + 100);
     expectFinite(await model.transform(X));

@@ -10,16 +10,17 @@ namespace {
 
 constexpr Index kColumnLists = 3;
 
-HostMatrix imputed(const Context& context, const ModelState& model, const HostMatrix& cells) {
-  const std::unique_ptr<Task> impute = makeLatentApply(context, LatentMethod::impute, model);
-  HostMatrix filled(cells.rows, cells.cols);
-  for (Index top = 0; top < cells.rows; top += impute->blockRows()) {
-    const Index rows = std::min(impute->blockRows(), cells.rows - top);
+// Of every cell, observed or not.
+HostMatrix predictions(const Context& context, const ModelState& model, const HostMatrix& cells) {
+  const std::unique_ptr<Task> predict = makeLatentApply(context, LatentMethod::predictProba, model);
+  HostMatrix predicted(cells.rows, cells.cols);
+  for (Index top = 0; top < cells.rows; top += predict->blockRows()) {
+    const Index rows = std::min(predict->blockRows(), cells.rows - top);
     Slice slice{asRows(cells).rowRange(top, rows), top, top + rows == cells.rows, {}};
-    slice.outputs = {{filled[top], Element::float64, rows, cells.cols}};
-    impute->push(slice);
+    slice.outputs = {{predicted[top], Element::float64, rows, cells.cols}};
+    predict->push(slice);
   }
-  return filled;
+  return predicted;
 }
 
 // The leading rows of the canonical factor of stack' * stack, less `excess` on its diagonal.
@@ -75,34 +76,42 @@ void RowSums::add(const Context& context, const LatentOptions& options, const Mo
   if (cells.rows == 0) return;
   const Index d = cells.cols;
   const RowSums old = *this;
-  const ColumnMoments added(asRows(cells));
-  columns.add(added);
+  columns.add(ColumnMoments(asRows(cells)));
   // The factor of two rows is their distance from their mean.
   if (rows() <= 2) return;
 
-  // A model's guesses add the least noise. But where they would be most of the cells they would only repeat
-  // that model, so there each observed cell is scaled up to stand for the gaps of its column too.
-  const double all = static_cast<double>(cells.values.size()), observed = sum(added.observed());
-  const bool imputes = model.has("lowerBounds") && 2 * observed >= all;
-  if (imputes && observed < all) cells = imputed(context, model, cells);
+  // Each cell becomes the model's guess plus, if it is observed, its residual over its column's share of
+  // observed cells. The guesses keep the gaps' noise low, and the residuals stand for the gaps' too, so that
+  // what the model has missed is not watered down. Only the diagonal gains by that, and loses it again.
+  const HostMatrix guesses = model.has("lowerBounds") ? predictions(context, model, cells) : HostMatrix();
   const ColumnFrame from = old.frame(options), to = frame(options);
-  const Vector shares =
-      tabulate(d, [&](Index j) { return imputes ? 1 : columns.observed()[j] / static_cast<double>(rows()); });
+  // No lower than the average, or the first cells of a column that starts late would outweigh all the rest.
+  const Vector shares = tabulate(d, [&](Index j) {
+    return std::max(columns.observed()[j], this->cells() / static_cast<double>(d)) /
+           static_cast<double>(rows());
+  });
+  // Early guesses are poor, so the more gaps there are, the faster earlier rows fade. The weights of all the
+  // rows still sum to their number.
+  const double all = static_cast<double>(rows()), earlier = static_cast<double>(old.rows());
+  const double oldWeight = std::pow(earlier / all, 1 - this->cells() / static_cast<double>(d) / all),
+               newWeight = 1 + (1 - oldWeight) * earlier / (all - earlier);
   Vector excess(d);
   for (Index i = 0; i < cells.rows; ++i) {
     for (Index j = 0; j < d; ++j) {
-      double& cell = cells[i][j];
-      cell =
-          std::isnan(cell) || columns.norms()[j] == 0 ? 0 : (cell - to.origins[j]) / to.units[j] / shares[j];
-      excess[j] += cell * cell * (1 - shares[j]);
+      const double guess = guesses.rows > 0 ? guesses[i][j] : to.origins[j];
+      const double residual = std::isnan(cells[i][j]) ? 0 : (cells[i][j] - guess) / to.units[j] / shares[j];
+      const bool varies = columns.norms()[j] > 0;
+      cells[i][j] = varies ? std::sqrt(newWeight) * ((guess - to.origins[j]) / to.units[j] + residual) : 0;
+      if (varies) excess[j] += newWeight * residual * residual * (1 - shares[j]);
     }
   }
-  const Vector ratios =
-      tabulate(d, [&](Index j) { return old.columns.norms()[j] > 0 ? from.units[j] / to.units[j] : 0; });
+  const Vector ratios = tabulate(d, [&](Index j) {
+    return old.columns.norms()[j] > 0 ? std::sqrt(oldWeight) * from.units[j] / to.units[j] : 0;
+  });
   cells.appendRows(withColumnsScaled(old.factor, ratios).values);
   cells.appendRows(tabulate(d, [&](Index j) {
     if (old.columns.observed()[j] == 0) return 0.0;
-    return std::sqrt(static_cast<double>(old.rows())) * ((from.origins[j] - to.origins[j]) / to.units[j]);
+    return std::sqrt(oldWeight * earlier) * ((from.origins[j] - to.origins[j]) / to.units[j]);
   }));
   // With directions to spare, one that is weak at first can gather weight.
   const Index rank = std::min({d, rows() - 1, 2 * options.mostComponents(d) + 8});
