@@ -115,14 +115,22 @@ export class RedisSession {
     );
     this.#events = new QueueEvents(QUEUE, { connection, lastEventId: latest?.[0] ?? "0" })
       .on("error", ignore)
-      .on("completed", ({ jobId, returnvalue }) =>
-        this.#guard(() => this.#completed(jobId, returnvalue as unknown as Receipt)),
-      )
-      .on("failed", ({ jobId, failedReason }) => {
+      .on("completed", ({ jobId, returnvalue }, event) => {
+        const receipt = returnvalue as unknown as Receipt;
+        if (receipt?.notices?.length > 0) this.#eraseEvent(jobId, event);
+        this.#guard(() => this.#completed(jobId, receipt));
+      })
+      .on("failed", ({ jobId, failedReason }, event) => {
+        this.#eraseEvent(jobId, event);
         const work = this.#flow?.unfinished.get(jobId);
         if (work) this.call.abort(decodeFailure(failedReason, work));
       });
     yield* this.#ask(this.#events.waitUntilReady());
+  }
+
+  /** Its text may quote a cell, and the queue's events outlive the fit. */
+  #eraseEvent(jobId: string, event: string): void {
+    if (jobId.startsWith(this.#fit)) this.#redis.xdel(this.#queue.toKey("events"), event).catch(ignore);
   }
 
   #completed(id: string, receipt: Receipt): void {

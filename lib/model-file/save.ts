@@ -96,7 +96,10 @@ async function withEncoder<Result>(
     }
     const schema = schemaOf(model);
     const moments = resumable ? undefined : await momentsOfSummary(queue, model);
-    saved = rows ? model.retain() : await queue.run(undefined, (call) => withoutRows(call, schema, model));
+    saved =
+      rows || !resumable
+        ? model.retain()
+        : await queue.run(undefined, (call) => withoutRows(call, schema, model));
     return await use(
       new Encoder(schema, saved, { metadata: metadata ?? model.fileMetadata, resumable }, moments),
     );

@@ -80,3 +80,25 @@ test("a user in two shards is refused, with or without featureNames", async () =
     await expectError(fit, "ERR_INVALID_INPUT", { mentions: [/"user".*more than one shard/] });
   }
 });
+
+test("a ProbabilisticPCA asks what an absent cell is, and a model keeps the shards' names", async () => {
+  await expectError(() => distribute(newProbabilistic(), longTables, { triplets }), "ERR_INVALID_INPUT", {
+    mentions: ['absent: "missing"'],
+  });
+  const model = await distribute(newPca({ nComponents: 1 }), longTables, { triplets });
+  expect(model.featureNames).toEqual(X[0].map((_, item) => `item ${item}`));
+});
+
+test("no notice or failure that quotes a file stays in Redis", async () => {
+  const notices = [];
+  const noted = save("a,b,hushed\n1,2,x\n3,5,y\n4,1,z\n", "noted.csv");
+  await distribute(newPca(), [noted], {}, (notice) => void notices.push(notice));
+  const bad = save("user,item,rating\nann,item 1,hushed\n", "bad.csv");
+  await expectError(() => distribute(newPca(), [bad], { triplets }), "ERR_INVALID_INPUT", {
+    mentions: ["hushed"],
+  });
+  expect(notices.join()).toContain("hushed");
+  const events = await cluster.redis.xrange("bull:pca-native:events", "-", "+");
+  expect(events.length).toBeGreaterThan(0);
+  expect(String(events)).not.toContain("hushed");
+});

@@ -168,3 +168,12 @@ test.each([
 ])("%s is refused", (line, status, message) => {
   expect(run(line.split(" "))).toMatchObject({ status, stdout: "", stderr: expect.stringMatching(message) });
 });
+
+test("--no-resumable leaves out what further fitting needs", () => {
+  succeed(["fit", "old.csv", "-k", "2", "--no-resumable", "-o", "final.model"]);
+  expect([bytesOf("old.model").includes("resume."), bytesOf("final.model").includes("resume.")]).toEqual([
+    true,
+    false,
+  ]);
+  expect(freshScores("final.model")).toEqual(freshScores("old.model"));
+});

@@ -7,6 +7,7 @@ import { loadDataset } from "../../scripts/datasets";
 import { peerPython } from "../../scripts/toolchain/environments";
 import { projectRoot } from "../../scripts/toolchain/run";
 import { expectClose } from "../support/assertions";
+import { sliceRows } from "../support/data";
 import { newIncremental, newLogistic, newPca } from "../support/estimators";
 import { newFolder, takeApart } from "./support";
 
@@ -24,12 +25,18 @@ function runPython(cwd, code, result) {
   return JSON.parse(execFileSync(peerPython(), ["-c", program], { cwd, input, encoding: "utf8" }));
 }
 
+const alignedWith = async (options, how?) =>
+  newPca().alignTo(await newPca({ nComponents: 3, ...options }).fit(sliceRows(X, 0, 90)), how);
+
 (process.env.PCA_TEST_PYTHON ? describe : describe.skip)("with Python's safetensors", () => {
   test.each([
     ["a scaled and whitened PCA", () => newPca({ nComponents: 4, scale: true, whiten: true })],
+    ["a PCA of unit scores", () => newPca({ nComponents: 3, center: false, normalize: true })],
+    ["an aligned PCA", () => alignedWith({ scale: true, whiten: true, normalize: true })],
+    ["a matched PCA", () => alignedWith({}, { mode: "match" })],
     ["an IncrementalPCA", () => newIncremental({ nComponents: 3 })],
   ])("%s goes to scikit-learn", async (_, create) => {
-    const [folder, model] = [newFolder(), await create().fit(X)];
+    const [folder, model] = [newFolder(), await (await create()).fit(X)];
     await model.save(join(folder, "model.safetensors"));
     const scores = runPython(folder, example("To scikit-learn", "python"), "Z.ravel().tolist()");
     expectClose(scores, (await model.transform(X)).data, 1e-10);
