@@ -37,8 +37,11 @@ function checkKeys(given: object): void {
   );
 }
 
-/** Not yet connected. */
-export function createClient(connection: Connection, more: Pick<RedisOptions, "socketTimeout"> = {}): Redis {
+/** Not yet connected. `ofCopies` are options for the connections that BullMQ makes from it. */
+export function createClient(
+  connection: Connection,
+  ofCopies: Pick<RedisOptions, "socketTimeout"> = {},
+): Redis {
   const { Redis } = peers();
   const given = "duplicate" in (connection as object) ? (connection as Redis).options : connection;
   // An ioredis client has reached its server with whatever it was given.
@@ -46,12 +49,13 @@ export function createClient(connection: Connection, more: Pick<RedisOptions, "s
   const { url, ...theirs } = given as RedisOptions & { url?: string };
   const options = {
     ...theirs,
-    ...more,
     lazyConnect: true,
     // BullMQ's blocking reads need commands to wait out a reconnection.
     maxRetriesPerRequest: null,
     enableOfflineQueue: true,
     commandTimeout: undefined,
+    // It would cut off a long upload, during which Redis says nothing.
+    socketTimeout: undefined,
     retryStrategy: (tries: number) => Math.min(100 * tries, 1000),
     // Closing a socket that is already dead would otherwise hold the process for two seconds.
     disconnectTimeout: 100,
@@ -60,7 +64,7 @@ export function createClient(connection: Connection, more: Pick<RedisOptions, "s
   const made: Redis[] = [];
   const duplicate = client.duplicate.bind(client);
   client.duplicate = ((override?: RedisOptions) => {
-    const copy = duplicate(override as typeof options).on("error", () => {}) as Redis;
+    const copy = duplicate({ ...override, ...ofCopies } as typeof options).on("error", () => {}) as Redis;
     made.push(copy);
     return copy;
   }) as Redis["duplicate"];
@@ -72,6 +76,28 @@ export function createClient(connection: Connection, more: Pick<RedisOptions, "s
 /** With BullMQ's copies, whose own closing waits for a server that may be gone. */
 export function disconnect(client: Redis): void {
   for (const each of [client, ...(copies.get(client) ?? [])]) each.disconnect();
+}
+
+interface StreamHandle {
+  writeQueueSize?: number;
+  /** Under TLS, that of the plain socket. */
+  _parent?: StreamHandle;
+}
+
+/**
+ * Gives a test of whether the server has sent anything, or taken more of a long write, since the last test.
+ * A short write proves nothing, as the kernel takes it for a server that is frozen.
+ */
+export function watchTraffic(client: Redis): () => boolean {
+  let last = { read: 0, unsent: 0 };
+  return () => {
+    if (client.status !== "ready") return false;
+    // Node has no public count of a write's progress. Its own socket timeouts read this one.
+    const handle = (client.stream as { _handle?: StreamHandle })._handle;
+    const before = last;
+    last = { read: client.stream.bytesRead, unsent: (handle?._parent ?? handle)?.writeQueueSize ?? 0 };
+    return last.read !== before.read || last.unsent !== before.unsent;
+  };
 }
 
 /** Never with the password. */

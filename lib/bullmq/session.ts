@@ -15,13 +15,13 @@ import {
   QUEUE,
   type Receipt,
 } from "./protocol";
-import { addressOf, connect, createClient, disconnect, peers, settlesWithin } from "./redis";
+import { addressOf, connect, createClient, disconnect, peers, settlesWithin, watchTraffic } from "./redis";
 import { LostStateError, Store } from "./store";
 
 const CHECK_MS = 1000;
-/** An outage of fewer checks than this is waited out. */
-const MOST_CHECKS_OFFLINE = 10;
-/** A server that stops answering without closing the connection. It must exceed BullMQ's blocking reads. */
+/** An outage of fewer checks than this is waited out. They are counted, not timed, as none runs while the event loop is blocked. */
+const MOST_SILENT_CHECKS = 10;
+/** After this the connection for events, which no check uses, is made anew. It must exceed BullMQ's blocking reads. */
 const SILENCE_MS = 20_000;
 const CLEAN_UP_MS = 5000;
 
@@ -49,6 +49,7 @@ const ignore = (): void => {};
 export class RedisSession {
   readonly #fit = randomUUID();
   readonly #redis: Redis;
+  readonly #hasAnswered: () => boolean;
   readonly #store: Store;
   readonly #notices: Notices;
   #queue!: Queue;
@@ -57,7 +58,7 @@ export class RedisSession {
   #flow: RunningFlow | undefined;
   #timer: NodeJS.Timeout | undefined;
   #rounds = 0;
-  #checksOffline = 0;
+  #silentChecks = 0;
   #hadWorkers = true;
   #closed = false;
 
@@ -66,6 +67,7 @@ export class RedisSession {
     private readonly settings: SessionSettings,
   ) {
     this.#redis = createClient(settings.connection, { socketTimeout: SILENCE_MS });
+    this.#hasAnswered = watchTraffic(this.#redis);
     this.#store = new Store(this.#redis, this.#fit);
     this.#notices = new Notices(settings.onNotice, settings.spell);
   }
@@ -147,14 +149,16 @@ export class RedisSession {
 
   async #check(): Promise<void> {
     const address = addressOf(this.#redis);
-    this.#checksOffline = this.#redis.status === "ready" ? 0 : this.#checksOffline + 1;
-    if (this.#checksOffline >= MOST_CHECKS_OFFLINE) {
-      throw new PcaError(
-        "ERR_CLUSTER_UNAVAILABLE",
-        `Lost the connection to Redis at ${address}, and it has not come back. Check that it runs, and fit again.`,
-      );
+    // Each check asks something, so a server that is well has answered by the next.
+    this.#silentChecks = this.#hasAnswered() ? 0 : this.#silentChecks + 1;
+    const isConnected = this.#redis.status === "ready";
+    if (this.#silentChecks >= MOST_SILENT_CHECKS) {
+      const what = isConnected
+        ? `Redis at ${address} has stopped answering.`
+        : `Lost the connection to Redis at ${address}, and it has not come back.`;
+      throw new PcaError("ERR_CLUSTER_UNAVAILABLE", `${what} Check that it runs, and fit again.`);
     }
-    if (this.#checksOffline > 0) return;
+    if (!isConnected) return;
     // A check that gets no answer is no verdict: the next one asks again.
     if (!(await this.#store.prolong().catch(() => true))) throw new LostStateError();
     await this.#checkRoot().catch(ignore);
@@ -215,7 +219,8 @@ export class RedisSession {
   async #close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#timer);
-    if (this.#redis.status === "ready") await settlesWithin(CLEAN_UP_MS, this.#removeAll()).catch(ignore);
+    const isReachable = this.#redis.status === "ready" && this.#silentChecks < MOST_SILENT_CHECKS;
+    if (isReachable) await settlesWithin(CLEAN_UP_MS, this.#removeAll()).catch(ignore);
     this.#events?.close().catch(ignore);
     disconnect(this.#redis);
   }
