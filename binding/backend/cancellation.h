@@ -12,6 +12,7 @@ class Cancellation {
  public:
   // Safe from any thread.
   void request() { isRequested_ = true; }
+  bool isRequested() const { return isRequested_; }
 
   void throwIfRequested() const {
     if (isRequested_.load(std::memory_order_relaxed)) throw Error(Code::cancelled, "The call was cancelled.");

@@ -2,32 +2,42 @@
 // later, so a job must ask first.
 #pragma once
 
-#include <algorithm>
 #include <iomanip>
 
 #include "backend/error.h"
 
 namespace pca {
 
+// By itself, a fixed limit. Jobs that share a process have a Reservation, in runtime/.
 class MemoryBudget {
  public:
   explicit MemoryBudget(double limit = 0) : limit_(limit) {}
+  virtual ~MemoryBudget() = default;
 
-  // `bytes` is the job's whole peak, not an addition to earlier requests.
+  // `bytes` is the job's whole peak, not an addition to earlier requests. This may wait for other jobs to
+  // end, so call it before the allocation, with no lock held.
   void require(double bytes, const Message& advice) {
-    peak_ = std::max(peak_, bytes);
-    if (bytes <= limit_) return;
-    const std::string amounts = text(std::fixed, std::setprecision(0), "This job needs about ", bytes,
-                                     " bytes of memory, but only ", limit_, " are free. ");
-    throw Error(Code::limitExceeded, {amounts, advice});
+    if (bytes <= peak_) return;
+    obtain(bytes, advice);
+    peak_ = bytes;
   }
 
-  // Whether the job asked for a large share of it.
-  bool wasTight() const { return 4 * peak_ > limit_; }
   double peak() const { return peak_; }
 
- private:
+ protected:
+  virtual void obtain(double bytes, const Message& advice) {
+    if (!(bytes <= limit_)) throw refusal(bytes, limit_, advice);
+  }
+
+  static Error refusal(double bytes, double free, const Message& advice) {
+    const std::string amounts = text(std::fixed, std::setprecision(0), "This job needs about ", bytes,
+                                     " bytes of memory, but only ", free, " are free. ");
+    return {Code::limitExceeded, {amounts, advice}};
+  }
+
   double limit_;
+
+ private:
   double peak_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "cpu/memory.h"
 
+#include <atomic>
 #include <new>
 
 #include "backend/block_cache.h"
@@ -7,6 +8,8 @@
 
 namespace pca {
 namespace {
+
+std::atomic<Index> bytesInUse = 0;
 
 struct HostHeap {
   void* obtain(Index bytes) const { return platform::allocateAligned(bytes); }
@@ -28,10 +31,16 @@ BlockCache<HostHeap>& cache() {
 void* allocateHost(Index bytes) {
   void* block = cache().allocate(bytes);
   if (!block) throw std::bad_alloc();
+  bytesInUse.fetch_add(bytes, std::memory_order_relaxed);
   return block;
 }
 
-void releaseHost(void* address, Index bytes) noexcept { cache().release(address, bytes); }
+void releaseHost(void* address, Index bytes) noexcept {
+  bytesInUse.fetch_sub(bytes, std::memory_order_relaxed);
+  cache().release(address, bytes);
+}
+
+Index hostBytesInUse() { return bytesInUse; }
 
 void returnIdleHostMemory() noexcept {
   cache().trim();

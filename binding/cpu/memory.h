@@ -9,6 +9,8 @@ void* allocateHost(Index bytes);
 void releaseHost(void* address, Index bytes) noexcept;
 // Gives the system back what this cache and malloc keep for reuse.
 void returnIdleHostMemory() noexcept;
+// The bytes that have been allocated and not released.
+Index hostBytesInUse();
 // How many allocations so far were not served from the cache.
 Index hostAllocationCount();
 

@@ -54,6 +54,10 @@ void releaseCuda(const Napi::CallbackInfo& info) {
   releaseCudaSessions();
 }
 
+void readMemoryWith(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).readFreeMemory = Napi::Persistent(info[0].As<Napi::Function>());
+}
+
 void prepareResult(const Napi::CallbackInfo& info) {
   auto buffer = info[0].As<Napi::TypedArray>().ArrayBuffer();
   platform::preferHugePages(buffer.Data(), buffer.ByteLength());
@@ -105,6 +109,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["describeCuda"] = Napi::Function::New<describeCuda>(env);
   exports["retainCuda"] = Napi::Function::New<retainCuda>(env);
   exports["releaseCuda"] = Napi::Function::New<releaseCuda>(env);
+  exports["readMemoryWith"] = Napi::Function::New<readMemoryWith>(env);
   exports["prepareResult"] = Napi::Function::New<prepareResult>(env);
   exports["copyCells"] = Napi::Function::New<copyCells>(env);
   exports["applyWidths"] = Napi::Function::New<applyWidths>(env);

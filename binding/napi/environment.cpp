@@ -3,6 +3,17 @@
 #include "runtime/executor.h"
 
 namespace pca {
+namespace {
+
+Reply attemptStep(Job& job, const std::function<Reply()>& step) {
+  Reservation::Step scope(job.memory());
+  return attempt([&] {
+    scope.reclaim();
+    return step();
+  });
+}
+
+}  // namespace
 
 Environment::Environment(Napi::Env env) {
   NAPI_THROW_IF_FAILED_VOID(
@@ -41,12 +52,41 @@ void Environment::runStep(Napi::Env env, std::shared_ptr<Job> job, std::function
     const std::lock_guard lock(gate_->mutex);
     gate_->borrowers += borrows;
   }
+  job->memory().expectStep(false, [gate = gate_, threadSafeFunction = threadSafeFunction_] {
+    const std::lock_guard lock(gate->mutex);
+    if (!gate->closed && !std::exchange(gate->isReviewDue, true))
+      napi_call_threadsafe_function(threadSafeFunction, nullptr, napi_tsfn_nonblocking);
+  });
   try {
-    runInBackground(job, [reply, step = std::move(step)] { *reply = attempt(step); }, done);
+    runInBackground(
+        job, [reply, job = job.get(), step = std::move(step)] { *reply = attemptStep(*job, step); }, done);
   } catch (const std::exception&) {
     *reply = attempt([]() -> Reply { throw; });
     done();
   }
+}
+
+Reply Environment::runStepNow(Napi::Env env, Job& job, const std::function<Reply()>& step) {
+  job.memory().expectStep(true, [this, env] {
+    // This is how worker.terminate() reaches a blocking call that waits.
+    if (!reviewMemory(env)) throw Error(Code::cancelled, "The thread is ending.");
+  });
+  return attemptStep(job, step);
+}
+
+// In plain Node-API, as the wrapper's exceptions cannot be made on a thread that is being stopped.
+bool Environment::reviewMemory(napi_env env) {
+  bool wasRead = false;
+  reviewReservations([&]() -> std::optional<double> {
+    const Napi::HandleScope scope(env);
+    napi_value answer;
+    double bytes = 0;
+    wasRead = napi_call_function(env, Napi::Env(env).Undefined(), readFreeMemory.Value(), 0, nullptr,
+                                 &answer) == napi_ok &&
+              napi_get_value_double(env, answer, &bytes) == napi_ok;
+    return wasRead ? std::optional(bytes) : std::nullopt;
+  });
+  return wasRead;
 }
 
 void Environment::abandon(Napi::Env env, const Job& job) {
@@ -65,6 +105,12 @@ void Environment::deliver(napi_env rawEnv, napi_value, void* context, void* data
   if (!rawEnv) return;
   const Napi::Env env(rawEnv);
   Environment& self = *static_cast<Environment*>(context);
+  if (!data) {
+    self.reviewMemory(env);
+    const std::lock_guard lock(self.gate_->mutex);
+    self.gate_->isReviewDue = false;
+    return;
+  }
   std::list<Pending> taken;
   taken.splice(taken.end(), self.pending_, static_cast<Pending*>(data)->position);
   self.stopAwaiting(env, taken.front());

@@ -23,6 +23,9 @@ class Environment {
   void runStep(Napi::Env env, std::shared_ptr<Job> job, std::function<Reply()> step, Napi::Function callback,
                Napi::Value held, bool borrows);
 
+  // The same, on this thread.
+  Reply runStepNow(Napi::Env env, Job& job, const std::function<Reply()>& step);
+
   // Lets the event loop end without waiting for this job's running step.
   void abandon(Napi::Env env, const Job& job);
 
@@ -32,6 +35,8 @@ class Environment {
   };
 
   int cudaRetainers = 0;
+  // Gives the bytes that are free at this moment.
+  Napi::FunctionReference readFreeMemory;
   Napi::FunctionReference snapshotClass;
   // Shared, because a handle may be finalised after its environment.
   const std::shared_ptr<Snapshots> snapshots = std::make_shared<Snapshots>();
@@ -52,10 +57,14 @@ class Environment {
     std::condition_variable stepEnded;
     int borrowers = 0;
     bool closed = false;
+    bool isReviewDue = false;
   };
 
+  // Without a `pending`, it is a step's request for a review of memory.
   static void deliver(napi_env env, napi_value, void* self, void* pending);
   void waitForSteps();
+  // False if JavaScript has been stopped.
+  bool reviewMemory(napi_env env);
   void stopAwaiting(Napi::Env env, Pending& pending);
 
   napi_threadsafe_function threadSafeFunction_ = nullptr;

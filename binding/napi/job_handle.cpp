@@ -118,6 +118,8 @@ class JobHandle : public Napi::ObjectWrap<JobHandle<Kind>> {
     });
   }
 
+  void noteMovement(const Napi::CallbackInfo&) { job_->memory().noteMovement(); }
+
   void keepRows(const Napi::CallbackInfo&) { job_->keepRows(); }
 
   Napi::Value resultIfKept(const Napi::CallbackInfo& info) {
@@ -168,7 +170,7 @@ class JobHandle : public Napi::ObjectWrap<JobHandle<Kind>> {
                   Napi::Value borrowed = {}) {
     const Napi::Env env = info.Env();
     const auto bound = [job = job_.get(), step = std::move(step)] { return step(*job); };
-    if (!info[0].IsFunction()) return attempt(bound)(env);
+    if (!info[0].IsFunction()) return Environment::of(env).runStepNow(env, *job_, bound)(env);
     const bool borrows = !borrowed.IsEmpty();
     Environment::of(env).runStep(env, job_, bound, info[0].As<Napi::Function>(),
                                  borrows ? borrowed : info.This(), borrows);
@@ -216,6 +218,7 @@ Napi::Function defineTaskJob(Napi::Env env) {
                             Handle::InstanceMethod("write", &Handle::write),
                             Handle::InstanceMethod("carryOver", &Handle::carryOver),
                             Handle::InstanceMethod("sendAhead", &Handle::sendAhead),
+                            Handle::InstanceMethod("noteMovement", &Handle::noteMovement),
                             Handle::InstanceMethod("keepRows", &Handle::keepRows),
                             Handle::InstanceMethod("resultIfKept", &Handle::resultIfKept),
                             Handle::InstanceMethod("transformKeptRows", &Handle::transformKeptRows),

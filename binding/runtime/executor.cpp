@@ -1,5 +1,6 @@
 #include "runtime/executor.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include <set>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "platform/exit_hooks.h"
 
@@ -29,9 +31,31 @@ class Executor {
   void submit(QueuedStep queued) {
     std::lock_guard lock(mutex_);
     Queue& queue = queued.job && queued.job->isApply() ? applies_ : updates_;
-    if (queue.idle <= std::ssize(queue.waiting) && queue.threads < kThreadsPerQueue) spawn(queue);
+    if (queue.idle.size() <= queue.waiting.size() && queue.threads < kThreadsPerQueue) spawn(queue);
     queue.waiting.push_back(std::move(queued));
-    queue.arrived.notify_one();
+    queue.wakeOne();
+  }
+
+  void pauseStep() {
+    if (!served_) return;
+    std::lock_guard lock(mutex_);
+    // The queue always keeps a thread, as the jobs that this step waits for need one.
+    if (--served_->threads == 0 || served_->idle.size() < served_->waiting.size()) {
+      try {
+        spawn(*served_);
+      } catch (const Error&) {
+        ++served_->threads;
+        throw;
+      }
+    }
+    ++served_->paused;
+  }
+
+  void resumeStep() {
+    if (!served_) return;
+    std::lock_guard lock(mutex_);
+    ++served_->threads;
+    --served_->paused;
   }
 
   static void stopBeforeExit() {
@@ -42,12 +66,28 @@ class Executor {
   // Each step spreads over the shared compute pool anyway; more runners only keep a short job from waiting
   // behind a long one.
   static constexpr int kThreadsPerQueue = 4;
+  // A paused step keeps its thread. Past this many, jobs that have no memory yet wait in the queue instead.
+  static constexpr int kMostPaused = 16;
 
   struct Queue {
     std::deque<QueuedStep> waiting;
-    std::condition_variable arrived;
+    std::vector<std::condition_variable*> idle;
+    // Without those whose step is paused.
     int threads = 0;
-    int idle = 0;
+    int paused = 0;
+
+    // The last to fall idle, so that a loop of calls stays on one thread and reuses what its malloc arena
+    // keeps.
+    void wakeOne() {
+      if (!waiting.empty() && !idle.empty()) idle.back()->notify_one();
+    }
+
+    auto next() {
+      return std::ranges::find_if(waiting, [&](const QueuedStep& queued) {
+        Job* job = queued.job.get();
+        return paused < kMostPaused || !job || job->memory().holdsMemory() || job->isCancelled();
+      });
+    }
   };
 
   Executor() { stopBeforeExit(); }
@@ -76,14 +116,30 @@ class Executor {
     }
   }
 
-  [[noreturn]] void serve(Queue& queue) {
+  QueuedStep take(Queue& queue, std::unique_lock<std::mutex>& lock) {
+    std::condition_variable arrived;
+    queue.idle.push_back(&arrived);
+    while (exiting_ || queue.next() == queue.waiting.end()) {
+      // Nothing announces that a step which was held back has been cancelled.
+      if (exiting_ || queue.waiting.empty())
+        arrived.wait(lock);
+      else
+        arrived.wait_for(lock, std::chrono::milliseconds(20));
+    }
+    std::erase(queue.idle, &arrived);
+    const auto next = queue.next();
+    QueuedStep queued = std::move(*next);
+    queue.waiting.erase(next);
+    queue.wakeOne();
+    return queued;
+  }
+
+  void serve(Queue& queue) {
+    served_ = &queue;
     std::unique_lock lock(mutex_);
-    for (;;) {
-      ++queue.idle;
-      queue.arrived.wait(lock, [&] { return !exiting_ && !queue.waiting.empty(); });
-      --queue.idle;
-      QueuedStep queued = std::move(queue.waiting.front());
-      queue.waiting.pop_front();
+    // There are too many once a paused step has gone on.
+    while (queue.threads <= kThreadsPerQueue) {
+      QueuedStep queued = take(queue, lock);
       auto entry = running_.insert(queued.job.get());
       lock.unlock();
       queued.step();
@@ -98,8 +154,11 @@ class Executor {
       running_.erase(entry);
       stopped_.notify_all();
     }
+    --queue.threads;
+    queue.wakeOne();
   }
 
+  static inline thread_local Queue* served_ = nullptr;
   std::mutex mutex_;
   std::condition_variable stopped_;
   Queue updates_, applies_;
@@ -112,6 +171,9 @@ class Executor {
 void runInBackground(std::shared_ptr<Job> job, std::function<void()> step, std::function<void()> done) {
   Executor::instance().submit({std::move(job), std::move(step), std::move(done)});
 }
+
+StepPause::StepPause() { Executor::instance().pauseStep(); }
+StepPause::~StepPause() { Executor::instance().resumeStep(); }
 
 void stopStepsBeforeExit() { Executor::stopBeforeExit(); }
 

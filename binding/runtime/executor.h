@@ -14,6 +14,15 @@ namespace pca {
 // step that belongs to none.
 void runInBackground(std::shared_ptr<Job> job, std::function<void()> step, std::function<void()> done);
 
+// While it lasts, the calling step only waits for other jobs, so another thread takes its place. It does
+// nothing on a thread that is not the executor's.
+class StepPause {
+ public:
+  StepPause();
+  StepPause(const StepPause&) = delete;
+  ~StepPause();
+};
+
 // Makes that wait come before the exit handlers of every library loaded so far.
 void stopStepsBeforeExit();
 

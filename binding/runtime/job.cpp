@@ -1,18 +1,17 @@
 #include "runtime/job.h"
 
 #include "cpu/cpu_backend.h"
-#include "cpu/memory.h"
 #include "runtime/cuda_devices.h"
 #include "runtime/task_factory.h"
 
 namespace pca {
 
 void Job::start() {
+  memory_.open(settings_.number("memoryLimit"));
   const int threads = narrow(settings_.count("threads"));
   host_ = makeCpuBackend(threads, cancellation_);
   backend_ =
       settings_.isNull("card") ? host_ : leaseCudaBackend(narrow(settings_.count("card")), *host_, threads);
-  memory_ = MemoryBudget(settings_.number("memoryLimit"));
   const auto precision = settings_.choice<Precision>(
       "precision", {{"float64", Precision::float64}, {"float32", Precision::float32}});
   std::optional<Absent> absent;
@@ -34,8 +33,7 @@ void Job::close() {
   host_.reset();
   models_.clear();
   settings_ = {};
-  // What the allocators keep counts as used, and would get the same job refused next time.
-  if (std::exchange(memory_, MemoryBudget()).wasTight()) returnIdleHostMemory();
+  memory_.close();
 }
 
 TaskJob::TaskJob(const Settings& settings, Models models, std::shared_ptr<MapCache> maps)

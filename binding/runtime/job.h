@@ -7,6 +7,7 @@
 #include "core/map_cache.h"
 #include "core/task.h"
 #include "runtime/inbox.h"
+#include "runtime/reservation.h"
 #include "runtime/settings.h"
 
 namespace pca {
@@ -26,6 +27,8 @@ class Job {
 
   // Safe from any thread.
   void cancel() { cancellation_.request(); }
+  bool isCancelled() const { return cancellation_.isRequested(); }
+  Reservation& memory() { return memory_; }
   // Whether it applies a model, rather than fits one.
   virtual bool isApply() const { return false; }
 
@@ -46,7 +49,7 @@ class Job {
   Settings settings_;
   Models models_;
   Cancellation cancellation_;
-  MemoryBudget memory_;
+  Reservation memory_{cancellation_};
   std::shared_ptr<Backend> host_, backend_;
 };
 

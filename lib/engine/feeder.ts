@@ -47,6 +47,8 @@ export class Feeder {
       job instanceof Job && job.device === "cuda"
         ? new Inbox(job, call, plan.cols, plan.threads)
         : new FloatBuffers(call, plan.cols, plan.threads);
+    // A call that fails never comes to finish().
+    if (job instanceof Job && job.device === "cpu") job.afterLastStep = () => this.#buffers.release();
     this.#mostRows = this.#buffers.sliceRows;
   }
 
@@ -100,7 +102,7 @@ export class Feeder {
       const type = commonType(this.#streamType ?? given, given);
       this.#streamType = type;
       if (!buffers.holds(buffers.rows + count, type)) {
-        // Outgrown buffers linger until a collection, so only the first grows by steps.
+        // Growing costs a copy, so only the first buffer does it by steps.
         const rows = this.#pushed > 0 ? capacity : 2 * buffers.rows + count;
         yield* buffers.reserve(Math.min(capacity, rows), type, ADVICE, {
           rows: this.#longestSlice,

@@ -139,6 +139,7 @@ export function* runFit(
         shape.sparse?.absent,
       );
       for (; matrix; matrix = yield* pass.next()) {
+        job.noteMovement();
         if (plan.slicePerItem) yield* feeder.sendItem(matrix);
         else yield* input.matrix ? feeder.sendMatrix(matrix) : feeder.append(matrix);
       }

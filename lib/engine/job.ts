@@ -16,14 +16,24 @@ import {
   unwrap,
 } from "../native/addon";
 import type { Matrix } from "../native/arrays";
+import { discard } from "../native/resources";
 import type { ApplySpec } from "../native/tasks";
 import type { Call, Steps } from "./call";
 
 /** A LAPACK call cannot be interrupted, so after this long a stopped job is left to close by itself. */
 const CLOSING_MS = 20;
+/** A source may give a row at a time, and a native call for each would slow it. */
+const BETWEEN_MOVEMENTS_MS = 50;
+
+/** Entries are copied for one push. */
+function discardEntries({ data }: Slice): void {
+  if (typeof data === "object" && "columns" in data) discard(data.starts, data.columns, data.values);
+}
 
 abstract class Handle<Native extends NativeHandle> {
   readonly device: "cpu" | "cuda";
+  /** Frees what its steps were reading, if it is closed before it has finished. */
+  afterLastStep: (() => void) | undefined;
   /** The step in the background, until a drain has seen it end. */
   protected running: Promise<unknown> | undefined;
   /** Whether that step reads the caller's own memory. */
@@ -64,12 +74,14 @@ abstract class Handle<Native extends NativeHandle> {
     this.native.cancel();
     if (this.call.blocking || !(inBackground || this.running)) {
       this.native.close(undefined);
+      this.afterLastStep?.();
       return;
     }
     if (this.borrows) yield this.running as Promise<unknown>;
-    const closed = Promise.resolve(this.running).then(
-      () => new Promise((resolve) => this.native.close(resolve)),
-    );
+    const closed = Promise.resolve(this.running).then(() => {
+      this.afterLastStep?.();
+      return new Promise((resolve) => this.native.close(resolve));
+    });
     // The next job on a card may need this one's memory.
     if (this.device === "cuda") yield closed;
     else if (yield Promise.race([closed.then(() => false), delay(CLOSING_MS, true, { ref: false })])) {
@@ -77,10 +89,10 @@ abstract class Handle<Native extends NativeHandle> {
     }
   }
 
-  /** `discard` frees a value that comes too late, because the call was aborted. */
+  /** `freeLate` frees a value that comes too late, because the call was aborted. */
   protected *run<Value>(
     step: (callback: Callback<Value>) => Outcome<Value>,
-    discard?: (value: Value) => void,
+    freeLate?: (value: Value) => void,
   ): Steps<Value> {
     yield* this.drain();
     const pending = this.call.blocking ? step(undefined) : new Promise<Outcome<Value>>(step);
@@ -92,7 +104,7 @@ abstract class Handle<Native extends NativeHandle> {
       return unwrap(outcome, this.names);
     } catch (error) {
       Promise.resolve(pending).then(
-        (late) => late.failure || discard?.(late.value),
+        (late) => late.failure || freeLate?.(late.value),
         () => {},
       );
       throw error;
@@ -106,6 +118,15 @@ export class Job extends Handle<NativeJob> {
   iterations = 0;
   /** A blocking call's last push, which waits for the next so that the next slice is uploaded meanwhile. */
   #heldPush: (() => void) | undefined;
+  #movedAt = 0;
+
+  /** For each item of a source, as a slow one can take long to fill a slice. */
+  noteMovement(): void {
+    const now = performance.now();
+    if (now - this.#movedAt < BETWEEN_MOVEMENTS_MS) return;
+    this.#movedAt = now;
+    this.native.noteMovement();
+  }
 
   get inbox(): NativeInbox {
     return this.native;
@@ -131,7 +152,9 @@ export class Job extends Handle<NativeJob> {
     yield* this.drain();
     if (this.call.blocking) {
       const push = (): void => {
-        unwrap(this.native.push(undefined, slice), this.names);
+        const outcome = this.native.push(undefined, slice);
+        discardEntries(slice);
+        unwrap(outcome, this.names);
         whenDone();
       };
       if (typeof slice.data === "number") this.#heldPush = push;
@@ -141,6 +164,7 @@ export class Job extends Handle<NativeJob> {
     this.borrows = isBorrowed;
     this.running = new Promise<void>((resolve) => {
       this.native.push((result) => {
+        discardEntries(slice);
         // The call may be waiting on its source, which might never answer.
         if (result.failure) this.call.abort(toError(result.failure, this.names), true);
         else this.#runQuietly(whenDone);

@@ -3,8 +3,10 @@ import { realNames } from "../input/columns";
 import { EntryList } from "../input/entry-list";
 import { type DataSource, matrixSource } from "../input/source";
 import { fitsFloat32 } from "../native/arrays";
+import { discard } from "../native/resources";
 import { returnBuffer, takeBuffer } from "./staging";
 
+/** The caller releases the copy however its update ends. It may be released more than once. */
 export function withPrivateCopy(input: DataSource, threads: number): DataSource {
   const { matrix } = input;
   if (!matrix) return input;
@@ -12,13 +14,23 @@ export function withPrivateCopy(input: DataSource, threads: number): DataSource 
   // The copy's columns are in the order of the names that they were matched to.
   const said = { columns: input.meaning.names ?? realNames(columns, matrix.cols), absent, hasSums };
   const sourceOf = (copy: object): DataSource => matrixSource({ ...copy, ...said }, input.meaning);
-  if (matrix.sparse)
-    return sourceOf(new EntryList(matrix.cols, matrix.sparse.absent).addAll(matrix).takeMatrix());
+  const { rows, cols, sparse } = matrix;
+  if (sparse) {
+    const copy = new EntryList(cols, sparse.absent).addAll(matrix).takeMatrix();
+    return { ...sourceOf(copy), release: () => discard(copy.indptr, copy.indices, copy.data) };
+  }
   const advice = "Pass smaller batches, or set copy: false.";
-  const data = takeBuffer(fitsFloat32(matrix.cellType(0, matrix.rows)), matrix.rows * matrix.cols, advice);
-  matrix.copyTo(data, 0, matrix.rows, threads);
-  return {
-    ...sourceOf({ data: data.subarray(0, matrix.rows * matrix.cols), rows: matrix.rows, cols: matrix.cols }),
-    release: () => returnBuffer(data),
+  const data = takeBuffer(fitsFloat32(matrix.cellType(0, rows)), rows * cols, advice);
+  let isReleased = false;
+  const release = (): void => {
+    if (!isReleased) returnBuffer(data);
+    isReleased = true;
   };
+  try {
+    matrix.copyTo(data, 0, rows, threads);
+    return { ...sourceOf({ data: data.subarray(0, rows * cols), rows, cols }), release };
+  } catch (error) {
+    release();
+    throw error;
+  }
 }

@@ -4,7 +4,7 @@ import type { FloatArray } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
 import { addon, type Slice } from "../native/addon";
 import { type CellType, fitsFloat32 } from "../native/arrays";
-import { allocateFloats } from "../native/resources";
+import { allocateFloats, discard } from "../native/resources";
 import type { Call, Steps } from "./call";
 
 /** The length of the longest slice to come, and their number. */
@@ -56,10 +56,18 @@ export function takeBuffer(isFloat32: boolean, length: number, advice: Message):
 
 /** Only once no native step reads it. */
 export function returnBuffer({ buffer, length }: FloatArray): void {
-  if (length === 0 || buffer.byteLength > MOST_IDLE.bytes) return;
+  if (length === 0) return;
+  if (buffer.byteLength > MOST_IDLE.bytes) {
+    discard({ buffer });
+    return;
+  }
   idle.push(buffer);
   let bytes = idle.reduce((sum, { byteLength }) => sum + byteLength, 0);
-  while (idle.length > MOST_IDLE.count || bytes > MOST_IDLE.bytes) bytes -= idle.shift()?.byteLength ?? 0;
+  while (idle.length > MOST_IDLE.count || bytes > MOST_IDLE.bytes) {
+    const oldest = idle.shift() as ArrayBufferLike;
+    bytes -= oldest.byteLength;
+    discard({ buffer: oldest });
+  }
 }
 
 /** For the CPU, which reads float32 and float64. */
@@ -85,8 +93,11 @@ export class FloatBuffers implements SliceBuffers {
   *reserve(rows: number, type: CellType, advice: Message): Steps<void> {
     const outgrown = this.#buffer;
     this.#buffer = takeBuffer(fitsFloat32(type), rows * this.cols, advice);
-    yield* this.#startWith(outgrown.subarray(0, this.rows * this.cols));
-    returnBuffer(outgrown);
+    try {
+      yield* this.#startWith(outgrown.subarray(0, this.rows * this.cols));
+    } finally {
+      returnBuffer(outgrown);
+    }
   }
 
   add(matrix: MatrixView, first: number, count: number): void {

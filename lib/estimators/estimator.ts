@@ -191,7 +191,17 @@ export abstract class Estimator<Method extends string = never, Options = unknown
 
   /** Goes on from the current model, with each of the source's items as one batch. */
   async partialFit(source: Source, call?: CallOptions): Promise<this> {
-    await this.#queue.update(call, this.#fitting(source, true, this.configuration.options.copy));
+    const { options } = this.configuration;
+    let copy: DataSource | undefined;
+    const copying = (given: DataSource): DataSource => {
+      copy = withPrivateCopy(given, threadsFor(options));
+      return copy;
+    };
+    try {
+      await this.#queue.update(call, this.#fitting(source, true, options.copy ? copying : undefined));
+    } finally {
+      copy?.release?.();
+    }
     return this;
   }
 
@@ -372,11 +382,8 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return ({ asksForAbsent }, meaning) => ({ ...withMeaning(input(), meaning), asksForAbsent });
   }
 
-  #fitting(source: unknown, partial: boolean, copyNow = false): Change {
-    const input = this.#input((meaning) => {
-      const given = toDataSource(source, meaning);
-      return copyNow ? withPrivateCopy(given, threadsFor(this.configuration.options)) : given;
-    }, partial);
+  #fitting(source: unknown, partial: boolean, prepare = (given: DataSource) => given): Change {
+    const input = this.#input((meaning) => prepare(toDataSource(source, meaning)), partial);
     return this.#updating((call, current, configuration, meaning) => {
       if (partial) checkResumable(configuration, current);
       return fitModel(

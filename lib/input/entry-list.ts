@@ -1,7 +1,7 @@
 // A private copy of rows of any form, as the entries that a job on sparse rows takes.
 import { message, option, PcaError } from "../errors";
 import { type Absent, type Entries, fitsFloat32 } from "../native/arrays";
-import { allocate } from "../native/resources";
+import { allocate, discard } from "../native/resources";
 import type { CsrMatrix } from "./matrix";
 import type { EntrySink, MatrixView } from "./view";
 
@@ -15,6 +15,7 @@ function withRoom<Data extends Int32Array | Float64Array>(data: Data, length: nu
   const Type = data.constructor as { new (length: number): Data; BYTES_PER_ELEMENT: number };
   const larger = allocate(Type, Math.max(length, 2 * data.length, likely), ADVICE);
   larger.set(data);
+  discard(data);
   return larger;
 }
 
@@ -107,10 +108,11 @@ export class EntryList implements EntrySink {
   }
 
   /** Gives all its rows away. */
-  takeMatrix(): CsrMatrix {
+  takeMatrix(): CsrMatrix & Record<"indptr" | "indices" | "data", ArrayBufferView> {
     const { rows, cols } = this;
     const { starts, columns, values, fitsFloat32 } = this.take();
     const data = fitsFloat32 ? new Float32Array(values) : values;
+    if (fitsFloat32) discard(values);
     return { format: "csr", indptr: starts, indices: columns, data, rows, cols };
   }
 }

@@ -65,6 +65,8 @@ export interface NativeJob extends NativeHandle<number>, NativeInbox {
   push(callback: Callback<void>, slice: Slice): Outcome<void>;
   advance(callback: Callback<Advance>): Outcome<Advance>;
   reserve(callback: Callback<void>, request: InboxRequest): Outcome<void>;
+  /** Tells jobs that wait for its memory that it is not stuck. It may be used while a step runs. */
+  noteMovement(): void;
   /** Asks a fit of one matrix to leave its rows on the card, if they fit. */
   keepRows(): void;
   /** As `finish` if they were kept, except that the job stays open. */
@@ -143,6 +145,8 @@ export interface Addon {
   retainCuda(): void;
   /** Frees that in the background, unless others still retain it. */
   releaseCuda(): void;
+  /** The addon calls `read` for the bytes that are free, whenever a job waits for memory. */
+  readMemoryWith(read: () => number): void;
   /** Asks for huge pages under a new array that is about to be filled. */
   prepareResult(data: FloatArray): void;
 }

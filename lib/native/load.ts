@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { PcaError } from "../errors";
 import { BUNDLER_ADVICE, packageRoot } from "../package-root";
 import type { Addon } from "./interface";
+import { freeMemory } from "./resources";
 import { wasmAddon } from "./wasm";
 
 /** Which build runs, and why. */
@@ -82,6 +83,9 @@ function load(): Build & { addon: Addon } {
 let loaded: (Build & { addon: Addon }) | undefined;
 
 export function loadedBuild(): Build & { addon: Addon } {
-  loaded ??= load();
+  if (!loaded) {
+    loaded = load();
+    loaded.addon.readMemoryWith(() => freeMemory({ afresh: true }));
+  }
   return loaded;
 }

@@ -1,6 +1,7 @@
 // The CPUs and memory that this process may use, inside a container too.
 import { readFileSync } from "node:fs";
 import { availableParallelism, freemem, totalmem } from "node:os";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { type Message, message, PcaError } from "../errors";
 import type { FloatArray } from "./arrays";
 
@@ -13,14 +14,20 @@ function systemFile(path: string): string {
   }
 }
 
-/** The lowest CPU quota of this process's cgroup and its ancestors, which `availableParallelism` can miss. */
-function cpuQuota(): number {
+/** The folders of this process's cgroup and its ancestors, in the hierarchy that has the controller. */
+function cgroups(controller: "cpu" | "memory"): { isV1: boolean; folders: string[] } {
   const groups = systemFile("/proc/self/cgroup");
-  const v1 = /^\d+:(?:\w+,)*cpu(?:,\w+)*:(.*)$/m.exec(groups);
+  const v1 = new RegExp(`^\\d+:(?:\\w+,)*${controller}(?:,\\w+)*:(.*)$`, "m").exec(groups);
   const names = ((v1 ?? /^0::(.*)$/m.exec(groups))?.[1] ?? "").replace(/\/$/, "").split("/");
-  const quotas = names.map((_, depth) => {
-    const folder = `/sys/fs/cgroup${v1 ? "/cpu" : ""}${names.slice(0, depth + 1).join("/")}`;
-    const [quota, period] = v1
+  const root = v1 ? `/sys/fs/cgroup/${controller}` : "/sys/fs/cgroup";
+  return { isV1: v1 !== null, folders: names.map((_, depth) => root + names.slice(0, depth + 1).join("/")) };
+}
+
+/** The lowest of any group, which `availableParallelism` can miss. */
+function cpuQuota(): number {
+  const { isV1, folders } = cgroups("cpu");
+  const quotas = folders.map((folder) => {
+    const [quota, period] = isV1
       ? ["quota", "period"].map((name) => systemFile(`${folder}/cpu.cfs_${name}_us`))
       : systemFile(`${folder}/cpu.max`).split(" ");
     // A group without a quota has "max" under v2, and -1 under v1.
@@ -37,18 +44,28 @@ export function usableCpus(): number {
 }
 
 /**
- * What the container's processes hold. Its own count of use includes the page cache, which gives way when
- * asked. Without cgroup v2, only this process is counted.
+ * The least that any group has left under its hard limit. `process.constrainedMemory` would not do: it misses
+ * the ancestors, and reports soft limits too, past which nothing is killed.
  */
-function heldInContainer(): number {
-  try {
-    const group = /^0::(.*)$/.exec(readFileSync("/proc/self/cgroup", "utf8").trim())?.[1];
-    const statistics = readFileSync(`/sys/fs/cgroup${group}/memory.stat`, "utf8");
-    const held = [...statistics.matchAll(/^(?:anon|shmem) (\d+)$/gm)];
-    return held.reduce((bytes, [, count]) => bytes + Number(count), 0);
-  } catch {
-    return process.memoryUsage.rss();
-  }
+function leftInCgroups(): number {
+  const { isV1, folders } = cgroups("memory");
+  const left = folders.map((folder) => {
+    // Under v1 the statistics also give the limits of ancestors that a container cannot see.
+    const v1Statistics = isV1 ? systemFile(`${folder}/memory.stat`) : "";
+    const limits = [
+      systemFile(`${folder}/memory.${isV1 ? "limit_in_bytes" : "max"}`),
+      /^hierarchical_memory_limit (\d+)$/m.exec(v1Statistics)?.[1],
+    ];
+    // A group without a limit has "max" under v2, and about 2⁶³ under v1.
+    const limit = Math.min(...limits.map((text) => Number(text) || Infinity));
+    if (limit > Number.MAX_SAFE_INTEGER) return Infinity;
+    // The group's own count of use includes the page cache, which gives way when asked.
+    const statistics = isV1 ? v1Statistics : systemFile(`${folder}/memory.stat`);
+    const counts = statistics.matchAll(isV1 ? /^total_(?:rss|shmem) (\d+)$/gm : /^(?:anon|shmem) (\d+)$/gm);
+    const held = [...counts].reduce((bytes, [, count]) => bytes + Number(count), 0);
+    return limit - (held || process.memoryUsage.rss());
+  });
+  return Math.min(...left);
 }
 
 /** Asking the system takes longer than a small call does, so an answer serves for this long. */
@@ -64,9 +81,7 @@ const lessHeadroom = (free: number): number =>
 function availableMemory(): number {
   // macOS and Windows page other programs out to make room, and macOS counts none of its caches as free.
   if (process.platform !== "linux") return totalmem() - process.memoryUsage.rss();
-  const limit = process.constrainedMemory() || Infinity;
-  const withinLimit = limit < totalmem() ? limit - heldInContainer() : Infinity;
-  return Math.min(freemem(), withinLimit);
+  return Math.min(freemem(), leftInCgroups());
 }
 
 function readMemory(): void {
@@ -120,4 +135,21 @@ export function allocateFloats(isFloat32: boolean, length: number, advice: Messa
   if (bytes < UNCLEARED_BYTES.least || bytes > UNCLEARED_BYTES.most)
     return allocate<FloatArray>(Type, length, advice);
   return new Type(guarded(bytes, advice, () => Buffer.allocUnsafeSlow(bytes)).buffer);
+}
+
+/** The collector copes with smaller arrays, but lets several large ones pile up before it runs. */
+const LEAST_DISCARDED_BYTES = 1 << 20;
+let closedPort: MessagePort | undefined;
+
+/** Frees the buffers under these arrays now. Nothing may use them again, least of all a native step. */
+export function discard(...arrays: { buffer: ArrayBufferLike }[]): void {
+  for (const { buffer } of arrays) {
+    if (buffer.byteLength < LEAST_DISCARDED_BYTES) continue;
+    if (!closedPort) {
+      closedPort = new MessageChannel().port1;
+      closedPort.close();
+    }
+    // A message that has nowhere to go is dropped, with what it took. Node 20 has no ArrayBuffer's transfer().
+    closedPort.postMessage(null, [buffer as ArrayBuffer]);
+  }
 }

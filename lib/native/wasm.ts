@@ -12,9 +12,6 @@ type Method = (this: unknown, ...args: unknown[]) => unknown;
 /** Gives a call's arguments with the heap's copies in place of its arrays. */
 type Lend<Args extends unknown[]> = (loan: Loan, ...args: Args) => unknown[];
 
-/** Of its 4 GB, the threads' stacks and the copies of slices take some. */
-const MOST_JOB_BYTES = 3.5e9;
-
 const hasFailed = (outcome: unknown): boolean =>
   (outcome as Outcome<unknown> | undefined)?.failure !== undefined;
 
@@ -64,10 +61,7 @@ export function wasmAddon(module: WasmModule): Addon {
   ): Class {
     const construct = lending(
       (...args: unknown[]) => Reflect.construct(Class, args),
-      (loan, settings: { memoryLimit: number }, models: unknown) => [
-        loan.inputsIn({ ...settings, memoryLimit: Math.min(settings.memoryLimit, MOST_JOB_BYTES) }),
-        models,
-      ],
+      (loan, settings: object, models: unknown) => [loan.inputsIn(settings), models],
     );
     return new Proxy(Class, { construct: (_, [settings, models]) => construct(settings, models) });
   }

@@ -53,6 +53,11 @@ describe("memory", () => {
     expectSurvival("memory", "undisposedModels", { args: [method] }),
   );
 
+  test.each(["matrix", "source", "failing matrix", "failing source", "aborted matrix", "sparse matrix"])(
+    "stays flat over partialFit calls on a large %s",
+    (kind) => expectSurvival("memory", "repeatedPartialFit", { args: [kind] }),
+  );
+
   test.each([
     ["held by models is known to V8", "collectorSeesModels"],
     ["stays flat over a long stream", "longStream"],
@@ -64,6 +69,7 @@ describe("a container's memory limit", () => {
   test.each([
     ["refuses a job at once", "containerLimit"],
     ["holds across a burst of updates", "burstPastTheLimit"],
+    ["holds for fits that start together", "concurrentFits"],
     ["refuses a stream that outgrows it", "endlessStreamThatMustBeHeld"],
   ])("%s", (_, name) => expectSurvival("container", name));
 
@@ -78,6 +84,65 @@ describe("a container's memory limit", () => {
   ])("holds for the largest %s that is allowed", (job) =>
     expectSurvival("container", "largestJobAllowed", { args: [job] }),
   );
+});
+
+describe("the memory that is free", () => {
+  const MB = 1 << 20;
+  const v2 = { "/proc/self/cgroup": "0::/slice/job" };
+  const v1 = { "/proc/self/cgroup": "5:cpu:/other\n4:memory:/slice/job\n0::/" };
+  const v2Group = (folder, limit, held) => ({
+    [`${folder}memory.max`]: limit * MB || "max",
+    [`${folder}memory.stat`]: `anon ${(held - 1) * MB}\nfile ${500 * MB}\nshmem ${MB}`,
+  });
+  const v1Group = (folder, limit, held, inherited = limit) => {
+    const bytes = (megabytes) => megabytes * MB || "9223372036854771712";
+    return {
+      [`memory/${folder}memory.limit_in_bytes`]: bytes(limit),
+      [`memory/${folder}memory.stat`]: `rss 4096\nshmem 4096\nhierarchical_memory_limit ${bytes(inherited)}
+total_cache ${500 * MB}\ntotal_rss ${(held - 1) * MB}\ntotal_shmem ${MB}`,
+    };
+  };
+
+  test.each([
+    ["a v2 container", 90, { "/proc/self/cgroup": "0::/", ...v2Group("", 100, 10) }],
+    ["a v2 ancestor", 60, { ...v2, ...v2Group("slice/job/", 0, 10), ...v2Group("slice/", 900, 840) }],
+    [
+      "a fuller v2 ancestor",
+      30,
+      { ...v2, ...v2Group("slice/job/", 100, 10), ...v2Group("slice/", 900, 870) },
+    ],
+    ["a v2 throttle", 180, { ...v2, ...v2Group("slice/job/", 0, 10), "slice/job/memory.high": MB }],
+    ["a v1 ancestor", 60, { ...v1, ...v1Group("slice/job/", 0, 10, 900), ...v1Group("slice/", 900, 840) }],
+    ["a v1 group that is mounted as the root", 90, { ...v1, ...v1Group("", 100, 10) }],
+    ["a v1 ancestor that is hidden", 90, { ...v1, ...v1Group("", 0, 10, 100) }],
+    [
+      "a v1 soft limit",
+      180,
+      { ...v1, ...v1Group("slice/job/", 0, 10), "memory/slice/job/memory.soft_limit_in_bytes": MB },
+    ],
+  ])("under %s is %i MB", (_, megabytes, files) =>
+    expectSurvival("container", "freeUnder", { args: [JSON.stringify(files), megabytes] }),
+  );
+});
+
+describe("jobs that do not fit in memory together", () => {
+  test.each([
+    ["take turns, while small ones go on and one that could never fit is refused", "takeTurns"],
+    ["are not charged twice for what they hold", "heldMemoryCountsOnce"],
+    ["are judged by the memory that is free when their turn comes", "memoryTakenMeanwhile"],
+    ["wait for a slow source, and for its model to be freed", "memoryFreedSoonAfter"],
+    ["can be aborted or disposed of as they wait, on few threads", "abortWhileWaiting"],
+    ["do not hang a …Sync call", "blockingCall"],
+    ["may be awaited by another's source", "sourceThatAwaitsAJob"],
+    ["are refused there in the end, if the memory is really taken", "sourceThatAwaitsAJobWithNoRoom"],
+    ["all end, if they are streams that grow", "growingStreams"],
+  ])("%s", (_, name) => expectSurvival("turns", name));
+
+  test.each(["fit", "fitSync"])("take turns across workers, which can be terminated, in %s", (method) =>
+    expectSurvival("turns", "workersTakeTurns", { args: [method] }),
+  );
+
+  test("let the process exit", () => expectSurvival("turns", "exitWhileWaiting", { status: 7 }));
 });
 
 describe("a CPU quota", () => {

@@ -10,6 +10,7 @@ namespace pca::platform {
 namespace {
 
 constexpr std::size_t kHugePage = 2 << 20;
+constexpr std::size_t kLeastReturnedBytes = 16 << 20;
 
 }  // namespace
 
@@ -20,7 +21,12 @@ void* allocateAligned(std::size_t bytes) {
   return block;
 }
 
-void freeAligned(void* block) { std::free(block); }
+void freeAligned(void* block) {
+  // Each thread's arena would keep up to 64 MiB of these at its top, where trimming does not reach.
+  if (const std::size_t bytes = malloc_usable_size(block); bytes >= kLeastReturnedBytes)
+    madvise(block, bytes / kHugePage * kHugePage, MADV_DONTNEED);
+  std::free(block);
+}
 
 void preferHugePages(void* address, std::size_t bytes) {
   if (std::align(kHugePage, kHugePage, address, bytes))

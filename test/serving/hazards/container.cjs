@@ -1,24 +1,43 @@
 const assert = require("node:assert/strict");
-const fs = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { IncrementalPCA, load, PCA } = require("../../../dist");
-const { forever, makers, matrix, MB, peak } = require("./support.cjs");
+const { forever, makers, matrix, MB, peak, simulateCgroups } = require("./support.cjs");
 
 /** Stands in for a container with 256 MB left, in which other processes hold 3 GB. Returns a check of its limit. */
 function confine() {
-  const { readFileSync } = fs;
   const others = 3 * 2 ** 30;
   const limit = others + process.memoryUsage.rss() + 256 * MB;
-  process.constrainedMemory = () => limit;
-  require("node:os").totalmem = () => 2 * limit;
-  fs.readFileSync = (path, ...rest) => {
-    if (path === "/proc/self/cgroup") return "0::/service\n";
-    if (path !== "/sys/fs/cgroup/service/memory.stat") return readFileSync(path, ...rest);
-    return `anon ${process.memoryUsage.rss() + others / 2}\nfile ${limit}\nshmem ${others / 2}\nanon_thp ${others}\n`;
-  };
+  simulateCgroups({
+    "/proc/self/cgroup": "0::/service",
+    "service/memory.max": limit,
+    "service/memory.stat": () =>
+      `anon ${process.memoryUsage.rss() + others / 2}\nfile ${limit}\nshmem ${others / 2}\nanon_thp ${others}`,
+  });
   return () =>
     assert.ok(others + peak() < limit, `It went ${(others + peak() - limit) / MB} MB over the limit.`);
 }
+
+/** On a machine with 180 MB free. Of so little, a job may take a third. */
+exports.freeUnder = async (files, megabytes) => {
+  simulateCgroups(JSON.parse(files));
+  require("node:os").freemem = () => 180 * MB;
+  // As Node 20 reports a soft limit.
+  process.constrainedMemory = () => MB;
+  await new PCA({ device: "cpu" }).fit(matrix(3, 2));
+  await assert.rejects(makers[0]({ solver: "covariance" }).fit(forever(matrix(2, 4000))), {
+    code: "ERR_LIMIT_EXCEEDED",
+    message: new RegExp(`only ${(megabytes * MB) / 3} are free`),
+  });
+};
+
+/** Each fits alone, and all at once would pass the limit. */
+exports.concurrentFits = async () => {
+  const X = matrix(200, 10_000);
+  const expectNeverOverLimit = confine();
+  const fit = async () => (await makers[1]({ batchSize: 200 }).fit(X)).dispose();
+  await Promise.all(Array.from({ length: 16 }, fit));
+  expectNeverOverLimit();
+};
 
 const refusal = (advice) => ({
   code: "ERR_LIMIT_EXCEEDED",

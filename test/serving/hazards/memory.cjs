@@ -84,3 +84,47 @@ exports.pendingReads = async () => {
     );
   }
 };
+
+/** Each is one call, on a batch that is too large to be kept for the next. */
+const updates = {
+  matrix: (model, X) => model.partialFit(X),
+  source: (model, X) => model.partialFit([X]),
+  "failing matrix": (model, X) => {
+    X.data[X.data.length - 1] = Number.NaN;
+    return assert.rejects(model.partialFit(X), { code: "ERR_INVALID_INPUT" });
+  },
+  "failing source": (model, X) =>
+    assert.rejects(model.partialFit([X, matrix(1, 1)]), { code: "ERR_INVALID_INPUT" }),
+  "aborted matrix": (model, X) => assert.rejects(model.partialFit(X, { signal: AbortSignal.abort() })),
+  "sparse matrix": (model, X) => model.partialFit(X),
+};
+
+function sparseOf({ data, rows, cols }) {
+  const indptr = Int32Array.from({ length: rows + 1 }, (_, row) => row * cols);
+  return {
+    format: "csr",
+    indptr,
+    indices: new Int32Array(data.length).map((_, at) => at % cols),
+    data,
+    rows,
+    cols,
+  };
+}
+
+exports.repeatedPartialFit = async (kind) => {
+  const dense = matrix(100, 50_000);
+  const X = kind === "sparse matrix" ? sparseOf(dense) : dense;
+  const model = makers[1]({ batchSize: undefined });
+  await makers[1]().partialFit(matrix(50, 50));
+  // Apart from the peak, which could be flat by the luck of a collection.
+  const buffers = () => process.memoryUsage().arrayBuffers;
+  const [peakBefore, buffersBefore] = [peak(), buffers()];
+  for (let call = 0; call < 5; call++) {
+    await updates[kind](model, X);
+    // A job that was stopped may still be closing.
+    for (let tries = 0; buffers() - buffersBefore > dense.data.byteLength / 2; await sleep(5))
+      assert.ok(kind === "failing source" && ++tries < 1000, "A copy outlived its call.");
+  }
+  const batches = (peak() - peakBefore) / (dense.data.byteLength + (X.indices?.byteLength ?? 0));
+  if (kind !== "sparse matrix") assert.ok(batches <= 3.5, `The peak was ${batches} batches.`);
+};

@@ -1,11 +1,22 @@
 const assert = require("node:assert/strict");
-const { readFileSync } = require("node:fs");
+const fs = require("node:fs");
 const { IncrementalPCA, LogisticPCA, PCA, ProbabilisticPCA } = require("../../../dist");
 
+const { readFileSync } = fs;
 const MB = 1 << 20;
 
 /** Not maxRSS, which starts from the size of the parent process. */
 const peak = () => /^VmHWM:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8"))[1] * 1024;
+
+/** Makes these the only cgroup files. Each is a text, or a function that gives one. */
+function simulateCgroups(files) {
+  fs.readFileSync = (path, ...rest) => {
+    if (!/^\/(proc\/self|sys\/fs)\/cgroup/.test(path)) return readFileSync(path, ...rest);
+    const content = files[path.replace("/sys/fs/cgroup/", "")];
+    if (content === undefined) throw Object.assign(new Error(`ENOENT: ${path}`), { code: "ENOENT" });
+    return `${typeof content === "function" ? content() : content}\n`;
+  };
+}
 
 /** Cells in [0, 1), which suit every estimator. */
 function matrix(rows, cols, seed = 1, buffer = new ArrayBuffer(8 * rows * cols)) {
@@ -52,4 +63,15 @@ function midDecomposition(call = {}) {
   });
 }
 
-module.exports = { bitsOf, forever, isLatent, makers, matrix, MB, midDecomposition, midFit, peak };
+module.exports = {
+  bitsOf,
+  forever,
+  isLatent,
+  makers,
+  matrix,
+  MB,
+  midDecomposition,
+  midFit,
+  peak,
+  simulateCgroups,
+};
