@@ -130,6 +130,9 @@ void Reservation::obtain(double bytes, const Message& advice) {
     }
   }
   holdsMemory_ = true;
+  lock.unlock();
+  // The model that the last update replaced was freed after that job had ended.
+  if (peak() <= kLeastTrimmedBytes && bytes > kLeastTrimmedBytes) returnIdleHostMemory();
 }
 
 void Reservation::waitForVerdict() {
