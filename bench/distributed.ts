@@ -8,7 +8,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import type { Matrix } from "../lib";
-import { npyHeader } from "../lib/cli/writers";
+import { npyHeader } from "../lib/tools/cli/writers";
 import { startRedis } from "../scripts/toolchain/redis";
 import { main, projectRoot } from "../scripts/toolchain/run";
 import { batchesOf } from "./data/synthetic";
@@ -20,8 +20,8 @@ import { now } from "./workers/timing";
 
 const { IncrementalPCA, LogisticPCA, PCA } = loadPackage();
 const fromPackage = createRequire(join(projectRoot, "package.json"));
-const { fitDistributed }: typeof import("../lib/bullmq") = fromPackage("pca-native/bullmq");
-const { read }: typeof import("../lib/io") = fromPackage("pca-native/io");
+const { fitDistributed }: typeof import("../lib/tools/bullmq") = fromPackage("pca-native/bullmq");
+const { read }: typeof import("../lib/tools/io") = fromPackage("pca-native/io");
 type Estimator = InstanceType<typeof PCA | typeof IncrementalPCA | typeof LogisticPCA>;
 
 const WORKERS = 2;
@@ -81,7 +81,7 @@ function writeShards(folder: string, { data, shards }: Work): string[] {
 
 async function startWorker(url: string, root: string): Promise<ChildProcess> {
   const threads = String(Math.max(1, Math.floor(availableParallelism() / WORKERS)));
-  const program = join(projectRoot, "dist", "cli", "main.js");
+  const program = join(projectRoot, "dist", "tools", "cli", "main.js");
   const flags = ["--redis", url, "--root", root, "--device", "cpu", "--threads", threads];
   const worker = spawn(process.execPath, [program, "worker", ...flags]);
   const [said] = await once(worker.stderr, "data");

@@ -42,7 +42,7 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
 /** Medians over fresh processes. */
 function measure(path: string, cells: number, runs: number): Measure {
   const results = Array.from({ length: runs }, () => {
-    const args = ["-e", READER, join(__dirname, "..", "dist", "io"), path];
+    const args = ["-e", READER, join(__dirname, "..", "dist", "tools", "io"), path];
     const result = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
     if (result.cells !== cells) throw new Error(`${path} gave ${result.cells} cells, not ${cells}.`);
     return { ...result, megabytes: peakMegabytes(result.status) };

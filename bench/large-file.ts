@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { npyHeader } from "../lib/cli/writers";
+import { npyHeader } from "../lib/tools/cli/writers";
 import { main, projectRoot } from "../scripts/toolchain/run";
 import { peakMegabytes } from "./harness/resident-memory";
 
@@ -27,7 +27,7 @@ function writeNoise(path: string, blocks: number, order: "True" | "False"): void
 }
 
 function measureFit(args: string[]): { seconds: number; megabytes: number } {
-  const program = join(projectRoot, "dist", "cli", "main.js");
+  const program = join(projectRoot, "dist", "tools", "cli", "main.js");
   const start = performance.now();
   const { status, stdout, stderr } = spawnSync(
     process.execPath,

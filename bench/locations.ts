@@ -10,8 +10,8 @@ export function loadPackage(): Package {
   return createRequire(__filename)(join(__dirname, "..", "dist"));
 }
 
-export function loadReaders(): typeof import("../lib/io") {
-  return createRequire(__filename)(join(__dirname, "..", "dist", "io"));
+export function loadReaders(): typeof import("../lib/tools/io") {
+  return createRequire(__filename)(join(__dirname, "..", "dist", "tools", "io"));
 }
 
 /** Set in a child process to the library that it serves. */

@@ -21,8 +21,8 @@ export { type PcaFunctionOptions, type PcaResult, pca, pcaSync } from "./estimat
 export type { ProbabilisticPCAOptions } from "./estimators/probabilistic/configuration";
 export { ProbabilisticPCA } from "./estimators/probabilistic/estimator";
 export { load } from "./estimators/registry";
+export type { Device, EstimatorOptions } from "./input/common-options";
 export type { Matrix, MatrixLike, Row, Source, SparseMatrix, SparseRow, SyncSource } from "./input/matrix";
 export { toRows } from "./input/to-rows";
 export type { LoadOptions } from "./model-file/load";
 export type { SaveOptions } from "./model-file/save";
-export type { Device, EstimatorOptions } from "./options/common";

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { devices, IncrementalPCA, LogisticPCA, PCA, ProbabilisticPCA } from "../lib";
-import { createProgram } from "../lib/cli/program";
+import { createProgram } from "../lib/tools/cli/program";
 import { loadDataset, loadHeldOutVotes } from "./datasets";
 import { main, projectRoot } from "./toolchain/run";
 

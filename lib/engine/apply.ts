@@ -1,6 +1,7 @@
 // Applies a finished model to rows.
 import { types } from "node:util";
 import { invalidInput, show } from "../errors";
+import type { CommonOptions } from "../input/common-options";
 import { EntryList } from "../input/entry-list";
 import type { FloatArray, Matrix } from "../input/matrix";
 import { isFloatArray, type MatrixView, sparsityOf, viewMatrix, viewRow } from "../input/matrix-view";
@@ -9,7 +10,6 @@ import { addon } from "../native/addon";
 import type { Entries } from "../native/arrays";
 import { allocateFloats } from "../native/resources";
 import type { CommonMethod } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import type { Call, Steps } from "./call";
 import { feederFor } from "./entry-feeder";
 import type { FeedPlan } from "./feeder";

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { types } from "node:util";
 import { show } from "../errors";
-import { optional, parseOptions, type Rules, rule } from "../options/rules";
+import { optional, parseOptions, type Rules, rule } from "../input/option-rules";
 
 export interface Progress {
   done: number;

@@ -1,7 +1,8 @@
 // Work that takes no rows, and makes a model state from others.
+
+import type { CommonOptions } from "../input/common-options";
 import type { Snapshot } from "../native/addon";
 import type { DeriveSpec } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import type { Call, Steps } from "./call";
 import { startJob } from "./start-job";
 

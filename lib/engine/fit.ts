@@ -1,5 +1,6 @@
 // An update, from a source to a new model.
 import { invalidInput } from "../errors";
+import type { CommonOptions } from "../input/common-options";
 import type { Matrix } from "../input/matrix";
 import { type MatrixView, sparsityOf } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
@@ -7,7 +8,6 @@ import type { ColumnMeaning } from "../input/view";
 import { readTensor, type Snapshot } from "../native/addon";
 import type { Effort, Sparsity } from "../native/cuda-cost";
 import type { FitSpec } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import type { Call, Steps } from "./call";
 import { feederFor } from "./entry-feeder";
 import type { Job } from "./job";

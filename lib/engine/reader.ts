@@ -1,10 +1,11 @@
 // One method of one model state: what it takes and gives, and a job on the CPU that is kept for it.
+
+import type { CommonOptions } from "../input/common-options";
 import type { FloatArray } from "../input/matrix";
 import { addon, type KeptJob, type Snapshot, toError, unwrap } from "../native/addon";
 import type { Absent, Entries } from "../native/arrays";
 import type { Effort, Sparsity } from "../native/cuda-cost";
 import type { ApplySpec } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import type { Call } from "./call";
 import type { SliceTaker } from "./feeder";
 import { jobSettings } from "./start-job";

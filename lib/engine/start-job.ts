@@ -1,11 +1,11 @@
 // Chooses a device, and starts native work on it.
 import { PcaError } from "../errors";
+import type { CommonOptions } from "../input/common-options";
 import { addon, type Snapshot } from "../native/addon";
 import type { JobSize, Workload } from "../native/cuda-cost";
 import { cardWarmth, noteCardUser, noteJobStarted, releaseCardUser } from "../native/cuda-users";
 import { freeMemory, usableCpus } from "../native/resources";
 import type { JobSettings, LatentSettings, TaskSpec } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import { autoChoice, type Machine } from "./auto-choice";
 import { Call, type Steps } from "./call";
 import { Coordinator, Job } from "./job";

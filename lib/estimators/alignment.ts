@@ -4,10 +4,10 @@ import { derive } from "../engine/derive";
 import { ModelState } from "../engine/model-state";
 import { invalidInput, message, option, quoteAll, show } from "../errors";
 import { areInSameOrder } from "../input/columns";
+import { flag, oneOf, optional, type Rules } from "../input/option-rules";
 import type { ColumnMeaning } from "../input/view";
 import type { Snapshot } from "../native/addon";
 import { releaseCardUser } from "../native/cuda-users";
-import { flag, oneOf, optional, type Rules } from "../options/rules";
 import type { Update } from "./calls";
 import { type Configuration, configurationOf, type ModelFamily } from "./family";
 

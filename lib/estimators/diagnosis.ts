@@ -3,7 +3,7 @@ import { applyModel, viewInput } from "../engine/apply";
 import { controlLimits, requireFiniteLimits, USUAL_ALPHA } from "../engine/control-limits";
 import type { ModelState } from "../engine/model-state";
 import type { FloatArray } from "../input/matrix";
-import { parseOptions, type Rules, rule, withDefault } from "../options/rules";
+import { parseOptions, type Rules, rule, withDefault } from "../input/option-rules";
 import { type Read, settleNow } from "./calls";
 import { type Configuration, configurationOf } from "./family";
 

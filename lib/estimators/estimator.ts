@@ -22,13 +22,13 @@ import type {
   Tensor,
 } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
+import { parseOptions } from "../input/option-rules";
 import { type DataSource, matrixSource, toDataSource, withMeaning } from "../input/source";
 import type { ColumnMeaning } from "../input/view";
 import { type LoadOptions, loadOneOf, type ModelFile } from "../model-file/load";
 import { type SaveOptions, saveToBuffer, saveToFile } from "../model-file/save";
 import { describeShortfall } from "../model-file/schema";
 import type { CommonMethod } from "../native/tasks";
-import { parseOptions } from "../options/rules";
 import { Aligner, type AlignOptions, alignRules, type Drift, driftOf } from "./alignment";
 import { type Read, settleNow, type Update } from "./calls";
 import {

@@ -1,6 +1,6 @@
 import { show } from "../errors";
+import { invalidOption } from "../input/option-rules";
 import type { LoadOptions, ModelFile } from "../model-file/load";
-import { invalidOption } from "../options/rules";
 import { loadEstimator } from "./estimator";
 import type { ModelFamily } from "./family";
 import { incrementalFamily } from "./incremental/estimator";

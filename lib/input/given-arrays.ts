@@ -1,8 +1,8 @@
 // Rules for options that hold arrays fitted elsewhere. Each gives a private copy.
 import { PcaError, usageError } from "../errors";
-import type { Rule } from "../options/rules";
 import type { Matrix } from "./matrix";
 import { viewItem } from "./matrix-view";
+import type { Rule } from "./option-rules";
 
 /** A matrix of finite numbers; a flat list counts as one row. */
 export const finiteMatrix: Rule<Matrix<Float64Array>> = (value, name) => {

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { type FileHandle, open, readlink, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { invalidOption } from "../options/rules";
+import { invalidOption } from "../input/option-rules";
 import type { WriteAt } from "./encode";
 
 function unlessMissing(error: NodeJS.ErrnoException): undefined {

@@ -14,7 +14,7 @@ import {
   type Rule,
   type Rules,
   withDefault,
-} from "../options/rules";
+} from "../input/option-rules";
 import { type Contents, Encoder, withoutRows } from "./encode";
 import { replaceFile } from "./replace-file";
 import { describeShortfall, type ModelSchema } from "./schema";

@@ -11,10 +11,10 @@ import {
 } from "../engine/layout";
 import type { ModelState } from "../engine/model-state";
 import { show } from "../errors";
+import type { CommonOptions } from "../input/common-options";
 import type { ColumnMeaning } from "../input/view";
 import type { Tensors } from "../native/addon";
 import type { DeriveSpec } from "../native/tasks";
-import type { CommonOptions } from "../options/common";
 import { badFile, type Header, parseJson, type TensorEntry } from "./header";
 
 /** Options that are arrays travel as tensors, since JSON would hold them neither compactly nor exactly. */

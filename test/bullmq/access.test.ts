@@ -1,7 +1,7 @@
 // Folders as shards, and what a connection may hold and its user may do.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fitDistributed, startWorker } from "../../lib/bullmq";
+import { fitDistributed, startWorker } from "../../lib/tools/bullmq";
 import { newFolder } from "../model-files/support";
 import { expectClose, expectError } from "../support/assertions";
 import { batchesOf, factorData } from "../support/data";

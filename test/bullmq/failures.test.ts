@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { Queue } from "bullmq";
-import { fitDistributed, startWorker } from "../../lib/bullmq";
+import { fitDistributed, startWorker } from "../../lib/tools/bullmq";
 import { freePort } from "../../scripts/toolchain/redis";
 import { projectRoot } from "../../scripts/toolchain/run";
 import { scratchFolder } from "../io/support";
@@ -201,7 +201,7 @@ describe("a fit that is stopped", () => {
     const script = `
       const onNotice = () => process.exit();
       const model = new (require("./dist").PCA)({ featureNames: ["a"] });
-      require("./dist/bullmq").fitDistributed(model, [${keys}], { connection: "${cluster.url}", onNotice });`;
+      require("./dist/tools/bullmq").fitDistributed(model, [${keys}], { connection: "${cluster.url}", onNotice });`;
     spawnSync(process.execPath, ["-e", script], { cwd: projectRoot });
     expect((await cluster.leftovers()).length).toBeGreaterThan(keys.length);
     const [state] = await cluster.redis.keys("pca-native:*");

@@ -1,8 +1,8 @@
 // A worker that can be told to stop partway through a shard: it takes { hold: NAME }, and says when it has.
 const { once } = require("node:events");
 const { join } = require("node:path");
-const { startWorker } = require("../../dist/bullmq");
-const { readTable } = require("../../dist/io");
+const { startWorker } = require("../../dist/tools/bullmq");
+const { readTable } = require("../../dist/tools/io");
 
 const [connection, root, device] = process.argv.slice(2);
 let held;

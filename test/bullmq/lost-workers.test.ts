@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { fitDistributed } from "../../lib/bullmq";
+import { fitDistributed } from "../../lib/tools/bullmq";
 import { scratchFolder } from "../io/support";
 import { expectClose, expectError } from "../support/assertions";
 import { batchesOf, binaryData } from "../support/data";

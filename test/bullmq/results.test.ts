@@ -2,7 +2,7 @@
 import { Redis } from "ioredis";
 import { population } from "../../bench/data/population";
 import { load } from "../../lib";
-import { fitDistributed } from "../../lib/bullmq";
+import { fitDistributed } from "../../lib/tools/bullmq";
 import { commandLineIn } from "../cli/support";
 import { scratchFolder } from "../io/support";
 import { expectClose, expectError, expectNeverFalls, expectRelative } from "../support/assertions";

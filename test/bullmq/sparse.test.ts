@@ -1,6 +1,6 @@
 // Sparse shards, each of which lacks some columns, against the same cells fitted here as a dense table.
 import { load } from "../../lib";
-import { fitDistributed } from "../../lib/bullmq";
+import { fitDistributed } from "../../lib/tools/bullmq";
 import { commandLineIn } from "../cli/support";
 import { ratings, toLibsvm, toLongTable, toMatrixMarket } from "../io/sparse-files";
 import { scratchFolder } from "../io/support";

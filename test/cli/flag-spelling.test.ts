@@ -1,7 +1,7 @@
-import { flagSpelling } from "../../lib/cli/flag-spelling";
-import { createProgram } from "../../lib/cli/program";
 import { option, render } from "../../lib/errors";
-import { suggest } from "../../lib/io/options";
+import { flagSpelling } from "../../lib/tools/cli/flag-spelling";
+import { createProgram } from "../../lib/tools/cli/program";
+import { suggest } from "../../lib/tools/io/table/options";
 
 const spell = flagSpelling(createProgram(new AbortController().signal).commands);
 

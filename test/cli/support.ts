@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-export const PROGRAM = join(__dirname, "..", "..", "dist", "cli", "main.js");
+export const PROGRAM = join(__dirname, "..", "..", "dist", "tools", "cli", "main.js");
 export const dataFile = (name) => join(__dirname, "..", "data", `${name}.csv`);
 export const VOTES = readFileSync(dataFile("votes"), "utf8");
 

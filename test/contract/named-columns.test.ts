@@ -1,5 +1,5 @@
 import { load, PCA, toRows } from "../../lib";
-import { read, readTable } from "../../lib/io";
+import { read, readTable } from "../../lib/tools/io";
 import { scratchFolder } from "../io/support";
 import { expectClose, expectError } from "../support/assertions";
 import { binaryData, transpose, withCell } from "../support/data";

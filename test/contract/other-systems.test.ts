@@ -3,9 +3,9 @@ import fs from "node:fs";
 import files from "node:fs/promises";
 import os from "node:os";
 import { join } from "node:path";
-import { checkDistinct } from "../../lib/cli/output";
 import { replaceFile } from "../../lib/model-file/replace-file";
 import { freeMemory } from "../../lib/native/resources";
+import { checkDistinct } from "../../lib/tools/cli/output";
 import { scratchFolder } from "../io/support";
 
 const { folder, save } = scratchFolder();
@@ -86,7 +86,7 @@ test.each(["D:\\secret.csv", "..\\secret.csv", "\\\\?\\D:\\secret.csv"])(
     jest.resetModules();
     jest.doMock("node:path", () => jest.requireActual("node:path").win32);
     const realpath = jest.spyOn(files, "realpath").mockImplementation(async (path) => path as string);
-    await expect(require("../../lib/bullmq/root").fileUnder("C:\\data", shard)).rejects.toThrow(
+    await expect(require("../../lib/tools/bullmq/root").fileUnder("C:\\data", shard)).rejects.toThrow(
       "lies outside",
     );
     expect(realpath.mock.calls).toEqual([["C:\\data"]]);

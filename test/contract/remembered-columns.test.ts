@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { load, toRows } from "../../lib";
-import { read, readTable } from "../../lib/io";
+import { read, readTable } from "../../lib/tools/io";
 import { commandLineIn } from "../cli/support";
 import { scratchFolder } from "../io/support";
 import { edited } from "../model-files/support";

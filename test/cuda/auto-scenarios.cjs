@@ -124,7 +124,7 @@ module.exports = ({ counters, create, distance, held, heldOnceFreed, sample }) =
     /** The streams that a worker makes for each of two fits, of three shards and a merge. */
     async cluster(connection, device) {
       pretendRates();
-      const { fitDistributed, startWorker } = require("../../dist/bullmq");
+      const { fitDistributed, startWorker } = require("../../dist/tools/bullmq");
       const loader = (seed) => [sample("PCA", 300, 200, seed)];
       const worker = await startWorker({ connection, device, threads: 1, loader });
       const streams = [];

@@ -6,7 +6,7 @@ const { dirname, join } = require("node:path");
 
 const installed = dirname(require.resolve("pca-native/package.json"));
 const node = (...args) => execFileSync(process.execPath, args, { encoding: "utf8", timeout: 300_000 });
-const command = (...args) => node(join(installed, "dist", "cli", "main.js"), ...args);
+const command = (...args) => node(join(installed, "dist", "tools", "cli", "main.js"), ...args);
 
 const { build } = JSON.parse(command("doctor", "--json"));
 assert.match(build.kind, process.argv[2] === "wasm" ? /^wasm$/ : /^(native|wasm)$/);

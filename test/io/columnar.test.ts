@@ -3,9 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { PcaError } from "../../lib/errors";
-import { readTable } from "../../lib/io";
-import { FlatTable } from "../../lib/io/flatbuffer";
-import { readRuns } from "../../lib/io/parquet-runs";
+import { readTable } from "../../lib/tools/io";
+import { FlatTable } from "../../lib/tools/io/columnar/flatbuffer";
+import { readRuns } from "../../lib/tools/io/columnar/parquet-runs";
 import { expectError } from "../support/assertions";
 import { contentsOf, fixture, scratchFolder } from "./support";
 
@@ -148,7 +148,7 @@ test.each([1, 7, 17, 25, 31, 32])("values are unpacked from %d bits", (width) =>
 });
 
 function inChild(flags, script, ...paths) {
-  const io = JSON.stringify(join(__dirname, "..", "..", "dist", "io"));
+  const io = JSON.stringify(join(__dirname, "..", "..", "dist", "tools", "io"));
   const program = `const { read } = require(${io}); const paths = process.argv.slice(1); (async () => { ${script} })()`;
   const options = { encoding: "utf8", timeout: 60_000 } as const;
   const { status, stdout, stderr } = spawnSync(

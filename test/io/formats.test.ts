@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { gzipSync } from "node:zlib";
-import { read, readTable } from "../../lib/io";
+import { read, readTable } from "../../lib/tools/io";
 import { expectError } from "../support/assertions";
 import { contentsOf, fixture, scratchFolder } from "./support";
 

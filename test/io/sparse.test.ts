@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { types } from "node:util";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { read, readTable } from "../../lib/io";
+import { read, readTable } from "../../lib/tools/io";
 import { expectError } from "../support/assertions";
 import { cellsOf, contentsOf, fixture, scratchFolder } from "./support";
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { toRows } from "../../lib/input/to-rows";
-import { readTable } from "../../lib/io";
+import { readTable } from "../../lib/tools/io";
 
 export const fixture = (name) => join(__dirname, "fixtures", name);
 

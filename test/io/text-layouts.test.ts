@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { LIMITS } from "../../lib/io/limits";
+import { LIMITS } from "../../lib/tools/io/table/limits";
 import { commandLineIn, PROGRAM } from "../cli/support";
 import { expectError } from "../support/assertions";
 import { contentsOf, fixture, scratchFolder } from "./support";

@@ -1,6 +1,6 @@
 // Long tables, with one line for each cell.
-import { npyHeader } from "../../lib/cli/writers";
-import { readTable } from "../../lib/io";
+import { npyHeader } from "../../lib/tools/cli/writers";
+import { readTable } from "../../lib/tools/io";
 import { expectError } from "../support/assertions";
 import { contentsOf, fixture, germanExcel, scratchFolder } from "./support";
 

@@ -1,4 +1,4 @@
-import { fitDistributed } from "../../lib/bullmq";
+import { fitDistributed } from "../../lib/tools/bullmq";
 import { toNpy, useCluster } from "../bullmq/support";
 import { scratchFolder } from "../io/support";
 import { expectError } from "../support/assertions";

@@ -2,7 +2,7 @@ import { Readable, Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as delay } from "node:timers/promises";
 import { toRows } from "../../lib";
-import { read } from "../../lib/io";
+import { read } from "../../lib/tools/io";
 import { scratchFolder } from "../io/support";
 import { toCsr } from "../sparse/support";
 import { expectClose, expectError, expectShape } from "../support/assertions";

@@ -1,7 +1,7 @@
 import { LogisticPCA, PCA, ProbabilisticPCA } from "../../lib";
-import { renderReport } from "../../lib/report";
-import { groupRows } from "../../lib/report/groups";
-import { RowSample } from "../../lib/report/sample";
+import { renderReport } from "../../lib/tools/report";
+import { groupRows } from "../../lib/tools/report/groups";
+import { RowSample } from "../../lib/tools/report/sample";
 import { loadDataset } from "../../scripts/datasets";
 import { matrixOf, uniforms, withMissing } from "../support/data";
 

@@ -1,9 +1,9 @@
 // Expected values are from R, on the wine data: FactoMineR 2.13's PCA, factanal, and ggplot2's stat_ellipse.
 import { IncrementalPCA, LogisticPCA, PCA, ProbabilisticPCA, toRows } from "../../lib";
-import { renderReport } from "../../lib/report";
-import { ellipse } from "../../lib/report/ellipse";
-import { RowSample } from "../../lib/report/sample";
-import { componentColumns } from "../../lib/report/variables";
+import { renderReport } from "../../lib/tools/report";
+import { ellipse } from "../../lib/tools/report/ellipse";
+import { RowSample } from "../../lib/tools/report/sample";
+import { componentColumns } from "../../lib/tools/report/variables";
 import { loadDataset } from "../../scripts/datasets";
 import { matrixOf, uniforms } from "../support/data";
 

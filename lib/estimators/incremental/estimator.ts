@@ -1,7 +1,7 @@
+import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
+import { count, oneOf, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import type { LinearMethod } from "../../native/tasks";
-import { commonRules, type EstimatorOptions, type Resolved } from "../../options/common";
-import { count, oneOf, optional, parseOptions, type Rules, withDefault } from "../../options/rules";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import { loadEstimator } from "../estimator";
 import { type Configuration, type ModelFamily, numericFlag } from "../family";

@@ -1,7 +1,7 @@
 // The options that the families fitted by EM have in common.
 import { message, option, PcaError } from "../../errors";
+import { count, isCount, nonNegative, type Rule, rule, withDefault } from "../../input/option-rules";
 import type { ComponentSettings } from "../../native/tasks";
-import { count, isCount, nonNegative, type Rule, rule, withDefault } from "../../options/rules";
 import { type Flag, numericFlag } from "../family";
 
 export const DEFAULT_MAX_ITER = 200;

@@ -2,10 +2,10 @@
 import type { TensorTypes } from "../../engine/layout";
 import { type Message, message, option } from "../../errors";
 import type { CellRule } from "../../input/cell-rule";
+import type { CommonOptions } from "../../input/common-options";
+import { flag, optional, type Rules, rule, withDefault } from "../../input/option-rules";
 import { SPARSE_SLOWDOWN } from "../../native/cuda-cost";
 import type { LinearMethod } from "../../native/tasks";
-import type { CommonOptions } from "../../options/common";
-import { flag, optional, type Rules, rule, withDefault } from "../../options/rules";
 import { type Configuration, type Flag, numericFlag } from "../family";
 
 export const LINEAR_TENSORS: TensorTypes = {

@@ -2,10 +2,9 @@
 
 import type { Message } from "../../errors";
 import { message, option, PcaError } from "../../errors";
+import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import { asRow, finiteMatrix, finiteVector, requireLength, transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike, Row } from "../../input/matrix";
-import type { BinaryLikelihood, LatentMethod, StartSettings } from "../../native/tasks";
-import { commonRules, type EstimatorOptions, type Resolved } from "../../options/common";
 import {
   count,
   integer,
@@ -17,7 +16,8 @@ import {
   type Rules,
   rule,
   withDefault,
-} from "../../options/rules";
+} from "../../input/option-rules";
+import type { BinaryLikelihood, LatentMethod, StartSettings } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
 import { latentLayout } from "../latent/layout";

@@ -1,11 +1,11 @@
 // The one-call form of logistic PCA, with the textbook's results.
 import { Call, type Steps } from "../../engine/call";
 import { type Fitter, fitTensors } from "../../engine/fit";
+import { commonRules, type Device, type Resolved } from "../../input/common-options";
 import { transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike } from "../../input/matrix";
+import { count, integer, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
 import { matrixSource } from "../../input/source";
-import { commonRules, type Device, type Resolved } from "../../options/common";
-import { count, integer, optional, parseOptions, type Rules, withDefault } from "../../options/rules";
 import { checkComponentsFitColumns, checkComponentsFitRows } from "../component-count";
 import { iterated, iterationFlopsPerRow } from "../latent/tasks";
 import { type GivenStart, givenStart, type LogisticStart, startSettings } from "./configuration";

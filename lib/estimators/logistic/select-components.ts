@@ -1,9 +1,9 @@
 // Cross-validation of LogisticPCA's nComponents, over cells rather than rows.
 import { Call, type CallOptions } from "../../engine/call";
 import { type Fitter, fitTensors } from "../../engine/fit";
+import { isCount, parseOptions, rule } from "../../input/option-rules";
 import { matrixSource } from "../../input/source";
 import { addon } from "../../native/addon";
-import { isCount, parseOptions, rule } from "../../options/rules";
 import {
   binaryLikelihood,
   configureLogistic,

@@ -2,9 +2,7 @@
 import type { FitPlan, FitRequest } from "../../engine/fit";
 import { DIAGNOSIS_PREFIX, type Stage, type TensorTypes } from "../../engine/layout";
 import { invalidInput, message, option } from "../../errors";
-import { SPARSE_SLOWDOWN } from "../../native/cuda-cost";
-import type { LinearMethod } from "../../native/tasks";
-import { commonRules, type EstimatorOptions, type Resolved } from "../../options/common";
+import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import {
   flag,
   integer,
@@ -15,7 +13,9 @@ import {
   type Rules,
   rule,
   withDefault,
-} from "../../options/rules";
+} from "../../input/option-rules";
+import { SPARSE_SLOWDOWN } from "../../native/cuda-cost";
+import type { LinearMethod } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration, FinishedUpdate, FitWarning } from "../family";
 import {

@@ -1,10 +1,10 @@
 import { ModelState } from "../../engine/model-state";
+import { commonRules, type EstimatorOptions } from "../../input/common-options";
 import { asRow, finiteMatrix, finiteVector, requireLength } from "../../input/given-arrays";
 import type { MatrixLike, Row } from "../../input/matrix";
+import { invalidOption, optional, parseOptions } from "../../input/option-rules";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import type { LinearMethod } from "../../native/tasks";
-import { commonRules, type EstimatorOptions } from "../../options/common";
-import { invalidOption, optional, parseOptions } from "../../options/rules";
 import { Estimator, loadEstimator } from "../estimator";
 import { type ModelFamily, numericFlag } from "../family";
 import { FINITE_CELLS, LINEAR_ATTRIBUTES, LINEAR_FLAGS, SCALE_FLAG } from "../linear/common";

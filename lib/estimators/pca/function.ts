@@ -1,11 +1,11 @@
 // The one-call form of PCA, with the textbook's results.
 import { Call, type Steps } from "../../engine/call";
 import { fitTensors } from "../../engine/fit";
+import { commonRules, type Device } from "../../input/common-options";
 import { transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike } from "../../input/matrix";
+import { count, flag, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
 import { matrixSource } from "../../input/source";
-import { commonRules, type Device } from "../../options/common";
-import { count, flag, optional, parseOptions, type Rules, withDefault } from "../../options/rules";
 import { configurePca } from "./configuration";
 
 export interface PcaFunctionOptions {

@@ -1,7 +1,6 @@
 // ProbabilisticPCA's options, and the tensors and tasks that they call for.
 import type { TensorTypes } from "../../engine/layout";
-import type { LatentMethod } from "../../native/tasks";
-import { commonRules, type EstimatorOptions, type Resolved } from "../../options/common";
+import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import {
   count,
   flag,
@@ -11,7 +10,8 @@ import {
   parseOptions,
   type Rules,
   withDefault,
-} from "../../options/rules";
+} from "../../input/option-rules";
+import type { LatentMethod } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
 import { latentLayout } from "../latent/layout";

@@ -1,1 +1,0 @@
-export const version: string = require("../../package.json").version;

@@ -1,0 +1,63 @@
+// All that tools/ may use of the wrapper. It is no entry point of the package.
+export { Call, type CallOptions, callRules, type Progress, type Steps } from "./engine/call";
+export { type Devices, devices } from "./engine/devices";
+export { type FitPlan, type FitRequest, type Fitter, fitModel, fitTensors, mergeModels } from "./engine/fit";
+export { ModelState } from "./engine/model-state";
+export { SourcePass } from "./engine/source-pass";
+export { openDevice, startCoordinator } from "./engine/start-job";
+export {
+  invalidInput,
+  type Message,
+  type MessageParts,
+  message,
+  option,
+  PcaError,
+  type PcaErrorDetails,
+  quote,
+  quoteAll,
+  render,
+  type Spelling,
+  show,
+  spellAsOption,
+  usageError,
+} from "./errors";
+export { Estimator } from "./estimators/estimator";
+export {
+  type Configuration,
+  checkResumable,
+  type Facts,
+  type FitWarning,
+  type Flag,
+  type ModelFamily,
+  type MultiPassSharding,
+  type OnePassSharding,
+} from "./estimators/family";
+export { type AnyEstimator, FAMILIES, familyOf, load } from "./estimators/registry";
+export { allowsCell, type CellRule } from "./input/cell-rule";
+export { areOneVector } from "./input/columns";
+export { commonRules, type EstimatorOptions, type Resolved } from "./input/common-options";
+export { EntryList } from "./input/entry-list";
+export type { Absent, FloatArray, Matrix, Source } from "./input/matrix";
+export { denseView, type MatrixView, viewMatrix } from "./input/matrix-view";
+export {
+  count,
+  invalidOption,
+  isCount,
+  optional,
+  parseOptions,
+  type Rule,
+  type Rules,
+  rule,
+  withDefault,
+} from "./input/option-rules";
+export { type DataSource, matrixSource } from "./input/source";
+export type { ColumnMeaning } from "./input/view";
+export { modelFromBytes } from "./model-file/decode";
+export { modelToBytes } from "./model-file/encode";
+export { type LoadOptions, loadOneOf } from "./model-file/load";
+export { Draft, writeAt } from "./model-file/replace-file";
+export type { ModelSchema } from "./model-file/schema";
+export type { CardRates, CpuRates } from "./native/cuda-cost";
+export { noteCardUser, releaseCardUser } from "./native/cuda-users";
+export { allocate, allocateFloats, freeMemory, requireMemory } from "./native/resources";
+export { BUNDLER_ADVICE, packageRoot } from "./package-root";

@@ -1,0 +1,107 @@
+// EM on a cluster: the workers make each pass over the shards, and the fit's own machine makes the M-steps.
+import {
+  type FitPlan,
+  type FitRequest,
+  fitTensors,
+  invalidInput,
+  ModelState,
+  type MultiPassSharding,
+  matrixSource,
+  type Steps,
+  startCoordinator,
+} from "../../internal";
+import type { Cluster } from "./cluster";
+import type { Shard } from "./options";
+import {
+  type Columns,
+  EMPTY_SUMMARY,
+  noRows,
+  PASS_REQUEST,
+  type ShardSummary,
+  shardName,
+  toBytes,
+  toDoubles,
+} from "./protocol";
+import type { ShardWorker, WorkerContext } from "./shard-worker";
+import { sampleRows } from "./start-sample";
+
+/** The last of a pass's statistics is the number of rows. */
+const rowsIn = (statistics: Float64Array): number => statistics.at(-1) ?? 0;
+const summaryOf = (statistics: Float64Array): ShardSummary => ({
+  bytes: toBytes(statistics),
+  rows: rowsIn(statistics),
+});
+
+export function multiPassWorker(
+  { call, configuration, reader, store }: WorkerContext,
+  sharding: MultiPassSharding,
+): ShardWorker {
+  return {
+    *start(shards) {
+      const cols = (reader.plan.columns as Columns).count;
+      const settings = sharding.settings(cols);
+      // The start has no more components than its sample has rows.
+      const mostComponents = settings.nComponents === null ? Math.min(settings.maxComponents, cols) : 0;
+      const sample = yield* sampleRows(reader, shards, Math.max(configuration.leastRows, mostComponents));
+      const plan = (): FitPlan => ({
+        spec: { task: "latentStart", ...settings },
+        flopsPerRow: sharding.flopsPerRow("latentStart", cols),
+      });
+      const [request] = yield* fitTensors(call, { ...configuration, plan }, matrixSource(sample), [
+        "request",
+      ]);
+      return toBytes(request.data);
+    },
+    *summarise(shard) {
+      const request = toDoubles(yield* call.waitFor(store.read(PASS_REQUEST)));
+      const plan = ({ cols }: FitRequest): FitPlan => ({
+        spec: { task: "latentPass", request },
+        flopsPerRow: sharding.flopsPerRow("latentPass", cols),
+      });
+      const fitter = reader.forShard({ ...configuration, plan });
+      const [statistics] = yield* reader.read(shard, (source) =>
+        fitTensors(call, fitter, source, ["statistics"], true),
+      );
+      return statistics ? summaryOf(statistics.data) : EMPTY_SUMMARY;
+    },
+    *merge(parts) {
+      let sum: Float64Array = new Float64Array(0);
+      for (const part of parts) {
+        const statistics = toDoubles(yield* call.waitFor(part));
+        if (sum.length === 0) sum = statistics;
+        else for (let i = 0; i < statistics.length; i++) sum[i] += statistics[i];
+      }
+      return summaryOf(sum);
+    },
+  };
+}
+
+export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, cols: number): Steps<ModelState> {
+  const { call, configuration } = cluster;
+  const settings = sharding.settings(cols);
+  const hasStart = "init" in settings && settings.init === "given";
+  let given = hasStart ? null : toDoubles(yield* cluster.onOneWorker("start"));
+  const coordinator = yield* startCoordinator(call, configuration.options, cols, settings);
+  try {
+    const lengths = new Map<Shard, number>();
+    for (;;) {
+      const { iterations, request } = yield* coordinator.step(given);
+      if (!request) return new ModelState(yield* coordinator.finish(), coordinator.device, configuration);
+      const bytes = yield* cluster.overShards((shard, rows) => {
+        const before = lengths.get(shard) ?? rows;
+        if (rows !== before) {
+          throw invalidInput(
+            `${shardName(shard)}: it gave ${before} rows on one pass and ${rows} on the next. It must stay the same during the fit.`,
+          );
+        }
+        lengths.set(shard, rows);
+        return { done: iterations, total: settings.maxIter, unit: "iterations" };
+      }, toBytes(request));
+      given = toDoubles(bytes);
+      if (given.length === 0) throw noRows();
+      configuration.checkRows(rowsIn(given), cols);
+    }
+  } finally {
+    yield* coordinator.close(true);
+  }
+}

@@ -1,0 +1,89 @@
+// A fit in which each shard is read once, into a model, and the models are merged.
+import {
+  type Call,
+  type Configuration,
+  type FitPlan,
+  type FitRequest,
+  fitModel,
+  type ModelSchema,
+  type ModelState,
+  mergeModels,
+  modelFromBytes,
+  modelToBytes,
+  type OnePassSharding,
+  type Steps,
+} from "../../internal";
+import type { Cluster } from "./cluster";
+import { EMPTY_SUMMARY, noRows, type ShardSummary } from "./protocol";
+import type { ShardWorker, WorkerContext } from "./shard-worker";
+import { checkStateSize } from "./store";
+
+function* summarise(call: Call, schema: Configuration, model: ModelState | undefined): Steps<ShardSummary> {
+  if (!model) return EMPTY_SUMMARY;
+  try {
+    return { bytes: yield* modelToBytes(call, schema, model), rows: model.nSamplesSeen };
+  } finally {
+    model.release();
+  }
+}
+
+/** The model of all the rows in these summaries, or nothing if they have none. */
+function* merge(
+  call: Call,
+  into: Configuration,
+  from: ModelSchema,
+  summaries: Iterable<Promise<Buffer> | Buffer>,
+): Steps<ModelState | undefined> {
+  const models: ModelState[] = [];
+  try {
+    for (const summary of summaries) {
+      const bytes = yield* call.waitFor(summary);
+      // An abort does not cut this wait short, so that the model is not left unreleased.
+      if (bytes.length > 0) yield modelFromBytes(from, bytes).then((model) => models.push(model));
+    }
+    return models.length > 0 ? yield* mergeModels(call, into, models) : undefined;
+  } finally {
+    for (const model of models) model.release();
+  }
+}
+
+export function onePassWorker(
+  { call, configuration, reader }: WorkerContext,
+  { forShards }: OnePassSharding,
+): ShardWorker {
+  const partial = { ...configuration, ...forShards };
+  // A few megabytes of sparse rows can have a state of gigabytes, which would be refused only once it was made.
+  function plan(request: FitRequest): FitPlan {
+    const { modelCells = 0 } = request.sparse ? configuration.plan({ ...request, partial: true }) : {};
+    // These count the model before an update and after it, in doubles.
+    checkStateSize(4 * modelCells);
+    return partial.plan(request);
+  }
+  const fitter = reader.forShard({ ...partial, plan });
+  return {
+    summarise: (shard) =>
+      reader.read(shard, function* (source) {
+        return yield* summarise(call, partial, yield* fitModel(call, fitter, source, true));
+      }),
+    *merge(parts) {
+      return yield* summarise(call, partial, yield* merge(call, partial, partial, parts));
+    },
+  };
+}
+
+export function* fitInOnePass(cluster: Cluster, { forShards }: OnePassSharding): Steps<ModelState> {
+  const { call, configuration } = cluster;
+  let done = 0;
+  const summary = yield* cluster.overShards((_, rows) => {
+    done += rows;
+    return { done, unit: "rows" };
+  });
+  const model = yield* merge(call, configuration, { ...configuration, ...forShards }, [summary]);
+  if (!model) throw noRows();
+  try {
+    configuration.checkRows(model.nSamplesSeen, model.cols);
+    return model.retain();
+  } finally {
+    model.release();
+  }
+}

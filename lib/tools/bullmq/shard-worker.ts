@@ -1,0 +1,21 @@
+import type { Call, Configuration, Steps } from "../../internal";
+import type { Shard } from "./options";
+import type { ShardSummary } from "./protocol";
+import type { ShardReader } from "./shard-reader";
+import type { Store } from "./store";
+
+/** What one job on a worker has to work with. */
+export interface WorkerContext {
+  call: Call;
+  configuration: Configuration;
+  reader: ShardReader;
+  store: Store;
+}
+
+/** A worker's side of one way to shard a fit. */
+export interface ShardWorker {
+  /** Gives the first pass's request, where passes have one. */
+  start?(shards: Shard[]): Steps<Buffer>;
+  summarise(shard: Shard): Steps<ShardSummary>;
+  merge(parts: Iterable<Promise<Buffer>>): Steps<ShardSummary>;
+}

@@ -1,0 +1,136 @@
+// What the commands share that stream a file through a saved model.
+import type { Command } from "commander";
+import {
+  type AnyEstimator,
+  type LoadOptions,
+  type Matrix,
+  type Message,
+  message,
+  quoteAll,
+  usageError,
+} from "../../internal";
+import { checkAbsent } from "../io/table/checked";
+import { allowingGaps, describeMending, GapMender, type LabelledRows } from "../io/table/gaps";
+import { type ReadOptions, suggest } from "../io/table/options";
+import { isSparse, type Rows, sliceRows } from "../io/table/rows";
+import type { OpenTable } from "../io/table/table";
+import { rowsPerChunk } from "../io/table/table";
+import { count, plural } from "../report/format";
+import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "./flags";
+import { displayName, loadModel, openChecked } from "./inputs";
+import { type OnMissingFlag, remedyForNewRows } from "./on-missing";
+import { checkDistinct, Output } from "./output";
+import { Terminal } from "./terminal";
+import { checkTableOutput, csvWriter, isNpy, labelsPathFor, npyWriter, type OutputColumns } from "./writers";
+
+interface ApplyFlags extends ReadingFlags, LoadOptions, OnMissingFlag {
+  output: string;
+}
+
+/** What a command makes of a table's rows. */
+export interface Application {
+  columnsFor(table: OpenTable): OutputColumns;
+  /** Its `labels` are columns of text that follow the table's own. */
+  apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][] }>;
+  /** What to tell the user once every row is written. */
+  conclusion?(): string;
+}
+
+/** A table's labels, and then `columns`. */
+export function afterLabels({ labelNames }: OpenTable, columns: readonly string[]): OutputColumns {
+  return { columns, labelNames, places: [...columns.map(() => 1), ...labelNames.map(() => 0)] };
+}
+
+/** Results are dense, so a chunk of sparse rows could give far more of them than memory holds. */
+function* inPieces({ matrix, labels }: LabelledRows, resultCols: number): Generator<LabelledRows> {
+  const step = rowsPerChunk(resultCols);
+  if (!isSparse(matrix) || matrix.rows <= step) {
+    yield { matrix, labels };
+    return;
+  }
+  for (let first = 0; first < matrix.rows; first += step) {
+    const end = Math.min(first + step, matrix.rows);
+    yield { matrix: sliceRows(matrix, first, end), labels: labels.map((column) => column.slice(first, end)) };
+  }
+}
+
+/** What the user should know of how a sparse file is read for this model, if anything. */
+function doubtAboutAbsent(
+  { absent: fitted, family }: AnyEstimator,
+  { absent }: ReadOptions,
+): Message | undefined {
+  if (!fitted && !absent && family.cells.allowsMissing) {
+    return message`the model does not say what an absent cell is, so it is taken for 0. If it is unknown, \
+use ${suggest("absent", "missing")}.`;
+  }
+  if (!fitted || !absent || fitted === absent) return undefined;
+  return message`read with ${suggest("absent", absent)}, though the model was fitted with ${suggest("absent", fitted)}.`;
+}
+
+/** Makes `command` one that streams a file through a saved model and into another file. */
+export function applyModel(
+  command: Command,
+  signal: AbortSignal,
+  prepare: (model: AnyEstimator) => Application | Promise<Application>,
+): void {
+  command
+    .argument("<model>", "a model file, or - for standard input")
+    .argument("<file>", "a table with the model's features, or - for standard input")
+    .option("-o, --output <file>", "a .csv, .tsv or .npy file, or - for CSV on standard output", "-");
+  addReadingFlags(addDeviceFlags(command)).action(
+    async (modelPath: string, path: string, flags: ApplyFlags) => {
+      const { output, device, threads } = flags;
+      const options = readOptionsFrom(flags);
+      checkTableOutput(output);
+      if (modelPath === "-" && path === "-") throw usageError("standard input can be read only once.");
+      checkDistinct([modelPath, path], [output, isNpy(output) ? labelsPathFor(output) : undefined]);
+      const model = await loadModel(modelPath, { device, threads }, signal);
+      const { columnsFor, apply, conclusion } = await prepare(model);
+      checkAbsent(options, model.family);
+      const remedy = remedyForNewRows(model, flags);
+      const mender = remedy && new GapMender(remedy);
+
+      const terminal = new Terminal(flags.quiet);
+      const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
+      const cells = mender ? allowingGaps(model.family.cells) : model.family.cells;
+      const table = await openChecked(path, {
+        options,
+        terminal,
+        signal,
+        cells,
+        expected,
+        keepsLabels: true,
+        usualAbsent: model.absent,
+      });
+      const doubt = table.sparse && doubtAboutAbsent(model, options);
+      if (doubt) terminal.notify(doubt, displayName(path));
+      const columns = columnsFor(table);
+      let rows = 0;
+      try {
+        const writer = await (isNpy(output) ? npyWriter : csvWriter)(output, columns);
+        for await (const chunk of table.chunks) {
+          for (const { matrix, labels } of inPieces(mender?.mend(chunk) ?? chunk, columns.columns.length)) {
+            const result = await apply(matrix);
+            await writer.write(result.matrix, [...labels, ...(result.labels ?? [])]);
+            rows += matrix.rows;
+          }
+          if (output !== "-") terminal.progress(table.fractionRead(), `${count(rows)} rows`);
+        }
+        const outputs = await writer.finish();
+        signal.throwIfAborted();
+        await Output.commit(outputs);
+      } finally {
+        terminal.clearProgress();
+        await table.close();
+      }
+      if (mender) terminal.notify(describeMending(mender));
+      if (conclusion) terminal.notify(conclusion());
+      if (output !== "-") terminal.say(`Wrote ${plural(rows, "row")} to ${output}`);
+      if (isNpy(output) && columns.labelNames.length > 0) {
+        terminal.notify(
+          `.npy holds only numbers, so ${quoteAll(columns.labelNames)} went to ${labelsPathFor(output)}.`,
+        );
+      }
+    },
+  );
+}

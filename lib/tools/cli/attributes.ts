@@ -1,0 +1,36 @@
+import type { AnyEstimator } from "../../internal";
+import { factsOf } from "../report";
+import { percent, plural } from "../report/format";
+import { servingAttributes } from "../report/serving";
+
+const COMMON = [
+  "kind",
+  "nComponents",
+  "nFeaturesIn",
+  "nSamplesSeen",
+  "featureNames",
+  "absent",
+  "device",
+  "components",
+];
+
+/** The fitted attributes under their API names, as one line of JSON. */
+export function attributesJson(model: AnyEstimator, more: object = {}): string {
+  const names = [...COMMON, ...model.family.attributes];
+  const attributes = Object.fromEntries(names.map((name) => [name, Reflect.get(model, name)]));
+  return JSON.stringify({ ...attributes, ...servingAttributes(model), ...more }, (_, value) =>
+    ArrayBuffer.isView(value) ? [...(value as Float64Array)] : value,
+  );
+}
+
+export function summary(model: AnyEstimator): string {
+  const { total, quantity } = factsOf(model);
+  const table = `${plural(model.nSamplesSeen, "row")} and ${plural(model.nFeaturesIn, "column")}`;
+  return `${model.family.name} of ${table}: ${percent(total)} of the ${quantity} in ${plural(model.nComponents, "component")}`;
+}
+
+/** Lines of a name and a value, with the values aligned. */
+export function aligned(facts: readonly (readonly [string, string])[]): string {
+  const width = Math.max(...facts.map(([name]) => name.length)) + 2;
+  return facts.map(([name, value]) => name.padEnd(width) + value).join("\n");
+}

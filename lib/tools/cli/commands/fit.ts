@@ -1,0 +1,230 @@
+import { basename } from "node:path";
+import type { Command } from "commander";
+import { type AnyEstimator, type FitWarning, familyOf, render, usageError } from "../../../internal";
+import { checkAbsent } from "../../io/table/checked";
+import { allowingGaps, type OnMissing } from "../../io/table/gaps";
+import { nameFinder } from "../../io/table/names";
+import { renderReport } from "../../report";
+import { duration, plural } from "../../report/format";
+import { RowSample } from "../../report/sample";
+import { describeDrift, servingFacts } from "../../report/serving";
+import { attributesJson, summary } from "../attributes";
+import { addEstimatorFlags, type EstimatorFlags, estimatorOptions, kindsWhere } from "../estimator-flags";
+import { fitLocally } from "../fit-locally";
+import { fitOnCluster } from "../fit-on-cluster";
+import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
+import { displayName, type TableRequest } from "../inputs";
+import { checkLoadingsPath, LOADINGS_FLAG, openLoadings } from "../loadings";
+import { addOnMissingFlag, type OnMissingFlag, onMissingFor } from "../on-missing";
+import { checkDistinct, Output } from "../output";
+import { type AlignFlags, addAlignFlags, loadReference } from "../reference";
+import { Terminal } from "../terminal";
+import { TrainingFiles } from "../training-files";
+import { version } from "../version";
+
+interface FitFlags extends EstimatorFlags, AlignFlags, ReadingFlags, OnMissingFlag {
+  output?: string;
+  report?: string;
+  loadings?: string;
+  json?: boolean;
+  lowMemory?: boolean;
+  redis?: string;
+  resumable: boolean;
+}
+
+interface FinishedFit {
+  paths: readonly string[];
+  flags: FitFlags;
+  options: Record<string, unknown>;
+  model: AnyEstimator;
+  seconds: number;
+  warning: string | undefined;
+}
+
+const EXAMPLES = `
+Examples:
+  pca-native fit votes.csv --model logistic -k 2 --label party -o votes.model --report votes.html
+  pca-native fit wine.csv --scale -k 0.95 --json
+  pca-native fit wine.csv --scale -k 5 --report wine.html --loadings loadings.csv
+  pca-native fit survey.csv --model probabilistic --scale -o survey.model
+  pca-native fit ratings.csv --triplets user,item,rating --absent missing --model probabilistic -o ratings.model
+  pca-native fit part-*.parquet --model incremental -k 64 -o embeddings.model
+  pca-native fit fresh.parquet --align-to embeddings.model -o embeddings.model
+  pca-native fit part-*.parquet -k 64 --redis redis://queue.example:6379 -o embeddings.model
+  gunzip -c rows.csv.gz | pca-native fit - -k 10 -o rows.model`;
+
+function checkRequest(
+  paths: readonly string[],
+  { output, report, loadings, json, redis, alignTo }: FitFlags,
+): void {
+  if (!output && !report && !loadings && !json)
+    throw usageError("say where the result goes: -o MODEL, --report HTML, --loadings CSV or --json.");
+  if ([output === "-", report === "-", loadings === "-", json].filter(Boolean).length > 1) {
+    throw usageError("only one of -o -, --report -, --loadings - and --json can have standard output.");
+  }
+  if ([...paths, alignTo].filter((path) => path === "-").length > 1)
+    throw usageError("standard input can be read only once.");
+  if (redis !== undefined && paths.includes("-")) {
+    throw usageError("with --redis the workers read the files, so standard input cannot be one.");
+  }
+  if (redis !== undefined && report) {
+    throw usageError(
+      "--report draws rows, and with --redis none reach this machine. Use -o, --loadings or --json.",
+    );
+  }
+  checkLoadingsPath(loadings);
+  checkDistinct(paths, [output, report, loadings]);
+  // The new model may replace its reference, which is read first.
+  if (alignTo !== undefined) checkDistinct([alignTo], [report, loadings]);
+}
+
+function reportOn(
+  { paths, flags, options, model, seconds, warning }: FinishedFit,
+  sample: RowSample,
+  terminal: Terminal,
+): Promise<string> {
+  const names = paths.map((path) => basename(displayName(path)));
+  const findLabel = nameFinder(sample.labelNames.map((name) => ({ name })));
+  return renderReport({
+    title: names[0] + (names.length > 1 ? ` and ${plural(names.length - 1, "more file")}` : ""),
+    model,
+    sample,
+    warning,
+    preferredLabels: (flags.label ?? []).flatMap((name) => findLabel(name)?.name ?? []),
+    // A report is passed around, and the folders on this machine are no part of it.
+    notices: [...terminal.notices.values()].map(({ text, file }) =>
+      file ? `${basename(file)}: ${text}` : text,
+    ),
+    facts: [
+      ["Input", names.join(", ")],
+      ["Labels", sample.labelNames.join(", ") || "none"],
+      ["Model", model.family.name],
+      ...(model.family.facts(model).details ?? []),
+      ...servingFacts(model),
+      [
+        "Options",
+        Object.entries(options)
+          .map(([name, value]) => `${name}: ${value}`)
+          .join(", ") || "the defaults",
+      ],
+      ["Read and fitted in", duration(seconds)],
+      ["Device", model.device],
+      ["Made", `${new Date().toISOString().slice(0, 16).replace("T", " ")} UTC`],
+      ["Software", `pca-native ${version}, Node ${process.versions.node}`],
+    ],
+  });
+}
+
+async function fitHere(
+  model: AnyEstimator,
+  paths: readonly string[],
+  { report, lowMemory = false }: FitFlags,
+  request: TableRequest,
+  onMissing: OnMissing | undefined,
+): Promise<RowSample | undefined> {
+  const { terminal, signal } = request;
+  const files = await TrainingFiles.open(
+    paths,
+    onMissing ? { ...request, cells: allowingGaps(request.cells) } : request,
+  );
+  const { columns, labelNames } = files.first;
+  const sample = report ? new RowSample(columns.length, labelNames) : undefined;
+  try {
+    if (onMissing) await files.mendGaps(onMissing);
+    await fitLocally(model, { files, sample, terminal, signal, lowMemory });
+    return sample;
+  } finally {
+    terminal.clearProgress();
+    await files.first.close();
+  }
+}
+
+async function runFit(paths: string[], command: Command, signal: AbortSignal): Promise<void> {
+  const flags = command.opts<FitFlags>();
+  const readOptions = readOptionsFrom(flags);
+  checkRequest(paths, flags);
+  const reference = await loadReference(flags, signal);
+  const isKindChosen = command.getOptionValueSource("model") === "cli";
+  const family = familyOf(reference && !isKindChosen ? reference.kind : flags.model);
+  const options = estimatorOptions(command, family.kind);
+  const warnings: FitWarning[] = [];
+  // Bad options, a reference that does not suit them and unwritable outputs show now, not after a long read.
+  const model = family.create(options).onWarning((warning) => warnings.push(warning));
+  if (reference) await model.alignTo(reference, { mode: flags.alignMode, rebase: flags.rebase }, { signal });
+  checkAbsent(readOptions, family);
+  const onMissing = onMissingFor(family, flags);
+  const modelFile = flags.output ? await Output.open(flags.output) : undefined;
+  const reportFile = flags.report ? await Output.open(flags.report) : undefined;
+  const writeLoadings = flags.loadings ? await openLoadings(flags.loadings) : undefined;
+
+  const start = performance.now();
+  const terminal = new Terminal(flags.quiet, command);
+  // Files are read as `transform` would read them for the reference.
+  const expected = reference && {
+    owner: "the reference",
+    count: reference.nFeaturesIn,
+    names: reference.featureNames,
+  };
+  const request = {
+    expected,
+    usualAbsent: model.absent,
+    options: readOptions,
+    terminal,
+    signal,
+    cells: family.cells,
+  };
+  const { redis } = flags;
+  let sample: RowSample | undefined;
+  if (redis === undefined) sample = await fitHere(model, paths, flags, request, onMissing);
+  else await fitOnCluster(model, { paths, redis, readOptions, onMissing, terminal, signal });
+  const seconds = (performance.now() - start) / 1000;
+  const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
+  if (warning) terminal.log(warning);
+  // The library is silent at a --max-iter of the user's own, as a program can read `converged`.
+  const { convergence } = family.facts(model);
+  if (
+    convergence &&
+    !convergence.converged &&
+    options.tol !== 0 &&
+    warnings[0]?.code !== "PCA_NOT_CONVERGED"
+  ) {
+    terminal.notify(
+      `the fit had not converged after ${plural(convergence.nIter, "iteration")}. Raise --max-iter for more.`,
+    );
+  }
+
+  await modelFile?.write(await model.toBuffer({ resumable: flags.resumable }));
+  if (sample)
+    await reportFile?.write(
+      await reportOn({ paths, flags, options, model, seconds, warning }, sample, terminal),
+    );
+  const tables = (await writeLoadings?.(model)) ?? [];
+  signal.throwIfAborted();
+  terminal.say(`${summary(model)}, in ${duration(seconds)}`);
+  if (model.drift) terminal.say(`Drift: ${describeDrift(model.drift)}`);
+  const outputs = [modelFile, reportFile, ...tables].filter((file) => file !== undefined);
+  await Output.commit(outputs);
+  for (const { path } of outputs) if (path !== "-") terminal.say(`Wrote ${path}`);
+  if (flags.json) console.log(attributesJson(model));
+}
+
+export function addFit(program: Command, signal: AbortSignal): void {
+  const command = program
+    .command("fit")
+    .description("fit a model to the rows of one or more files")
+    .argument("<file...>", "CSV, TSV, JSON Lines, .npy, Arrow or Parquet; - for standard input")
+    .option("-o, --output <model>", "write the model file")
+    .option("--no-resumable", "leave out of it what only partialFit and merge need")
+    .option("--report <html>", "write a report with charts")
+    .option(...LOADINGS_FLAG)
+    .option("--json", "print the fitted attributes as JSON")
+    .option("--redis <url>", "fit on the workers of this Redis server, which find the files under their root")
+    .addHelpText("after", EXAMPLES);
+  addEstimatorFlags(command).option(
+    "--low-memory",
+    `[${kindsWhere(({ passes }) => passes === "many").join(", ")}] read the files in each iteration, and hold no rows`,
+  );
+  addReadingFlags(addOnMissingFlag(addAlignFlags(command))).action((paths: string[]) =>
+    runFit(paths, command, signal),
+  );
+}

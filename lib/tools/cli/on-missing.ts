@@ -1,0 +1,40 @@
+import { type Command, Option } from "commander";
+import { type AnyEstimator, type ModelFamily, usageError } from "../../internal";
+import type { GapRemedy, OnMissing } from "../io/table/gaps";
+import { kindsWhere } from "./estimator-flags";
+
+export interface OnMissingFlag {
+  onMissing?: "error" | OnMissing;
+}
+
+const KINDS = kindsWhere(({ cells }) => !cells.allowsMissing);
+
+export function addOnMissingFlag(command: Command): Command {
+  const help = `[${KINDS.join(", ")}] at a missing cell, stop (the default), drop its row, or fill in the column's mean`;
+  return command.addOption(new Option("--on-missing <action>", help).choices(["error", "drop", "mean"]));
+}
+
+/** Nothing if missing cells go to the model as they are, for it to take or refuse. */
+export function onMissingFor(
+  { kind, name, cells }: Pick<ModelFamily<unknown>, "kind" | "name" | "cells">,
+  { onMissing }: OnMissingFlag,
+): OnMissing | undefined {
+  if (onMissing !== undefined && cells.allowsMissing) {
+    throw usageError(
+      `--on-missing is for --model ${KINDS.join(" or ")}, not ${kind}: ${name} takes missing cells as they are.`,
+    );
+  }
+  return onMissing === "error" ? undefined : onMissing;
+}
+
+/** New rows are filled with the means of the fit, so that a row's scores do not depend on the rest of its file. */
+export function remedyForNewRows(model: AnyEstimator, flags: OnMissingFlag): GapRemedy | undefined {
+  const onMissing = onMissingFor(model.family, flags);
+  if (onMissing !== "mean") return onMissing && { action: "drop" };
+  const { options } = model.configuration;
+  const isCentred = !("center" in options) || options.center;
+  if (isCentred && "mean" in model) return { action: "fill", means: [...model.mean] };
+  throw usageError(
+    "--on-missing mean needs the model's column means, but it was fitted with --no-center. Use --on-missing drop.",
+  );
+}

@@ -1,0 +1,160 @@
+import { statSync } from "node:fs";
+import { invalidInput, type Message, requireMemory } from "../../internal";
+import { labelsNamed } from "../io/folder";
+import { hasOpenColumns, joinTables } from "../io/sparse/join";
+import {
+  ColumnMeans,
+  describeMending,
+  GapMender,
+  type GapRemedy,
+  type LabelledRows,
+  type OnMissing,
+} from "../io/table/gaps";
+import type { Rows } from "../io/table/rows";
+import type { OpenTable } from "../io/table/table";
+import { count } from "../report/format";
+import type { RowSample } from "../report/sample";
+import { displayName, openChecked, type TableRequest } from "./inputs";
+
+const KINDS = {
+  dense: "a dense table",
+  matrix: "a sparse matrix",
+  libsvm: "a libsvm file",
+  long: "a long table",
+};
+
+/** Lets go of each item as it hands it on. */
+function* drained<Item>(items: Item[]): Generator<Item> {
+  while (items.length > 0) yield items.shift() as Item;
+}
+
+async function checkSameKind(table: OpenTable, path: string, first: OpenTable): Promise<OpenTable> {
+  if (table.sparse === first.sparse) return table;
+  await table.close();
+  const [kind, firstKind] = [table, first].map(({ sparse }) => KINDS[sparse ?? "dense"]);
+  throw invalidInput(
+    `${displayName(path)}: it is ${kind}, but the first file is ${firstKind}. Convert one of them.`,
+  );
+}
+
+/** Reads all the files, since any of them may add columns. */
+async function openJoined(
+  first: OpenTable,
+  paths: readonly string[],
+  request: TableRequest,
+): Promise<OpenTable> {
+  async function* others(): AsyncGenerator<OpenTable> {
+    for (const path of paths.slice(1)) yield checkSameKind(await openChecked(path, request), path, first);
+  }
+  const name = `${displayName(paths[0])} and the other files`;
+  const notify = (notice: Message): void => request.terminal.notify(notice, name);
+  try {
+    const joined = await joinTables(first, others(), { ...request, name, notify });
+    return { ...joined, fractionRead: () => 1, close: async () => {} };
+  } finally {
+    await first.close();
+  }
+}
+
+/** The files of one fit, read as one table with the expected features, or else the first file's, or all files' if they are joined. */
+export class TrainingFiles {
+  private isFirstUnread = true;
+  private remedy: GapRemedy | undefined;
+  /** The rows of a pipe, from when their means were taken until the fit reads them. */
+  private held: LabelledRows[] | undefined;
+
+  private constructor(
+    private readonly paths: readonly string[],
+    private readonly request: TableRequest,
+    readonly first: OpenTable,
+    /** Whether `first` holds the rows of all the files, and gives them any number of times. */
+    private readonly isJoined: boolean,
+  ) {}
+
+  static async open(paths: readonly string[], asked: TableRequest): Promise<TrainingFiles> {
+    // Another file may have values for a column that the first leaves empty.
+    const isOneFile = paths.length === 1 && !statSync(paths[0], { throwIfNoEntry: false })?.isDirectory();
+    const request: TableRequest = { ...asked, dropsEmpty: isOneFile ? "proven" : undefined };
+    const first = await openChecked(paths[0], request);
+    if (paths.length === 1 || !hasOpenColumns(first)) return new TrainingFiles(paths, request, first, false);
+    return new TrainingFiles([paths[0]], request, await openJoined(first, paths, request), true);
+  }
+
+  get featureNames(): readonly string[] | undefined {
+    return this.request.expected?.names ?? (this.first.named ? this.first.columns : undefined);
+  }
+
+  /** False if a pipe is among them. */
+  get canReopen(): boolean {
+    return (
+      this.isJoined ||
+      this.paths.every((path) => {
+        const status = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
+        return status?.isFile() || status?.isDirectory();
+      })
+    );
+  }
+
+  /** Mends the gaps in every later pass. The request's cell rule must let them through. */
+  async mendGaps(onMissing: OnMissing): Promise<void> {
+    this.remedy = onMissing === "drop" ? { action: "drop" } : await this.measureMeans();
+  }
+
+  /** Reads every row once, and offers each to `sample`. */
+  async *pass(sample?: RowSample, status = ""): AsyncGenerator<Rows & { columns?: readonly string[] }> {
+    const mender = this.remedy && new GapMender(this.remedy);
+    let kept = 0;
+    for await (const chunk of this.held ? drained(this.held) : this.chunks(status)) {
+      const rows = mender?.mend(chunk) ?? chunk;
+      sample?.add(rows);
+      kept += rows.matrix.rows;
+      if (rows.matrix.rows > 0) yield { ...rows.matrix, columns: this.featureNames };
+    }
+    if (!mender) return;
+    this.request.terminal.notify(describeMending(mender));
+    if (kept === 0)
+      throw invalidInput("that leaves 0 rows. Use --model probabilistic, or --on-missing mean.");
+  }
+
+  private async measureMeans(): Promise<GapRemedy> {
+    const { columns } = this.first;
+    const means = ColumnMeans.ofNoRows(columns.length);
+    this.held = this.canReopen ? undefined : [];
+    for await (const chunk of this.chunks("column means, ")) {
+      means.addRows(chunk.matrix);
+      if (!this.held) continue;
+      requireMemory(chunk.matrix.data.byteLength, "--on-missing mean holds the rows of a pipe. Name a file.");
+      this.held.push(chunk);
+    }
+    return means.remedy(columns);
+  }
+
+  /** With the first file's labels. */
+  private async *chunks(status: string): AsyncGenerator<LabelledRows> {
+    const { paths, request, first } = this;
+    const expected = {
+      owner: "the first file",
+      count: first.columns.length,
+      names: this.featureNames,
+      isSameTable: !request.expected,
+    };
+    let rows = 0;
+    for (const [index, path] of paths.entries()) {
+      const table =
+        this.isFirstUnread || this.isJoined
+          ? first
+          : await (index > 0 ? openChecked(path, { ...request, expected }) : openChecked(path, request));
+      await checkSameKind(table, path, first);
+      this.isFirstUnread = false;
+      const labelsOf = labelsNamed(first.labelNames, table);
+      for await (const chunk of table.chunks) {
+        rows += chunk.matrix.rows;
+        request.terminal.progress(
+          (index + table.fractionRead()) / paths.length,
+          `${status}${count(rows)} rows`,
+        );
+        yield { matrix: chunk.matrix, labels: labelsOf(chunk) };
+      }
+    }
+  }
+}

@@ -1,0 +1,35 @@
+// What an Arrow or Parquet file may declare. Each is checked before the memory for it is taken.
+import { getHeapStatistics } from "node:v8";
+import { requireMemory } from "../../../internal";
+import { LIMITS, overLimit } from "../table/limits";
+import type { Reading } from "../table/table";
+
+/** At once and decompressed: a record batch with its dictionaries, or a page of each column. */
+const HELD_BYTES = 2 ** 32 - 1;
+const LIST_ITEMS = 2 ** 24;
+const ADVICE = "Write it with smaller batches or row groups, or with fewer columns.";
+
+export function checkShape(columns: number, depth: number, reading: Reading): void {
+  if (columns > LIMITS.columns) throw overLimit(reading, `it has over ${LIMITS.columns} columns.`);
+  if (depth > LIMITS.nesting) throw overLimit(reading, `a column is nested over ${LIMITS.nesting} deep.`);
+}
+
+export function checkListLength(items: number, reading: Reading): void {
+  if (items > LIST_ITEMS) throw overLimit(reading, `a list has over ${LIST_ITEMS} items.`);
+  if (items > 1 << 16) checkHeap(32 * items, reading);
+}
+
+/** Before `bytes` are taken, beside the `held` ones. */
+export function checkHeld(bytes: number, held: number, reading: Reading): void {
+  if (!(bytes >= 0)) throw new Error("it declares a negative size");
+  if (bytes + held > HELD_BYTES) throw overLimit(reading, `it needs over 4 GiB at once. ${ADVICE}`);
+  requireMemory(bytes, `They are for ${reading.name}. ${ADVICE}`);
+}
+
+/** For what becomes JavaScript objects: a full heap would end the process. */
+export function checkHeap(bytes: number, reading: Reading): void {
+  // The limit includes the young generation, where nothing can stay.
+  const room = getHeapStatistics().heap_size_limit - (48 << 20);
+  if (bytes > 0.75 * room)
+    throw overLimit(reading, `it needs a larger heap. ${ADVICE} Or raise Node's --max-old-space-size.`);
+}

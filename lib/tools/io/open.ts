@@ -1,0 +1,144 @@
+import { stat } from "node:fs/promises";
+import type { Readable } from "node:stream";
+import { getSystemErrorMap } from "node:util";
+import { message, option, PcaError, quoteAll } from "../../internal";
+import { ByteReader } from "./byte-reader";
+import { isColumnar } from "./columnar/columnar";
+import { openColumnar } from "./columnar/columnar-thread";
+import { openFolder } from "./folder";
+import { readNpy } from "./numpy/npy";
+import { readNpz } from "./numpy/npz";
+import { isLibsvm, readLibsvm } from "./sparse/libsvm";
+import { isMatrixMarket, readMatrixMarket } from "./sparse/matrix-market";
+import { lookAhead } from "./table/look-ahead";
+import { suggest } from "./table/options";
+import { tableFromRecords } from "./table/records";
+import { badFile, type Chunk, type OpenTable, type Reading, type TableStream } from "./table/table";
+import { readDelimited } from "./text/csv";
+import { looksLikeJson, readJsonLines } from "./text/json-lines";
+import { lengthOf, textBlocks } from "./text/text";
+import { withoutTotals } from "./text/totals";
+import { adviceIfUnreadable } from "./unreadable";
+
+/** Enough text to get past the comments at the top of a libsvm file. */
+const TELLING_LENGTH = 1 << 14;
+
+async function readText(input: ByteReader, reading: Reading): Promise<TableStream> {
+  const { delimiter, header, triplets } = reading.options;
+  const extension = /\.(\w+)(\.gz)?$/.exec(reading.name.toLowerCase())?.[1] ?? "";
+  const isCalledDelimited = ["csv", "tsv"].includes(extension);
+  const text = await lookAhead(textBlocks(input, reading), (blocks) => lengthOf(blocks) >= TELLING_LENGTH);
+  const [head, blocks] = [text.head.join(""), text.all];
+
+  if (isMatrixMarket(head) || extension === "mtx")
+    return readMatrixMarket({ head, blocks, bytes: input.knownSize }, reading);
+  if ((looksLikeJson(head) && !isCalledDelimited) || ["jsonl", "ndjson"].includes(extension))
+    return tableFromRecords(await readJsonLines(head, blocks, reading), reading);
+  const isDelimited = isCalledDelimited || (delimiter ?? header ?? triplets) !== undefined;
+  if (["svm", "libsvm", "svmlight"].includes(extension) || isLibsvm(head.trim(), isDelimited))
+    return readLibsvm(blocks, reading);
+  const table = await tableFromRecords(await readDelimited(blocks, reading), reading);
+  return table.sparse ? table : { ...table, chunks: withoutTotals(table.chunks, reading) };
+}
+
+async function readFormat(input: ByteReader, reading: Reading): Promise<TableStream> {
+  const head = input.head.toString("latin1");
+  if (head.startsWith("\x93NUMPY")) return readNpy(input, reading);
+  if (head.startsWith("PK\x03\x04")) return readNpz(input, reading);
+  if (isColumnar(input.head)) return openColumnar(input, reading);
+  const advice = adviceIfUnreadable(head);
+  if (advice) throw badFile(reading, advice);
+  return readText(input, reading);
+}
+
+/** Options for another kind of file show a mistake, which would otherwise give a wrong table without a word. */
+function checkOptionsApply(table: TableStream, reading: Reading): TableStream {
+  const { triplets, absent, firstIndex } = reading.options;
+  if (triplets && table.sparse !== "long")
+    throw badFile(reading, message`it is a sparse matrix already, so leave out ${option("triplets")}.`);
+  if (absent && !table.sparse) {
+    throw badFile(
+      reading,
+      message`it is a dense table, where no cell is absent. Leave out ${option("absent")} or, if each line is one cell, \
+name its columns with ${option("triplets")}.`,
+    );
+  }
+  if (firstIndex !== undefined && table.sparse !== "libsvm")
+    throw badFile(reading, message`it is no libsvm file, so leave out ${option("firstIndex")}.`);
+  return table;
+}
+
+/** What went wrong, without the code and the system call that Node puts around it. */
+export function reasonFor(error: NodeJS.ErrnoException): string {
+  return (error.syscall && getSystemErrorMap().get(error.errno ?? 0)?.[1]) || error.message;
+}
+
+function asPcaError(cause: NodeJS.ErrnoException, reading: Reading): Error {
+  if (cause instanceof PcaError) return cause;
+  if (cause.code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
+    return badFile(reading, `cannot read it: ${reasonFor(cause)}.`, { cause });
+  }
+  return badFile(
+    reading,
+    message`it is not ${reading.options.encoding ?? "UTF-8"} text. Name its encoding: ${suggest("encoding", "windows-1252")} for \
+Excel's CSV in western Europe, or ${suggest("encoding", "utf-16le")} for its "Unicode text".`,
+    { cause },
+  );
+}
+
+function checkExpected(table: TableStream, reading: Reading): TableStream {
+  const { expected } = reading;
+  if (expected && table.columns.length !== expected.count) {
+    const remedy = table.sparse ? "" : message`; ${suggest("labels", table.columns[0])} leaves one out`;
+    throw badFile(
+      reading,
+      message`${expected.owner} has ${expected.count} features, but this file has ${table.columns.length}: \
+${quoteAll(table.columns)}. Without names on both sides they are matched by position${remedy}.`,
+    );
+  }
+  if (expected?.names && !table.named) {
+    reading.notify(
+      `its columns have no names, so they are taken to be in the order of ${expected.owner}'s features.`,
+    );
+  }
+  return table;
+}
+
+/** Starts one pass over a file, a folder or a pipe. `check` wraps the table of each file. */
+export async function openTable(
+  from: string | Readable,
+  reading: Reading,
+  check = (table: OpenTable, _: Reading): OpenTable => table,
+): Promise<OpenTable> {
+  const open = async (file: string | Readable, how: Reading): Promise<OpenTable> =>
+    check(await openFile(file, how), how);
+  const isFolder = typeof from === "string" && (await stat(from).catch(() => undefined))?.isDirectory();
+  return isFolder
+    ? openFolder(from, reading, open).catch((error) =>
+        Promise.reject(reading.signal?.reason ?? asPcaError(error, reading)),
+      )
+    : open(from, reading);
+}
+
+/** Its format is told by its first bytes. */
+async function openFile(from: string | Readable, reading: Reading): Promise<OpenTable> {
+  const input = await ByteReader.open(from).catch((error) => Promise.reject(asPcaError(error, reading)));
+  const table = await readFormat(input, reading)
+    .then((found) => checkExpected(checkOptionsApply(found, reading), reading))
+    .catch(async (error) => {
+      await input.close();
+      reading.signal?.throwIfAborted();
+      throw asPcaError(error, reading);
+    });
+
+  async function* chunks(): AsyncGenerator<Chunk> {
+    try {
+      yield* table.chunks;
+    } catch (error) {
+      throw asPcaError(error as Error, reading);
+    } finally {
+      await input.close();
+    }
+  }
+  return { ...table, chunks: chunks(), fractionRead: () => input.fractionRead, close: () => input.close() };
+}

@@ -1,0 +1,59 @@
+// Checks a table against the model that it is for, so that an error can name the file and the line.
+import type { Readable } from "node:stream";
+import { allowsCell, type CellRule, message, quote, usageError } from "../../../internal";
+import { openTable } from "../open";
+import { type ReadOptions, suggest } from "./options";
+import { columnOf, rowOf } from "./rows";
+import { badFile, type Chunk, locate, locateSparse, type OpenTable, type Reading } from "./table";
+
+export interface Demands {
+  /** What the model takes. */
+  cells: CellRule;
+}
+
+export function checkAbsent({ absent }: ReadOptions, { name, cells }: Demands & { name: string }): void {
+  if (absent !== "missing" || cells.allowsMissing) return;
+  throw usageError(
+    message`${name} takes no missing cells, so ${suggest("absent", absent)} is not for it. Use ProbabilisticPCA \
+(--model probabilistic) or, for binary data, LogisticPCA (--model logistic).`,
+  );
+}
+
+/** The estimators make these checks too, but know nothing of files and lines. */
+function checkCells(chunk: Chunk, table: OpenTable, cells: CellRule, reading: Reading): void {
+  const { data } = chunk.matrix;
+  let cell = 0;
+  while (cell < data.length && allowsCell(cells, data[cell])) cell++;
+  if (cell === data.length) return;
+
+  const [row, column] = [rowOf(chunk.matrix, cell), columnOf(chunk.matrix, cell)];
+  if (table.sparse)
+    throw badFile(reading, message`${locateSparse(table, chunk, row, column)}: ${cells.problem(data[cell])}`);
+  const name = table.columns[column];
+  const place = `${locate(chunk, row)}, column ${table.places[column] + 1} (${quote(name)})`;
+  const remedy = reading.expected?.names
+    ? ""
+    : message` To leave the column out, use ${suggest("labels", name)}.`;
+  throw badFile(reading, message`${place}: ${cells.problem(data[cell])}${remedy}`);
+}
+
+/** Opens a table whose every cell suits the model. */
+export function openForModel(
+  from: string | Readable,
+  { cells, ...how }: Reading & Demands,
+  signal: AbortSignal,
+): Promise<OpenTable> {
+  async function* checkedChunks(table: OpenTable, reading: Reading): AsyncGenerator<Chunk> {
+    for await (const chunk of table.chunks) {
+      signal.throwIfAborted();
+      checkCells(chunk, table, cells, reading);
+      yield chunk;
+    }
+  }
+  // A model that takes no gaps could not use a column that begins with them either.
+  const dropsEmpty = cells.allowsMissing ? how.dropsEmpty : "presumed";
+  return openTable(from, { ...how, dropsEmpty, signal }, (table, reading) => ({
+    ...table,
+    chunks: checkedChunks(table, reading),
+  }));
+}

@@ -1,0 +1,149 @@
+import {
+  type Absent,
+  invalidInput,
+  type Message,
+  message,
+  PcaError,
+  type PcaErrorDetails,
+  quote,
+} from "../../../internal";
+import type { ReadOptions } from "./options";
+import type { Rows } from "./rows";
+
+/** How many cells a reader hands on at a time: 2 MB of doubles. */
+const CHUNK_CELLS = 1 << 18;
+
+export function rowsPerChunk(cols: number): number {
+  return Math.max(1, Math.floor(CHUNK_CELLS / cols));
+}
+
+/** Whether these first rows are enough to judge a table's columns by. */
+export function isFullSample(rows: number, cols: number): boolean {
+  return rows >= 1000 || (rows >= 20 && rows * cols >= 4 * CHUNK_CELLS);
+}
+
+/** What every reader needs to know during one pass over one file. */
+export interface Reading {
+  /** The file, as messages name it. */
+  name: string;
+  options: ReadOptions;
+  notify(notice: Message): void;
+  /** Whether the label columns reach the user, so that no notice need say they were left out. */
+  keepsLabels?: boolean;
+  /** The features that the file must have: by name where both sides have names, or else by position. */
+  expected?: {
+    owner: string;
+    count: number;
+    names?: readonly string[];
+    /** Whether they come from an earlier file of the same table. */
+    isSameTable?: boolean;
+    /** That file's other columns, where those need no second notice. */
+    labelNames?: readonly string[];
+  };
+  /** Labels that were asked for, but that a folder's names give where the file lacks them. */
+  optionalLabels?: readonly string[];
+  /** Leaves out a column without values: once the whole file has shown that, or already if its start has. */
+  dropsEmpty?: "proven" | "presumed";
+  /** The model's, for a sparse file whose options do not say. */
+  usualAbsent?: Absent;
+  signal?: AbortSignal;
+}
+
+/** Consecutive rows of a table. */
+export interface Chunk {
+  matrix: Rows;
+  /** One array for each of the table's `labelNames`. */
+  labels: string[][];
+  /** How many of the table's rows come before these. */
+  rowsBefore: number;
+  /** The line on which each row starts, in a text file. */
+  lines?: readonly number[];
+}
+
+/** Where a chunk's row stands in the file, for a message: "line 7" or "row 6". */
+export function locate({ rowsBefore, lines }: Pick<Chunk, "rowsBefore" | "lines">, row: number): string {
+  return lines ? `line ${lines[row]}` : `row ${rowsBefore + row + 1}`;
+}
+
+/** A cell of a sparse table, for a message. The rows of a long table have ids, but no one line. */
+export function locateSparse(
+  { sparse, columns }: Pick<TableStream, "sparse" | "columns">,
+  chunk: Omit<Chunk, "matrix">,
+  row: number,
+  column: number,
+): string {
+  const place = sparse === "long" ? `row ${quote(chunk.labels[0][row])}` : locate(chunk, row);
+  return `${place}, column ${quote(columns[column])}`;
+}
+
+/** A matrix states its shape. A libsvm file has a line for each row, and a long table one for each entry. */
+export type SparseForm = "matrix" | "libsvm" | "long";
+
+export interface TableStream {
+  columns: string[];
+  labelNames: string[];
+  /** False where the file names no columns, and the names are made up. */
+  named: boolean;
+  /** The place in the file of each of `columns`, then of each label. */
+  places: number[];
+  sparse?: SparseForm;
+  /** Of the whole matrix, where the file declares its shape. */
+  leastBytes?: number;
+  chunks: AsyncIterable<Chunk>;
+}
+
+export interface OpenTable extends TableStream {
+  fractionRead(): number;
+  /** Needed only if `chunks` is never iterated. */
+  close(): Promise<void>;
+}
+
+export interface Field {
+  name: string;
+  /** What a file with a schema declares. A list's type is that of its items. */
+  type?: "number" | "float32" | "other";
+  isIndex?: boolean;
+  /** Set where every cell is known to be missing or a list of so many numbers. */
+  listLength?: number;
+  /** The members of a struct, whose cells are plain objects. */
+  children?: Field[];
+}
+
+/** Rows as a format stores them: text, JSON values, or a columnar library's values. */
+export interface RecordBatch {
+  rows: number;
+  cell(row: number, field: number): unknown;
+  /** The line on which each row starts, in a text file. */
+  lines?: readonly number[];
+}
+
+export interface Records {
+  fields: Field[];
+  named: boolean;
+  /** Set for delimited text, where every cell is a string. */
+  delimiter?: string;
+  /** The header's line, if the row below it looks just as much like one. */
+  possibleTitle?: number;
+  batches: AsyncIterable<RecordBatch>;
+}
+
+export interface Sampled extends Records {
+  /** The first cells of a field: `sampleRows` of them, up to 1,000. */
+  sample(field: number): readonly unknown[];
+  sampleRows: number;
+}
+
+export function badFile({ name }: Reading, fault: Message, details?: PcaErrorDetails): PcaError {
+  return invalidInput(message`${name}: ${fault}`, { ...details, file: name });
+}
+
+/** No fault in one part of a folder. */
+export class EmptyTableError extends PcaError {
+  constructor({ name }: Reading, fault = "the table has no rows of data.") {
+    super("ERR_INVALID_INPUT", `${name}: ${fault}`, { file: name });
+  }
+}
+
+export function madeUpName(index: number): string {
+  return `column_${index + 1}`;
+}

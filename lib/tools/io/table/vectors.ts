@@ -1,0 +1,213 @@
+// One rule for all formats: a column that holds a vector, however it is nested or spelled, becomes a list column.
+import { areOneVector, type Message, message, quote } from "../../../internal";
+import { cellClassifier, cellText, isList } from "./cells";
+import { inColumnSteps } from "./columns";
+import { checkColumnCount, LIMITS } from "./limits";
+import { foldName, nameFinder } from "./names";
+import { suggest } from "./options";
+import {
+  badFile,
+  type Field,
+  locate,
+  madeUpName,
+  type Reading,
+  type RecordBatch,
+  type Records,
+  type Sampled,
+} from "./table";
+import { isVectorText, parseVector, type SparseVector } from "./vector-text";
+
+type Struct = Record<string, unknown>;
+type Vector = ArrayLike<unknown> | SparseVector;
+
+/** A value inside a field's cells. It has a `listLength` if it is a vector. */
+interface Part extends Field {
+  path: string[];
+}
+
+/** A list of one object or list stands for that item, as in OpenAI's replies. */
+function unwrapped(cell: unknown): unknown {
+  let value = cell;
+  while (Array.isArray(value) && value.length === 1 && (isList(value[0]) || isStruct(value[0])))
+    value = value[0];
+  return value;
+}
+
+const isStruct = (cell: unknown): cell is Struct =>
+  typeof cell === "object" && cell !== null && !isList(cell) && !("toISOString" in cell);
+
+/** A struct may be written as JSON in a cell of text. */
+function opened(value: unknown): unknown {
+  if (typeof value !== "string" || value.length > LIMITS.columns || !/^\s*\[?\s*\{\s*"/.test(value))
+    return value;
+  try {
+    return unwrapped(JSON.parse(value));
+  } catch {
+    return value;
+  }
+}
+
+/** What stands where a struct should is passed on, to be refused and not taken for a gap. */
+function valueAt(cell: unknown, path: readonly string[]): unknown {
+  let value = unwrapped(cell);
+  for (const key of path) {
+    value = opened(value);
+    if (!isStruct(value)) return isList(value) && value.length === 0 ? null : value;
+    value = Object.hasOwn(value, key) ? unwrapped(value[key]) : null;
+  }
+  return value;
+}
+
+/** Python's bare NaN and Infinity arrive from JSON as strings. */
+const isNumeric = (item: unknown): boolean =>
+  typeof item === "string" ? /^(NaN|-?Infinity)$/.test(item) : item === null || typeof item !== "object";
+
+function asVector(cell: unknown): Vector | undefined {
+  const value = opened(cell);
+  if (typeof value === "string") return parseVector(value.trim());
+  if (isList(value)) return !Array.isArray(value) || value.every(isNumeric) ? value : undefined;
+  if (!isStruct(value) || !isList(value.values)) return undefined;
+  // Spark's vector: type 1 is dense, and type 0 sparse.
+  const { type, size, indices, values } = value;
+  if (type === undefined || !asVector(values)) return undefined;
+  if (Number(type) === 1) return values;
+  return Number(type) === 0 && size != null && isList(indices)
+    ? { size: Number(size), indices, values }
+    : undefined;
+}
+
+const lengthOf = (vector: Vector): number => (isList(vector) ? vector.length : vector.size);
+
+function asList(vector: Vector | undefined, length: number): ArrayLike<unknown> | undefined {
+  if (!vector || lengthOf(vector) !== length) return undefined;
+  if (isList(vector)) return vector;
+  const indices = Array.from(vector.indices, Number);
+  const fits = indices.every((index) => Number.isInteger(index) && index >= 0 && index < length);
+  if (!fits || new Set(indices).size !== vector.values.length || indices.length !== vector.values.length)
+    return undefined;
+  const list = new Float64Array(length);
+  for (const [entry, index] of indices.entries()) list[index] = Number(vector.values[entry] ?? Number.NaN);
+  return list;
+}
+
+/** The length of the vectors among these values. Lists of ids, tags or tokens differ in length, and are no vectors. */
+function usualLength(values: readonly unknown[], name: string, reading: Reading): number | undefined {
+  // A few tell, and a long vector takes a while to parse.
+  const vectors = values.slice(0, 20).map(asVector);
+  const lengths = vectors.map((vector) => (vector ? lengthOf(vector) : 0));
+  const length = lengths.toSorted((a, b) => a - b)[lengths.length >> 1];
+  const alike = lengths.filter((each) => each === length).length;
+  const hasFractions = /\d\.\d/.test(cellText(values[lengths.indexOf(length)]).slice(0, 1000));
+  const isRegular = alike === lengths.length || (hasFractions && 2 * alike >= lengths.length);
+  if (length > 1 && isRegular) return length;
+  const damaged = values
+    .slice(0, 20)
+    .filter((value, row) => !vectors[row] && isVectorText(cellText(value).trim()));
+  // Its first row is refused when it is read, with its place.
+  if (2 * damaged.length >= lengths.length) return Math.max(1, ...lengths);
+  if (2 * lengths.filter((each) => each > 1).length >= lengths.length)
+    reading.notify(`${quote(name)} holds lists of different lengths, so it is no vector.`);
+  return undefined;
+}
+
+function faultIn(value: unknown, length: number): Message {
+  const [text, vector] = [cellText(value), asVector(value)];
+  if (vector && lengthOf(vector) !== length)
+    return `found ${lengthOf(vector)} values, but other rows have ${length}.`;
+  return text.includes("...")
+    ? `NumPy cut ${quote(text)} short, and the values at "..." are lost. Save the vectors again, with .tolist() or as Parquet.`
+    : `found ${quote(text)} where one vector was expected.`;
+}
+
+/** Whether the options leave a column a chance to be the features. One that has none stays as it is. */
+function mayBeFeatures(name: string, named: boolean, { options, expected }: Reading): boolean {
+  const find = nameFinder([{ name }]);
+  if (options.labels?.some(find)) return false;
+  // A model's one vector may have another name in this file.
+  const names = named && !areOneVector(expected?.names ?? []) ? expected?.names : undefined;
+  const [chosen, start] = [names ?? options.columns, foldName(name)];
+  const isInside = (other: string): boolean => `${foldName(other)} `.startsWith(`${start} `);
+  return !chosen || chosen.some((other) => other.includes("..") || isInside(other));
+}
+
+const mayHoldVector = (cell: unknown): boolean =>
+  typeof cell === "string" ? /^\s*([[{(]|array\(|tensor\()/.test(cell) : isList(cell) || isStruct(cell);
+
+/** A struct that holds a vector gives way to its parts, named by their dotted paths. Undefined if nothing is to change. */
+export async function withVectors(records: Sampled, reading: Reading): Promise<Records | undefined> {
+  const kindOf = cellClassifier(reading.options);
+  const isMissing = (value: unknown): boolean =>
+    value == null || (typeof value === "string" && kindOf(value.trim()) === "missing");
+
+  function partsOf(field: Field, cells: readonly unknown[], path: string[]): Part[] {
+    const values = cells.map(unwrapped).filter((value) => !isMissing(value));
+    if (path.length > LIMITS.nesting || !values.some(mayHoldVector)) return [{ ...field, path }];
+    // A list of dates or durations is no vector.
+    const isDeclaredOther = field.type === "other" && !field.children && values.some(isList);
+    const listLength = isDeclaredOther ? undefined : usualLength(values, field.name, reading);
+    if (listLength)
+      return [{ name: field.name, type: field.type === "float32" ? "float32" : "number", listLength, path }];
+    const structs = values.map(opened).filter(isStruct);
+    // Only a part that holds more than a plain value is worth a closer look.
+    if (!structs.some((struct) => Object.values(struct).some(mayHoldVector))) return [{ ...field, path }];
+    const keys = [...new Set(structs.flatMap(Object.keys))];
+    checkColumnCount(keys.length, reading);
+    const parts = keys.flatMap((key) => {
+      const child = field.children?.find(({ name }) => name === key);
+      return partsOf(
+        { ...child, name: `${field.name}.${key}` },
+        structs.flatMap((struct) => (Object.hasOwn(struct, key) ? [struct[key]] : [])),
+        [...path, key],
+      );
+    });
+    return parts.some((part) => part.listLength) ? parts : [{ ...field, path }];
+  }
+
+  const split = new Map<number, Part[]>();
+  await inColumnSteps(records.fields.length, records.sampleRows, reading, (index) => {
+    const field = records.fields[index];
+    if (field.isIndex || (field.type && field.type !== "other" && !field.children)) return;
+    const cells = records.sample(index);
+    const first = cells.find(isList);
+    const isPlainList =
+      first?.length && Array.from(first).every((item) => typeof item !== "string" && isNumeric(item));
+    if (isPlainList || !cells.some(mayHoldVector)) return;
+    const name = field.name || madeUpName(index);
+    const parts = mayBeFeatures(name, records.named, reading) ? partsOf({ ...field, name }, cells, []) : [];
+    if (parts.some((part) => part.listLength)) split.set(index, parts);
+  });
+  if (split.size === 0) return undefined;
+
+  const fields = records.fields.flatMap((field, source): (Field & { source: number; path?: string[] })[] =>
+    (split.get(source) ?? [field]).map((part) => ({ ...part, source })),
+  );
+  for (const { listLength = 1 } of fields) checkColumnCount(listLength, reading);
+
+  function cellOf(batch: RecordBatch, rowsBefore: number, row: number, field: number): unknown {
+    const { name, source, path, listLength } = fields[field];
+    const value = path ? valueAt(batch.cell(row, source), path) : batch.cell(row, source);
+    if (!path || !listLength) return value;
+    const list = asList(asVector(value), listLength);
+    if (list || isMissing(value)) return list;
+    const place = `${locate({ rowsBefore, lines: batch.lines }, row)}, column ${source + 1} (${quote(name)})`;
+    const label = suggest("labels", records.fields[source].name || madeUpName(source));
+    throw badFile(
+      reading,
+      message`${place}: ${faultIn(value, listLength)} If the column is a label, use ${label}.`,
+    );
+  }
+
+  async function* batches(): AsyncGenerator<RecordBatch> {
+    let rows = 0;
+    for await (const batch of records.batches) {
+      const rowsBefore = rows;
+      rows += batch.rows;
+      yield {
+        rows: batch.rows,
+        lines: batch.lines,
+        cell: (row, field) => cellOf(batch, rowsBefore, row, field),
+      };
+    }
+  }
+  return { ...records, fields, batches: batches() };
+}

@@ -1,0 +1,116 @@
+// Cuts JSON text into rows and parses them, within the limits.
+import { setImmediate } from "node:timers/promises";
+import { quote } from "../../../internal";
+import { checkColumnCount, LIMITS, overLimit } from "../table/limits";
+import { badFile, type Reading } from "../table/table";
+import { checkRecordLength, countOf } from "./text";
+
+export interface RowText {
+  text: string;
+  line: number;
+}
+
+/** The matches of `pattern` outside strings. A pattern for a whole string would overflow the stack on a long one. */
+function* marksIn(text: string, pattern: string): Generator<RegExpExecArray> {
+  const [marks, inString] = [new RegExp(`"|${pattern}`, "g"), /\\.|"|$/g];
+  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
+    if (mark[0] !== '"') yield mark;
+    else {
+      inString.lastIndex = marks.lastIndex;
+      while (inString.exec(text)?.[0].length === 2);
+      marks.lastIndex = inString.lastIndex;
+    }
+  }
+}
+
+function checkSize({ text, line }: RowText, reading: Reading): void {
+  const mayBeWide = text.length > LIMITS.columns && countOf(",", text, LIMITS.columns) >= LIMITS.columns;
+  if (!mayBeWide && countOf("[", text, LIMITS.nesting) + countOf("{", text, LIMITS.nesting) <= LIMITS.nesting)
+    return;
+  let [depth, values] = [0, 1];
+  for (const [mark] of marksIn(text, mayBeWide ? "[[\\]{},]" : "[[\\]{}]")) {
+    if (mark === ",") checkColumnCount(++values, reading);
+    else depth += "[{".includes(mark) ? 1 : -1;
+    if (depth > LIMITS.nesting)
+      throw overLimit(reading, `line ${line} is nested more than ${LIMITS.nesting} deep.`);
+  }
+}
+
+/** Python writes NaN and Infinity bare, and an id of 16 digits or more would be rounded: all become strings. */
+function quoteBareWords(text: string): string {
+  if (!/NaN|Infinity|[^\d.]\d{16}/.test(text)) return text;
+  let [quoted, end] = ["", 0];
+  for (const mark of marksIn(text, "(?<![\\w.+-])(?:NaN|-?Infinity|-?\\d{16}\\d*)(?![\\d.eE])")) {
+    quoted += `${text.slice(end, mark.index)}"${mark[0]}"`;
+    end = mark.index + mark[0].length;
+  }
+  return quoted + text.slice(end);
+}
+
+/** Undefined if the text is not JSON. */
+export function parseRow(row: RowText, reading: Reading): unknown {
+  checkSize(row, reading);
+  try {
+    return JSON.parse(quoteBareWords(row.text));
+  } catch {
+    return undefined;
+  }
+}
+
+export async function* lineRows(blocks: AsyncIterable<string>, reading: Reading): AsyncGenerator<RowText[]> {
+  const skipped = new Set(reading.options.skipLines);
+  let line = 0;
+  for await (const block of blocks) {
+    if (!block.trim()) line += countOf("\n", block);
+    else {
+      const rows = block
+        .slice(0, -1)
+        .split("\n")
+        .map((text) => ({ text, line: ++line }));
+      yield rows.filter((row) => row.text.trim() && !skipped.has(row.line));
+    }
+  }
+}
+
+/** The items of one array of arrays, however it is broken into lines. */
+export async function* arrayRows(blocks: AsyncIterable<string>, reading: Reading): AsyncGenerator<RowText[]> {
+  const skipped = new Set(reading.options.skipLines);
+  let [depth, line, count, firstLine] = [0, 1, 0, 1];
+  // What has come since the last row began or ended.
+  let text = "";
+  const expect = (between: string): void => {
+    if (text.replace(/\s+/g, "") !== between)
+      throw badFile(
+        reading,
+        `line ${line}: found ${quote(text.trim())} between the rows of a JSON array of arrays.`,
+      );
+    text = "";
+  };
+  for await (const block of blocks) {
+    let [rows, start, lastTurn] = [[] as RowText[], 0, 0];
+    for (const { 0: mark, index } of marksIn(block, "[[\\]\\n]")) {
+      if (mark === "\n") line++;
+      else if (mark === "[" ? ++depth === 2 : --depth === 1) {
+        const end = mark === "[" ? index : index + 1;
+        text += block.slice(start, end);
+        start = end;
+        if (mark === "[") {
+          expect(count++ === 0 ? "[" : ",");
+          firstLine = line;
+        } else {
+          if (!skipped.has(firstLine)) rows.push({ text, line: firstLine });
+          text = "";
+        }
+      }
+      if (start - lastTurn < 1 << 18) continue;
+      yield rows;
+      await setImmediate();
+      [rows, lastTurn] = [[], start];
+    }
+    text += block.slice(start);
+    checkRecordLength(text.length, reading);
+    yield rows;
+  }
+  if (depth > 0) throw badFile(reading, "the JSON array is cut short.");
+  expect("]");
+}
