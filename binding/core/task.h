@@ -55,6 +55,10 @@ class Task {
 
   // Every slice but the last must hold a multiple of this, which makes results independent of the slicing.
   virtual Index blockRows() const = 0;
+  // Whether each of a source's items must be one slice instead.
+  virtual bool takesWholeBatches() const { return false; }
+  // A tail of fewer rows stays with the slice before it.
+  virtual Index shortestTail() const { return 1; }
   // The width of each output that push() expects.
   virtual std::vector<Index> outputCols() const { return {}; }
   // The type in which to push cells of the given type, so that a card can have them as they are. Without one,

@@ -62,6 +62,7 @@ class StepwiseFit final : public Task {
   }
 
   Index blockRows() const override { return 1; }
+  bool takesWholeBatches() const override { return true; }
 
   void push(const Slice& slice) override {
     checkCells(slice);

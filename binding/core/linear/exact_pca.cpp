@@ -48,6 +48,7 @@ class PcaFit final : public Task {
   Index blockRows() const override {
     return context_.isSparse() ? kSparseBlockRows : backend_.blockRows(shape_.cols * 8);
   }
+  bool takesWholeBatches() const override { return options_.slicesAreBatches; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {

@@ -5,6 +5,9 @@
 
 namespace pca {
 
+// Past this width, staying resumable after a wide fit would mean keeping a copy of a large matrix.
+constexpr Index kMostResumableCols = 4096;
+
 struct PcaOptions {
   enum class Solver { automatic, covariance, gram, svd, randomized };
 

@@ -31,6 +31,8 @@ class IncrementalFit final : public Task {
   }
 
   Index blockRows() const override { return std::max<Index>(options_.batchSize, 1); }
+  bool takesWholeBatches() const override { return options_.batchSize == 0; }
+  Index shortestTail() const override { return std::max<Index>(options_.nComponents, 1); }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {

@@ -39,7 +39,9 @@ export class Cluster {
     plan.usualAbsent = absent;
     const named: Columns | undefined = names && { count: names.length, names };
     plan.columns = named;
-    const first: Columns = JSON.parse(String(yield* this.onOneWorker("describe")));
+    // Only the models that are fitted in passes have a choice of what an absent cell is.
+    const isKnown = named && this.configuration.sharding.method === "onePass";
+    const first: Columns = isKnown ? named : JSON.parse(String(yield* this.onOneWorker("describe")));
     const columns = named ? { ...named, absent: first.absent } : first;
     plan.usualAbsent = first.absent;
     const isOpen = hasOpenColumns(columns) && !plan.readOptions.columns;
