@@ -7,7 +7,7 @@ import { cudaPlans } from "../cases/cuda";
 import { loadPackage } from "../locations";
 import { formatFigure, formatRatio, formatReport, formatSeconds, formatVerdict } from "./markdown";
 import { parseOptions, usage } from "./options";
-import { checkHeadings, withFigures, withOverview } from "./page";
+import { checkHeadings, withFigures, withSetting } from "./page";
 import {
   allRows,
   geometricMean,
@@ -115,7 +115,7 @@ export async function runBenchmark(args: string[]): Promise<void> {
       plans.some((plan) => plan.id === id && plan.cases.length === rows.length),
     );
     const text = withFigures(readFileSync(page, "utf8"), whole);
-    writeFileSync(page, only ? text : withOverview(text, report));
+    writeFileSync(page, only ? text : withSetting(text, report));
     console.error(`Rewrote ${whole.length} of the ${plans.length} sections in ${page}`);
   }
   const failures = allRows(report).filter(({ failed }) => failed);

@@ -8,7 +8,7 @@ import {
   type Target,
 } from "./results";
 
-const significant = (value: number): string => String(Number(value.toPrecision(3)));
+export const significant = (value: number): string => String(Number(value.toPrecision(3)));
 
 export const formatRatio = (ratio: number | undefined): string =>
   ratio === undefined ? "" : `${significant(ratio)}×`;
@@ -44,8 +44,10 @@ function formatMemory(side: Measurement | undefined): string {
   return `${Math.round(side.peakBytes / 1e6)} (+${Math.round((side.peakBytes - side.loadedBytes) / 1e6)})`;
 }
 
-const formatTime = (side: Measurement | undefined): string =>
-  side ? `${formatSeconds(side.seconds)} (${side.samples.length})` : "";
+function formatTime(side: Measurement | undefined, runCount: boolean): string {
+  if (!side) return "";
+  return formatSeconds(side.seconds) + (runCount ? ` (${side.samples.length})` : "");
+}
 
 export function formatVerdict(row: Pick<Row, "verdict" | "failed" | "skipped">): string {
   if (row.failed) return `**failed**: ${plainText(row.failed)}`;
@@ -67,15 +69,25 @@ function namedColumns(
   ]);
 }
 
-export function formatTable({ sides, rows, geometricMean }: Section, leftOut: string[] = []): string {
+interface TableOptions {
+  /** The headings of columns to omit. */
+  leftOut?: string[];
+  /** Whether each time is followed by its number of runs. */
+  runCounts?: boolean;
+}
+
+export function formatTable(
+  { sides, rows, geometricMean }: Section,
+  { leftOut = [], runCounts = true }: TableOptions = {},
+): string {
   const mean: Row[] = geometricMean ? [{ id: "", work: "Geometric mean", ...geometricMean }] : [];
   const allColumns: Column[] = [
     ["Name", ({ id }) => id && `\`${id}\``],
     ["Work", ({ work }) => work],
     ...namedColumns(rows, "scores", (score) => score.toPrecision(4)),
     ...namedColumns(rows, "otherSeconds", formatSeconds),
-    [sides[0], ({ ours }) => formatTime(ours)],
-    [sides[1], ({ theirs }) => formatTime(theirs)],
+    [sides[0], ({ ours }) => formatTime(ours, runCounts)],
+    [sides[1], ({ theirs }) => formatTime(theirs, runCounts)],
     ["Ratio", ({ ratio }) => formatRatio(ratio)],
     ["Figure", formatFigure],
     ["Target", ({ target }) => formatTarget(target)],
@@ -125,7 +137,7 @@ function summaryLines({ title, rows, geometricMean: mean }: Section): string[][]
   });
 }
 
-export function formatSummary({ sections }: Report): string {
+function formatSummary({ sections }: Report): string {
   return table(
     ["Work", "Geometric mean", "Its target", "Rows", "Their target", "Verdict"],
     sections.flatMap(summaryLines),

@@ -28,7 +28,7 @@ export const usage = `Usage: npm run bench -- [options]
   --repeats N        Timed runs of each side. Default: up to 9, fewer for slow ones
   --json FILE        Default: out/bench-DEVICE.json
   --page FILE        Also rewrite each table of this Markdown page whose rows all ran, and without --only
-                     its summary and setting
+                     its setting
   --python PATH      A Python with the peers. Default: one fetched from conda-forge
   --no-peers         Time pca-native alone, unchecked, for profiling`;
 

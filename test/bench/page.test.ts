@@ -1,36 +1,55 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { cpuPlans } from "../../bench/cases/cpu";
-import { checkHeadings, withFigures, withOverview } from "../../bench/harness/page";
+import { checkHeadings, ranges, withFigures, withSetting } from "../../bench/harness/page";
+import type { Row } from "../../bench/harness/results";
 import { projectRoot } from "../../scripts/toolchain/run";
 import { report, section } from "./reports";
 
-test("a page gets the new table, and keeps the rest", () => {
-  const page = (table: string) => `### Other\n\n| kept |\n\n### Fitting\n\n${table}\n\nText.\n`;
-  const sections = [section([{ scores: { Error: 1.5 }, ratio: 2 }])];
+const page = (table: string) => `### Other\n\n| kept |\n\n### Fitting\n\n${table}\n\nText.\n`;
+
+test("a page gets the new table, without targets or verdicts, and keeps the rest", () => {
+  const row: Partial<Row> = {
+    ours: { seconds: 1, samples: [1] },
+    ratio: 2,
+    target: { atLeast: 3 },
+    verdict: "missed",
+    note: "**Faiss** (error 9e-7); oneDAL 3 s",
+  };
+  const sections = [section([row], { geometricMean: { ratio: 2 } })];
   expect(withFigures(page("| old |"), sections)).toBe(
-    page("| Work | Error | Ratio |\n| --- | --- | --- |\n| job 0 | 1.500 | 2× |"),
+    page("| Work | pca-native | Ratio | Note |\n| --- | --- | --- | --- |\n| job 0 | 1 s | 2× | Faiss |"),
   );
   expect(() => withFigures(page("No table."), sections)).toThrow('heading "Fitting"');
 });
 
-test("the summary gives each unit a line, and the setting names the machine", () => {
-  const pending = section([
-    { figure: 20, target: { atMost: 150, unit: " MB" }, verdict: "met" },
-    { figure: 60, target: { atMost: 50, unit: " ms" }, verdict: "missed" },
-  ]);
-  const page = withOverview("### Summary\n\n| old |\n\n### Setting\n\n- old\n", report([pending]));
-  expect(page).toContain(
-    "| Fitting | 20 MB | ≤ 150 MB | met |\n| Fitting | 60 ms | ≤ 50 ms | **1 of 1 missed** |",
-  );
-  expect(page).toContain("- Machine: A CPU, 4 cores");
-  expect(page).not.toMatch(/\bold\b/);
+test("a row that failed or was skipped says so", () => {
+  const text = withFigures(page("| old |"), [section([{ failed: "wrong" }, { skipped: "no R" }])]);
+  expect(text).toContain("| job 0 | **failed**: wrong |\n| job 1 | skipped: no R |");
 });
 
-test("docs/performance.md has a table for each section, and no other", () => {
-  const page = readFileSync(join(projectRoot, "docs", "performance.md"), "utf8");
+test("a minor section becomes the range of its rows", () => {
+  const line = (text: string) => `| kept | 1× |\n| Time for ten times the rows | ${text} |\n`;
+  const rewrite = (rows: Partial<Row>[], text = line("old")) =>
+    withFigures(text, [section(rows, { id: "linear-cost" })]);
+  expect(rewrite([{ ratio: 11 }, { ratio: 9 }, { ratio: 10 }])).toBe(line("9× to 11×"));
+  expect(rewrite([{ ratio: 9 }, { failed: "wrong" }])).toBe(line("9× (1 of 2 not measured)"));
+  expect(rewrite([{ failed: "wrong" }])).toBe(line("Not measured"));
+  expect(() => rewrite([{ ratio: 9 }], "Text.\n")).toThrow("no table row");
+});
+
+test("the setting names the machine", () => {
+  const text = withSetting("### Setting\n\n- old\n", report([]));
+  expect(text).toContain("- Machine: A CPU, 4 cores");
+  expect(text).not.toMatch(/\bold\b/);
+});
+
+test("docs/performance.md has a place for each section, and no other table", () => {
+  const text = readFileSync(join(projectRoot, "docs", "performance.md"), "utf8");
   const plans = cpuPlans(false);
-  checkHeadings(page, plans);
-  const tables = page.split("\n\n").filter((paragraph) => paragraph.startsWith("|"));
-  expect(tables).toHaveLength(plans.length + 1);
+  checkHeadings(text, plans);
+  expect(plans.map(({ id }) => id)).toEqual(expect.arrayContaining(Object.keys(ranges)));
+  const tables = text.split("\n\n").filter((paragraph) => paragraph.startsWith("|"));
+  // The ranges share one table.
+  expect(tables).toHaveLength(plans.length - Object.keys(ranges).length + 1);
 });
