@@ -48,26 +48,16 @@ const foreignNames: Record<string, string> = {
   dtype: "precision",
 };
 
-function editDistance(a: string, b: string): number {
-  let previous = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    for (let j = 1; j <= b.length; j++) {
-      row[j] = Math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] === b[j - 1] ? 0 : 1));
-    }
-    previous = row;
-  }
-  return previous[b.length];
-}
-
 function nearestName(unknown: string, names: string[]): string {
   const plain = unknown
     .slice(0, 64)
     .toLowerCase()
     .replace(/[^a-z]/g, "");
   if (names.includes(foreignNames[plain])) return foreignNames[plain];
+  // Required here, so that only a misspelt option loads it.
+  const { distance }: typeof import("fastest-levenshtein") = require("fastest-levenshtein");
   const distances = names.map(
-    (name) => editDistance(plain, name.toLowerCase()) / Math.max(name.length, plain.length),
+    (name) => distance(plain, name.toLowerCase()) / Math.max(name.length, plain.length),
   );
   return names[distances.indexOf(Math.min(...distances))];
 }

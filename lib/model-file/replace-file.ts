@@ -1,4 +1,5 @@
 // Replaces a file so that a kill or a power cut at any point leaves the old contents or the new.
+// The `atomically` package does not fit: it syncs no folder, replaces a dangling link, and cannot write a header last.
 import { randomBytes } from "node:crypto";
 import { type FileHandle, open, readlink, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";

@@ -29,13 +29,9 @@ function remedy(): string {
 
 function shouldHaveNativeBinary(): boolean {
   if (!["linux-x64", "linux-arm64"].includes(platform)) return false;
-  const report = process.report as NodeJS.ProcessReport & { excludeNetwork: boolean };
-  const { excludeNetwork } = report;
-  // Otherwise it blocks to look up the host name of each open socket.
-  report.excludeNetwork = true;
-  const { header } = report.getReport() as { header: object };
-  report.excludeNetwork = excludeNetwork;
-  return "glibcVersionRuntime" in header;
+  // Required here, so that a normal start does not load it.
+  const { familySync, GLIBC }: typeof import("detect-libc") = require("detect-libc");
+  return familySync() === GLIBC;
 }
 
 function loadWasm(reason: string, nativeFailure?: unknown): Build & { addon: Addon } {

@@ -1,6 +1,8 @@
-// The members of a zip archive, as PKWARE's APPNOTE lays them out. Its faults are plain errors, to be put under the file's name.
+// The members of a zip archive. Failures are plain errors, to which the caller adds the file's name.
 import { pipeline, Readable } from "node:stream";
+import { callbackify } from "node:util";
 import { crc32, createInflateRaw } from "node:zlib";
+import { type Entry, fromRandomAccessReaderPromise, RandomAccessReader, type ZipFile } from "yauzl";
 import type { RandomAccess } from "../byte-reader";
 
 export interface ZipMember {
@@ -11,84 +13,68 @@ export interface ZipMember {
 }
 
 const BLOCK_BYTES = 1 << 18;
-const [STORED, DEFLATED] = [0, 8];
-const MOST_DEFLATE_RATIO = 1032;
-const IN_ZIP64 = 0xffffffff;
+const MAX_DEFLATE_RATIO = 1032;
 
-const damaged = (): Error => new Error("the zip archive (.npz, .xlsx or the like) is cut short or damaged");
-const read64 = (bytes: Buffer, at: number): number => Number(bytes.readBigUInt64LE(at));
+const damaged = (cause?: Error): Error =>
+  new Error("the zip archive (.npz, .xlsx or the like) is cut short or damaged", { cause });
 
-async function bytesAt(file: RandomAccess, position: number, length: number, magic = ""): Promise<Buffer> {
-  if (position + length > file.size) throw damaged();
-  const bytes = Buffer.allocUnsafe(length);
-  const found = await file.read(bytes, position);
-  if (found < length || bytes.toString("latin1", 0, magic.length) !== magic) throw damaged();
-  return bytes;
+/** The system's errors pass through. yauzl's own all mean a damaged archive. */
+function rethrow(error: Error): never {
+  throw "syscall" in error ? error : damaged(error);
 }
 
-async function centralDirectory(file: RandomAccess): Promise<Buffer> {
-  // The end record may be followed by a comment of up to 64 KB.
-  const length = Math.min(file.size, (1 << 16) + 42);
-  const tail = await bytesAt(file, file.size - length, length);
-  const end = tail.lastIndexOf("PK\x05\x06", -22, "latin1");
-  if (end < 20) throw damaged();
-  if (tail.toString("latin1", end - 20, end - 16) !== "PK\x06\x07")
-    return bytesAt(file, tail.readUInt32LE(end + 16), tail.readUInt32LE(end + 12), "PK\x01\x02");
-  const end64 = await bytesAt(file, read64(tail, end - 12), 56, "PK\x06\x06");
-  return bytesAt(file, read64(end64, 48), read64(end64, 40), "PK\x01\x02");
+class ArchiveReader extends RandomAccessReader {
+  constructor(readonly file: RandomAccess) {
+    super();
+  }
+
+  override read = callbackify((buffer: Buffer, offset: number, length: number, position: number) =>
+    this.file.read(buffer.subarray(offset, offset + length), position),
+  );
 }
 
-/** The unpacked size, the packed size and the position. Those too large for their fields are in `extra`. */
-function extentOf(record: Buffer, extra: Buffer): number[] {
-  let at = 0;
-  while (at + 4 <= extra.length && extra.readUInt16LE(at) !== 1) at += 4 + extra.readUInt16LE(at + 2);
-  at -= 4;
-  return [24, 20, 42].map((field) => {
-    if (record.readUInt32LE(field) !== IN_ZIP64) return record.readUInt32LE(field);
-    at += 8;
-    if (at + 8 > extra.length) throw damaged();
-    return read64(extra, at);
-  });
-}
-
-function memberOf(file: RandomAccess, record: Buffer, name: string, extra: Buffer): ZipMember {
-  const [size, packedSize, position] = extentOf(record, extra);
-  const method = record.readUInt16LE(10);
+function memberOf(file: RandomAccess, zip: ZipFile, entry: Entry): ZipMember {
+  const { compressedSize, uncompressedSize: size } = entry;
+  const name = entry.fileNameRaw.toString();
 
   async function* packed(): AsyncGenerator<Buffer> {
-    const local = await bytesAt(file, position, 30, "PK\x03\x04");
-    const start = position + 30 + local.readUInt16LE(26) + local.readUInt16LE(28);
-    for (let done = 0; done < packedSize; done += BLOCK_BYTES)
-      yield bytesAt(file, start + done, Math.min(BLOCK_BYTES, packedSize - done));
+    const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true }).catch(rethrow);
+    for (let done = 0; done < compressedSize; done += BLOCK_BYTES) {
+      const block = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, compressedSize - done));
+      if ((await file.read(block, fileDataStart + done)) < block.length) throw damaged();
+      yield block;
+    }
   }
+  // yauzl's own streams check no CRC, and inflate only 16 KB at a time.
   async function* unpacked(): AsyncGenerator<Buffer> {
-    const blocks =
-      method === STORED ? packed() : pipeline(packed, createInflateRaw({ chunkSize: BLOCK_BYTES }), () => {});
+    const blocks = entry.compressionMethod
+      ? pipeline(packed, createInflateRaw({ chunkSize: BLOCK_BYTES }), () => {})
+      : packed();
     let [checksum, done] = [0, 0];
     for await (const block of blocks) {
       checksum = crc32(block, checksum);
       done += block.length;
-      // Before the last block is handed on, as its reader need not ask for more.
-      if (done >= size && checksum !== record.readUInt32LE(16)) throw damaged();
+      // Checked before the last block is yielded, because the reader may stop there.
+      if (done >= size && checksum !== entry.crc32) throw damaged();
       yield block;
     }
   }
   function open(): Readable {
-    if (record[8] & 1 || (method !== STORED && method !== DEFLATED))
+    if (!entry.canDecodeFileData())
       throw new Error(`${name} in it is encrypted, or packed by another method than deflate`);
-    if (packedSize > file.size || size > MOST_DEFLATE_RATIO * packedSize) throw damaged();
+    if (compressedSize > file.size || size > MAX_DEFLATE_RATIO * compressedSize) throw damaged();
     return Readable.from(unpacked(), { highWaterMark: 1 });
   }
   return { name, size, open };
 }
 
-export async function zipMembers(file: RandomAccess): Promise<ZipMember[]> {
+async function listMembers(file: RandomAccess): Promise<ZipMember[]> {
+  // Decoding the names would refuse those that are unsafe as paths, but an array may have any name.
+  const options = { autoClose: false, decodeStrings: false };
+  const zip = await fromRandomAccessReaderPromise(new ArchiveReader(file), file.size, options);
   const members: ZipMember[] = [];
-  for (let rest = await centralDirectory(file); rest.length >= 46; ) {
-    const nameEnd = 46 + rest.readUInt16LE(28);
-    const extraEnd = nameEnd + rest.readUInt16LE(30);
-    members.push(memberOf(file, rest, rest.toString("utf8", 46, nameEnd), rest.subarray(nameEnd, extraEnd)));
-    rest = rest.subarray(extraEnd + rest.readUInt16LE(32));
-  }
+  for await (const entry of zip.eachEntry()) members.push(memberOf(file, zip, entry));
   return members;
 }
+
+export const zipMembers = (file: RandomAccess): Promise<ZipMember[]> => listMembers(file).catch(rethrow);
