@@ -1,5 +1,5 @@
 // The header of a .npy array, and the numbers in its bytes.
-import type { FloatArray } from "../../../internal";
+import { type FloatArray, viewMatrix } from "../../../internal";
 import type { ByteReader } from "../byte-reader";
 import { badFile, type Reading } from "../table/table";
 
@@ -15,12 +15,11 @@ export interface NpyHeader {
   dataOffset: number;
 }
 
-function fromHalf(bits: number): number {
-  const exponent = (bits >> 10) & 31;
-  const fraction = bits & 1023;
-  const sign = bits >> 15 ? -1 : 1;
-  if (exponent === 31) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
+function fromHalf(buffer: ArrayBuffer): Float32Array {
+  const data = new Uint16Array(buffer);
+  const values = new Float32Array(data.length);
+  viewMatrix({ data, shape: [1, data.length], dtype: "float16" }, { firstRow: 0 }).copyTo(values, 0, 1);
+  return values;
 }
 
 /** x86's long double: a 64-bit significand, then the sign and a 15-bit exponent, padded to 16 bytes. */
@@ -48,7 +47,7 @@ const DECODERS: Record<string, (buffer: ArrayBuffer) => FloatArray> = {
   f16: fromExtended,
   f8: (buffer) => new Float64Array(buffer),
   f4: (buffer) => new Float32Array(buffer),
-  f2: (buffer) => Float32Array.from(new Uint16Array(buffer), fromHalf),
+  f2: fromHalf,
   i8: (buffer) => fromLong(new Int32Array(buffer)),
   u8: (buffer) => fromLong(new Uint32Array(buffer)),
   i4: (buffer) => new Float64Array(new Int32Array(buffer)),
