@@ -36,6 +36,7 @@ export { type AnyEstimator, FAMILIES, familyOf, load } from "./estimators/regist
 export { allowsCell, type CellRule } from "./input/cell-rule";
 export { areOneVector } from "./input/columns";
 export { commonRules, type EstimatorOptions, type Resolved } from "./input/common-options";
+export { countingSort } from "./input/counting-sort";
 export { EntryList } from "./input/entry-list";
 export type { Absent, FloatArray, Matrix, Source } from "./input/matrix";
 export { denseView, type MatrixView, viewMatrix } from "./input/matrix-view";

@@ -3,6 +3,7 @@ import { invalidInput, type PcaError, show } from "../errors";
 import type { Absent } from "../native/arrays";
 import { allocate } from "../native/resources";
 import { matchColumns } from "./columns";
+import { countingSort } from "./counting-sort";
 import { type NumberList, numberList } from "./number-list";
 import { type Compressed, ENTRIES_PER_STEP, isIndexBelow, refuseIndex, SparseView } from "./sparse-view";
 import { isList, type Place, shapeOf } from "./view";
@@ -55,31 +56,23 @@ function* sortIntoRows(
   { firstRow }: Place,
 ): Generator<void, Compressed> {
   const rowOf = allocate(Int32Array, row.length, ADVICE);
-  // Two places ahead of its row, so that filling the rows leaves each start in its own.
-  const starts = allocate(Float64Array, rows + 2, ADVICE);
   yield* inRuns(row, (values, first) => {
     for (let i = 0; i < values.length; i++) {
       if (!isIndexBelow(values[i], rows)) throw refuseIndex(`row[${first + i}]`, values[i], rows, "rows");
       rowOf[first + i] = values[i];
-      starts[values[i] + 2]++;
     }
   });
-  for (let first = 2; first < starts.length; first += ENTRIES_PER_STEP) {
-    for (let i = first; i < Math.min(first + ENTRIES_PER_STEP, starts.length); i++)
-      starts[i] += starts[i - 1];
-    yield;
-  }
+  const starts = allocate(Float64Array, rows + 2, ADVICE);
   const columns = allocate(Int32Array, row.length, ADVICE);
   const values = data && allocate(Float64Array, row.length, ADVICE);
-  yield* inRuns(col, (indices, first) => {
-    const given = data?.read(first, indices.length);
-    for (let i = 0; i < indices.length; i++) {
-      const at = rowOf[first + i];
+  yield* countingSort(rowOf, starts, (first, places) => {
+    const indices = col.read(first, places.length);
+    const given = data?.read(first, places.length);
+    for (let i = 0; i < places.length; i++) {
       if (!isIndexBelow(indices[i], cols))
-        throw refuseIndex(`col[${first + i}]`, indices[i], cols, "columns", firstRow + at);
-      const to = starts[at + 1]++;
-      columns[to] = indices[i];
-      if (values && given) values[to] = given[i];
+        throw refuseIndex(`col[${first + i}]`, indices[i], cols, "columns", firstRow + rowOf[first + i]);
+      columns[places[i]] = indices[i];
+      if (values && given) values[places[i]] = given[i];
     }
   });
   return { starts, indices: numberList("col", columns), data: values && numberList("data", values) };

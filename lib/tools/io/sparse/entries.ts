@@ -1,6 +1,6 @@
 // A sparse file's entries in the order in which they come, and their sorting into rows.
 import { setImmediate } from "node:timers/promises";
-import { allocate, type FloatArray, PcaError } from "../../../internal";
+import { allocate, countingSort, type FloatArray, PcaError } from "../../../internal";
 import type { SparseRows } from "../table/rows";
 import type { Reading } from "../table/table";
 
@@ -93,31 +93,22 @@ export class GrowingEntries implements Entries {
   }
 }
 
-function accumulate(counts: Int32Array, reading: Reading): Promise<void> {
-  return inSteps(counts.length - 1, reading, (first, end) => {
-    for (let index = first; index < end; index++) counts[index + 1] += counts[index];
-  });
-}
-
-/** A stable counting sort of the entries' numbers, which start in `order`. Each key is below `keyCount`. */
+/** The entries' numbers, sorted by key. Ties keep the given `order`. Each key is below `keyCount`. */
 async function sortedBy(
   keys: Int32Array,
   keyCount: number,
   order: Int32Array | undefined,
   reading: Reading,
 ): Promise<Int32Array> {
-  const next = allocateFor(reading, Int32Array, keyCount + 1);
-  await inSteps(keys.length, reading, (first, end) => {
-    for (let entry = first; entry < end; entry++) next[keys[entry] + 1]++;
-  });
-  await accumulate(next, reading);
+  const starts = allocateFor(reading, Int32Array, keyCount + 2);
   const sorted = allocateFor(reading, Int32Array, keys.length);
-  await inSteps(keys.length, reading, (first, end) => {
-    for (let index = first; index < end; index++) {
-      const entry = order ? order[index] : index;
-      sorted[next[keys[entry]]++] = entry;
-    }
-  });
+  const move = (first: number, places: Float64Array): void => {
+    for (let i = 0; i < places.length; i++) sorted[places[i]] = order ? order[first + i] : first + i;
+  };
+  for (const _ of countingSort(keys, starts, move, order)) {
+    await setImmediate();
+    reading.signal?.throwIfAborted();
+  }
   return sorted;
 }
 
@@ -159,7 +150,9 @@ export async function compress(
       }
     }
   });
-  await accumulate(indptr, reading);
+  await inSteps(shape.rows, reading, (first, end) => {
+    for (let index = first; index < end; index++) indptr[index + 1] += indptr[index];
+  });
   return {
     format: "csr",
     data: data.subarray(0, size),
