@@ -1,36 +1,38 @@
 // A stable counting sort, as a generator that yields between short steps.
 const STEP = 1 << 16;
 
-/**
- * Sorts items by `keys`, each of which is below `starts.length - 2`.
- *
- * `starts` must hold zeros, and ends with the position of each key's first item, followed by the number of items.
- * `move` is called for consecutive runs of the items: the one at `first + i` belongs at `places[i]`.
- * With `order`, the items are taken in that order, so the key of the one at `i` is `keys[order[i]]`.
- */
-export function* countingSort(
-  keys: Int32Array,
-  starts: Int32Array | Float64Array,
-  move: (first: number, places: Float64Array) => void,
-  order?: Int32Array,
-): Generator<void, void> {
-  // Counts are stored two places after their key. Placing the items then leaves each start at its own key.
-  yield* inSteps(keys.length, (first, end) => {
-    for (let i = first; i < end; i++) starts[keys[i] + 2]++;
-  });
-  yield* inSteps(starts.length - 1, (first, end) => {
-    for (let i = first; i < end; i++) starts[i + 1] += starts[i];
-  });
-  const places = new Float64Array(Math.min(STEP, keys.length));
-  yield* inSteps(keys.length, (first, end) => {
-    for (let i = first; i < end; i++) places[i - first] = starts[keys[order ? order[i] : i] + 1]++;
-    move(first, places.subarray(0, end - first));
-  });
+/** Each method handles the items from `first` up to `end`. The loops are the caller's, so it can check and move in one go. */
+export interface SortItems<Positions> {
+  length: number;
+  /** Does `counts[key]++` for each item. */
+  count(counts: Positions, first: number, end: number): void;
+  /** Moves each item to `next[key]++`. */
+  place(next: Positions, first: number, end: number): void;
 }
 
-function* inSteps(count: number, step: (first: number, end: number) => void): Generator<void, void> {
-  for (let first = 0; first < count; first += STEP) {
-    step(first, Math.min(count, first + STEP));
+/** `starts` holds zeros, two more than there are keys. It ends as the position of each key's first item, then the total. */
+export function* countingSort<Positions extends Int32Array | Float64Array>(
+  starts: Positions,
+  items: SortItems<Positions>,
+): Generator<void, void> {
+  const { length } = items;
+  // With these offsets, the sums of the counts are each key's next position, which placing advances to the next key's start.
+  const counts = starts.subarray(2) as Positions;
+  const next = starts.subarray(1) as Positions;
+  for (let first = 0; first < length; first += STEP) {
+    items.count(counts, first, Math.min(length, first + STEP));
     yield;
   }
+  for (let first = 1; first < counts.length; first += STEP) {
+    accumulate(counts, first, Math.min(counts.length, first + STEP));
+    yield;
+  }
+  for (let first = 0; first < length; first += STEP) {
+    items.place(next, first, Math.min(length, first + STEP));
+    yield;
+  }
+}
+
+function accumulate(counts: Int32Array | Float64Array, first: number, end: number): void {
+  for (let key = first; key < end; key++) counts[key] += counts[key - 1];
 }

@@ -56,24 +56,31 @@ function* sortIntoRows(
   { firstRow }: Place,
 ): Generator<void, Compressed> {
   const rowOf = allocate(Int32Array, row.length, ADVICE);
-  yield* inRuns(row, (values, first) => {
-    for (let i = 0; i < values.length; i++) {
-      if (!isIndexBelow(values[i], rows)) throw refuseIndex(`row[${first + i}]`, values[i], rows, "rows");
-      rowOf[first + i] = values[i];
-    }
-  });
   const starts = allocate(Float64Array, rows + 2, ADVICE);
   const columns = allocate(Int32Array, row.length, ADVICE);
   const values = data && allocate(Float64Array, row.length, ADVICE);
-  yield* countingSort(rowOf, starts, (first, places) => {
-    const indices = col.read(first, places.length);
-    const given = data?.read(first, places.length);
-    for (let i = 0; i < places.length; i++) {
-      if (!isIndexBelow(indices[i], cols))
-        throw refuseIndex(`col[${first + i}]`, indices[i], cols, "columns", firstRow + rowOf[first + i]);
-      columns[places[i]] = indices[i];
-      if (values && given) values[places[i]] = given[i];
-    }
+  yield* countingSort(starts, {
+    length: row.length,
+    count(counts, first, end) {
+      const indices = row.read(first, end - first);
+      for (let i = 0; i < indices.length; i++) {
+        if (!isIndexBelow(indices[i], rows)) throw refuseIndex(`row[${first + i}]`, indices[i], rows, "rows");
+        rowOf[first + i] = indices[i];
+        counts[indices[i]]++;
+      }
+    },
+    place(next, first, end) {
+      const indices = col.read(first, end - first);
+      const given = data?.read(first, end - first);
+      for (let i = 0; i < indices.length; i++) {
+        const at = rowOf[first + i];
+        if (!isIndexBelow(indices[i], cols))
+          throw refuseIndex(`col[${first + i}]`, indices[i], cols, "columns", firstRow + at);
+        const to = next[at]++;
+        columns[to] = indices[i];
+        if (values && given) values[to] = given[i];
+      }
+    },
   });
   return { starts, indices: numberList("col", columns), data: values && numberList("data", values) };
 }

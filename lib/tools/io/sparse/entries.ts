@@ -17,7 +17,7 @@ export function checkSizes(sizes: Partial<typeof LIMITS>, { name }: Reading, pla
   }
 }
 
-/** Counts up to `count` in short runs, between which the event loop turns. */
+/** Covers 0 to `count` in short steps, and yields to the event loop between them. */
 export async function inSteps(
   count: number,
   { signal }: Reading,
@@ -102,17 +102,26 @@ async function sortedBy(
 ): Promise<Int32Array> {
   const starts = allocateFor(reading, Int32Array, keyCount + 2);
   const sorted = allocateFor(reading, Int32Array, keys.length);
-  const move = (first: number, places: Float64Array): void => {
-    for (let i = 0; i < places.length; i++) sorted[places[i]] = order ? order[first + i] : first + i;
-  };
-  for (const _ of countingSort(keys, starts, move, order)) {
+  const steps = countingSort(starts, {
+    length: keys.length,
+    count(counts, first, end) {
+      for (let entry = first; entry < end; entry++) counts[keys[entry]]++;
+    },
+    place(next, first, end) {
+      for (let index = first; index < end; index++) {
+        const entry = order ? order[index] : index;
+        sorted[next[keys[entry]]++] = entry;
+      }
+    },
+  });
+  for (const _ of steps) {
     await setImmediate();
     reading.signal?.throwIfAborted();
   }
   return sorted;
 }
 
-/** Entries of the same cell add up, and `onRepeat` is told of each. */
+/** Entries of the same cell add up, and `onRepeat` is called for each. */
 export async function compress(
   { row, col, data: values, count }: Entries,
   shape: Pick<SparseRows, "rows" | "cols" | "absent">,
