@@ -27,7 +27,6 @@ export {
   checkResumable,
   type Facts,
   type FitWarning,
-  type Flag,
   type ModelFamily,
   type MultiPassSharding,
   type OnePassSharding,

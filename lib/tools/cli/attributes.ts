@@ -14,9 +14,20 @@ const COMMON = [
   "components",
 ];
 
+const EXPLAINED = ["explainedVariance", "explainedVarianceRatio"];
+const LINEAR = ["mean", "variance", "scale", ...EXPLAINED, "singularValues", "noiseVariance"];
+const CONVERGENCE = ["nIter", "converged", "lowerBounds"];
+
+const BY_KIND: Record<AnyEstimator["kind"], string[]> = {
+  pca: LINEAR,
+  incremental: LINEAR,
+  logistic: ["method", "bias", ...CONVERGENCE, "explainedDevianceRatio"],
+  probabilistic: ["mean", "scale", ...EXPLAINED, "noiseVariance", "columnNoise", ...CONVERGENCE],
+};
+
 /** The fitted attributes under their API names, as one line of JSON. */
 export function attributesJson(model: AnyEstimator, more: object = {}): string {
-  const names = [...COMMON, ...model.family.attributes];
+  const names = [...COMMON, ...BY_KIND[model.kind]];
   const attributes = Object.fromEntries(names.map((name) => [name, Reflect.get(model, name)]));
   return JSON.stringify({ ...attributes, ...servingAttributes(model), ...more }, (_, value) =>
     ArrayBuffer.isView(value) ? [...(value as Float64Array)] : value,

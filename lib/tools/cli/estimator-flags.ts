@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import { FAMILIES, type Flag, type LoadOptions, usageError } from "../../internal";
+import { FAMILIES, type LoadOptions, usageError } from "../../internal";
 import { addDeviceFlags, parseNumberFlag } from "./flags";
+import { COMMON_FLAGS, type Flag, MODEL_FLAGS } from "./model-flags";
 
 type Family = (typeof FAMILIES)[number];
 
@@ -10,14 +11,10 @@ export const kindsWhere = (test: (family: Family) => boolean): string[] =>
 /** The kinds whose estimators have this method. */
 export const kindsWith = (method: string): string[] => kindsWhere((family) => method in family.create({}));
 
-const PRECISION: Flag = {
-  usage: "--precision <type>",
-  description: "float64 or float32, for the large products",
-};
-const flagsOf = (family: Family): Flag[] => [...family.flags, PRECISION];
-const ALL_FLAGS = [...FAMILIES.flatMap((family) => family.flags), PRECISION];
+const flagsOf = ({ kind }: Family): Flag[] => [...MODEL_FLAGS[kind], ...COMMON_FLAGS];
+const ALL_FLAGS = [...Object.values(MODEL_FLAGS).flat(), ...COMMON_FLAGS];
 
-/** One option for all the families that have this flag. Its help says which those are, and what each makes of it. */
+/** One option for all the families that have this flag. Its help lists them, with the flag's meaning for each. */
 function optionFor(usage: string): { option: Option; kinds: string[] } {
   const kindsHaving = (test: (flag: Flag) => boolean): string[] =>
     kindsWhere((family) => flagsOf(family).some((flag) => flag.usage === usage && test(flag)));

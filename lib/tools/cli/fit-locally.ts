@@ -21,9 +21,9 @@ const WIDE_TABLE_COLS = 4096;
 /** A small or wide table is fitted whole, so that the solver knows its shape, even from a pipe. */
 async function fitExact(model: AnyEstimator, { files, sample, signal }: LocalFit): Promise<void> {
   const cols = files.first.columns.length;
-  const mostCells = cols > WIDE_TABLE_COLS ? Math.min(cols * cols, freeMemory() / 32) : SMALL_TABLE_CELLS;
+  const maxCells = cols > WIDE_TABLE_COLS ? Math.min(cols * cols, freeMemory() / 32) : SMALL_TABLE_CELLS;
   const isLarge = (chunks: Rows[]): boolean =>
-    chunks.reduce((sum, { data }) => sum + data.length, 0) > mostCells;
+    chunks.reduce((sum, { data }) => sum + data.length, 0) > maxCells;
   const { head, all } = await lookAhead(files.pass(sample), isLarge);
   const whole = isLarge(head) ? undefined : { ...stacked(head), columns: files.featureNames };
   head.length = 0;
@@ -57,10 +57,17 @@ async function fitIteratively(
   await model.fit(() => files.pass(passes++ === 0 ? sample : undefined, `pass ${passes}, `), { signal });
 }
 
-/** Fits in this process, by the fastest way that memory allows. */
-export async function fitLocally(model: AnyEstimator, job: LocalFit): Promise<void> {
-  const { passes } = model.family;
-  if (passes === "oneOrTwo") await fitExact(model, job);
-  else if (passes === "many") await fitIteratively(model, job);
-  else await model.fit(job.files.pass(job.sample), { signal: job.signal });
+async function fitInOnePass(model: AnyEstimator, { files, sample, signal }: LocalFit): Promise<void> {
+  await model.fit(files.pass(sample), { signal });
 }
+
+const BY_KIND: Record<AnyEstimator["kind"], typeof fitExact> = {
+  pca: fitExact,
+  incremental: fitInOnePass,
+  logistic: fitIteratively,
+  probabilistic: fitIteratively,
+};
+
+/** Fits in this process, in the fastest way that memory allows. */
+export const fitLocally = (model: AnyEstimator, job: LocalFit): Promise<void> =>
+  BY_KIND[model.kind](model, job);
