@@ -1,14 +1,14 @@
 // The workers as one fit sees them: it gives them rounds of jobs.
 import type { Call, ColumnMeaning, Configuration, Progress, Steps } from "../../internal";
-import { hasOpenColumns } from "../io/sparse/join";
-import type { GapRemedy } from "../io/table/gaps";
+import { mayGainColumns } from "../io/sparse/join";
+import type { MissingStrategy } from "../io/table/gaps";
 import type { DistributedProgress, Shard } from "./options";
 import { type ClusterPlan, type Columns, VERSION } from "./protocol";
 import type { RedisSession } from "./session";
 import { surveyedColumns } from "./survey";
 
 export class Cluster {
-  /** What the remedy for gaps has touched, over all passes. */
+  /** The rows dropped or the cells filled for missing values, over all passes. */
   touched = 0;
   readonly #plan: ClusterPlan;
 
@@ -44,7 +44,7 @@ export class Cluster {
     const first: Columns = isKnown ? named : JSON.parse(String(yield* this.onOneWorker("describe")));
     const columns = named ? { ...named, absent: first.absent } : first;
     plan.usualAbsent = first.absent;
-    const isOpen = hasOpenColumns(columns) && !plan.readOptions.columns;
+    const isOpen = mayGainColumns(columns) && !plan.readOptions.columns;
     plan.columns = isOpen ? undefined : columns;
     if (this.shards.length > 1 && (isOpen || plan.readOptions.triplets)) {
       const leaves = this.shards.map((shard) => ({ step: "shard", shard }) as const);
@@ -56,8 +56,8 @@ export class Cluster {
   }
 
   /** For every later round. */
-  mendGapsBy(remedy: GapRemedy): void {
-    this.#plan.gaps = remedy;
+  handleMissing(strategy: MissingStrategy): void {
+    this.#plan.gaps = strategy;
   }
 
   onOneWorker(step: "list" | "describe" | "start"): Steps<Buffer> {

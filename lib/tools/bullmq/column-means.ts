@@ -1,6 +1,6 @@
 // The pass that --on-missing mean makes ahead of a fit on a cluster.
 import type { Steps } from "../../internal";
-import { ColumnMeans, type GapRemedy } from "../io/table/gaps";
+import { ColumnMeans, type MissingStrategy } from "../io/table/gaps";
 import type { Cluster } from "./cluster";
 import { type Columns, toBytes, toDoubles } from "./protocol";
 import type { ShardWorker, WorkerContext } from "./shard-worker";
@@ -25,11 +25,11 @@ export function columnMeansWorker({ call, reader }: WorkerContext): ShardWorker 
   };
 }
 
-export function* measureMeans(cluster: Cluster, { names }: Columns): Steps<GapRemedy> {
+export function* measureMeans(cluster: Cluster, { names }: Columns): Steps<MissingStrategy> {
   let done = 0;
   const bytes = yield* cluster.overShards((_, rows) => {
     done += rows;
     return { done, unit: "rows" };
   });
-  return new ColumnMeans(toDoubles(bytes)).remedy(names);
+  return new ColumnMeans(toDoubles(bytes)).strategy(names);
 }

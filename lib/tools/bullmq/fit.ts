@@ -12,7 +12,7 @@ import {
   show,
 } from "../../internal";
 import { checkAbsent } from "../io/table/checked";
-import { describeMending, type GapRemedy, type OnMissing } from "../io/table/gaps";
+import { describeHandled, type MissingStrategy, type OnMissing } from "../io/table/gaps";
 import { Cluster } from "./cluster";
 import { measureMeans } from "./column-means";
 import { fitInPasses } from "./multi-pass";
@@ -41,13 +41,14 @@ function* fitShards(
   if (sharding.method === "multiPass") return yield* fitInPasses(cluster, sharding, columns.count);
   if (!onMissing) return yield* fitInOnePass(cluster, sharding);
 
-  const remedy: GapRemedy = onMissing === "drop" ? { action: "drop" } : yield* measureMeans(cluster, columns);
-  cluster.mendGapsBy(remedy);
+  const strategy: MissingStrategy =
+    onMissing === "drop" ? { action: "drop" } : yield* measureMeans(cluster, columns);
+  cluster.handleMissing(strategy);
   try {
     return yield* fitInOnePass(cluster, sharding);
   } finally {
     // After a failure too, since dropped rows may be why too few are left.
-    onNotice(describeMending({ remedy, touched: cluster.touched }));
+    onNotice(describeHandled({ strategy, touched: cluster.touched }));
   }
 }
 

@@ -60,7 +60,7 @@ export async function runJob(
     const reader = new ShardReader(call, signal, settings, plan);
     const { bytes, rows } = await call.run(carryOut(work, { call, configuration, reader, store }));
     await store.write(id, bytes);
-    return { rows, notices: reader.notices, touched: reader.mender?.touched ?? 0 };
+    return { rows, notices: reader.notices, touched: reader.missingHandler?.touched ?? 0 };
   } finally {
     releaseCardUser(configuration.options);
   }

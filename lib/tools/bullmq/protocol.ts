@@ -1,6 +1,6 @@
 // What a fit and its workers say to each other.
 import { type Absent, invalidInput, type MessageParts, message, option, PcaError } from "../../internal";
-import type { GapRemedy } from "../io/table/gaps";
+import type { MissingStrategy } from "../io/table/gaps";
 import type { ReadOptions } from "../io/table/options";
 import type { SparseForm } from "../io/table/table";
 import type { Notice } from "./notices";
@@ -36,7 +36,7 @@ export interface ClusterPlan {
   /** Set for the pass that only gathers the shards' columns and checks their rows' ids. */
   isSurvey?: boolean;
   /** With --on-missing. "measure" leaves the gaps, in a pass that only takes the column means. */
-  gaps?: GapRemedy | { action: "measure" };
+  gaps?: MissingStrategy | { action: "measure" };
 }
 
 /** The stored field that describes the current pass of a multi-pass fit. */
@@ -65,7 +65,7 @@ export const EMPTY_SUMMARY: ShardSummary = { bytes: Buffer.alloc(0), rows: 0 };
 export interface Receipt {
   rows: number;
   notices: Notice[];
-  /** The rows dropped or the cells filled by the plan's remedy for gaps. */
+  /** The rows dropped or the cells filled by the plan's strategy for missing cells. */
   touched: number;
 }
 

@@ -13,7 +13,7 @@ import {
   show,
 } from "../../internal";
 import { openForModel } from "../io/table/checked";
-import { allowingGaps, GapMender } from "../io/table/gaps";
+import { allowingMissing, MissingHandler } from "../io/table/gaps";
 import type { Rows } from "../io/table/rows";
 import { type Chunk, EmptyTableError, type OpenTable, type Reading } from "../io/table/table";
 import type { Notice } from "./notices";
@@ -23,7 +23,7 @@ import { fileUnder, partsUnder } from "./root";
 
 export class ShardReader {
   readonly notices: Notice[] = [];
-  readonly mender: GapMender | undefined;
+  readonly missingHandler: MissingHandler | undefined;
   /** Of the last file that was opened. */
   #described: Pick<Columns, "names" | "sparse"> = {};
 
@@ -33,7 +33,7 @@ export class ShardReader {
     private readonly from: Pick<WorkerSettings, "root" | "loader">,
     readonly plan: ClusterPlan,
   ) {
-    if (plan.gaps && plan.gaps.action !== "measure") this.mender = new GapMender(plan.gaps);
+    if (plan.gaps && plan.gaps.action !== "measure") this.missingHandler = new MissingHandler(plan.gaps);
   }
 
   /** Whatever goes wrong in `use` is told under the shard's name. */
@@ -163,7 +163,7 @@ export class ShardReader {
   async #openFile(root: string, shard: Shard): Promise<OpenTable | undefined> {
     const { kind, gaps, hasParts } = this.plan;
     const { cells } = familyOf(kind);
-    const request = { ...this.#readingOf(shard), cells: gaps ? allowingGaps(cells) : cells };
+    const request = { ...this.#readingOf(shard), cells: gaps ? allowingMissing(cells) : cells };
     try {
       const table = await openForModel(await fileUnder(root, shard), request, this.signal);
       this.#described = { names: table.named ? table.columns : undefined, sparse: table.sparse };
@@ -176,7 +176,7 @@ export class ShardReader {
 
   async *#matrices(root: string, shard: Shard): AsyncGenerator<Rows> {
     for await (const chunk of (await this.#openFile(root, shard))?.chunks ?? []) {
-      const { matrix } = this.mender?.mend(chunk) ?? chunk;
+      const { matrix } = this.missingHandler?.apply(chunk) ?? chunk;
       if (matrix.rows > 0) yield matrix;
     }
   }

@@ -1,4 +1,4 @@
-// What the commands share that stream a file through a saved model.
+// Code shared by the commands that stream a file through a saved model.
 import type { Command } from "commander";
 import {
   type AnyEstimator,
@@ -10,7 +10,7 @@ import {
   usageError,
 } from "../../internal";
 import { checkAbsent } from "../io/table/checked";
-import { allowingGaps, describeMending, GapMender, type LabelledRows } from "../io/table/gaps";
+import { allowingMissing, describeHandled, type LabelledRows, MissingHandler } from "../io/table/gaps";
 import { type ReadOptions, suggest } from "../io/table/options";
 import { isSparse, type Rows, sliceRows } from "../io/table/rows";
 import type { OpenTable } from "../io/table/table";
@@ -18,7 +18,7 @@ import { rowsPerChunk } from "../io/table/table";
 import { count, plural } from "../report/format";
 import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "./flags";
 import { displayName, loadModel, openChecked } from "./inputs";
-import { type OnMissingFlag, remedyForNewRows } from "./on-missing";
+import { type OnMissingFlag, strategyForNewRows } from "./on-missing";
 import { checkDistinct, Output } from "./output";
 import { Terminal } from "./terminal";
 import { checkTableOutput, csvWriter, isNpy, labelsPathFor, npyWriter, type OutputColumns } from "./writers";
@@ -27,8 +27,8 @@ interface ApplyFlags extends ReadingFlags, LoadOptions, OnMissingFlag {
   output: string;
 }
 
-/** What a command makes of a table's rows. */
-export interface Application {
+/** How a command turns a table's rows into output. */
+export interface RowProcessor {
   columnsFor(table: OpenTable): OutputColumns;
   /** Its `labels` are columns of text that follow the table's own. */
   apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][] }>;
@@ -41,7 +41,7 @@ export function afterLabels({ labelNames }: OpenTable, columns: readonly string[
   return { columns, labelNames, places: [...columns.map(() => 1), ...labelNames.map(() => 0)] };
 }
 
-/** Results are dense, so a chunk of sparse rows could give far more of them than memory holds. */
+/** Results are dense, so a whole chunk of sparse rows could give more results than fit in memory. */
 function* inPieces({ matrix, labels }: LabelledRows, resultCols: number): Generator<LabelledRows> {
   const step = rowsPerChunk(resultCols);
   if (!isSparse(matrix) || matrix.rows <= step) {
@@ -54,8 +54,8 @@ function* inPieces({ matrix, labels }: LabelledRows, resultCols: number): Genera
   }
 }
 
-/** What the user should know of how a sparse file is read for this model, if anything. */
-function doubtAboutAbsent(
+/** A notice on how this model treats a sparse file's absent cells, if one is needed. */
+function absentNotice(
   { absent: fitted, family }: AnyEstimator,
   { absent }: ReadOptions,
 ): Message | undefined {
@@ -71,7 +71,7 @@ use ${suggest("absent", "missing")}.`;
 export function applyModel(
   command: Command,
   signal: AbortSignal,
-  prepare: (model: AnyEstimator) => Application | Promise<Application>,
+  prepare: (model: AnyEstimator) => RowProcessor | Promise<RowProcessor>,
 ): void {
   command
     .argument("<model>", "a model file, or - for standard input")
@@ -87,12 +87,12 @@ export function applyModel(
       const model = await loadModel(modelPath, { device, threads }, signal);
       const { columnsFor, apply, conclusion } = await prepare(model);
       checkAbsent(options, model.family);
-      const remedy = remedyForNewRows(model, flags);
-      const mender = remedy && new GapMender(remedy);
+      const strategy = strategyForNewRows(model, flags);
+      const missingHandler = strategy && new MissingHandler(strategy);
 
       const terminal = new Terminal(flags.quiet);
       const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
-      const cells = mender ? allowingGaps(model.family.cells) : model.family.cells;
+      const cells = missingHandler ? allowingMissing(model.family.cells) : model.family.cells;
       const table = await openChecked(path, {
         options,
         terminal,
@@ -102,14 +102,17 @@ export function applyModel(
         keepsLabels: true,
         usualAbsent: model.absent,
       });
-      const doubt = table.sparse && doubtAboutAbsent(model, options);
-      if (doubt) terminal.notify(doubt, displayName(path));
+      const notice = table.sparse && absentNotice(model, options);
+      if (notice) terminal.notify(notice, displayName(path));
       const columns = columnsFor(table);
       let rows = 0;
       try {
         const writer = await (isNpy(output) ? npyWriter : csvWriter)(output, columns);
         for await (const chunk of table.chunks) {
-          for (const { matrix, labels } of inPieces(mender?.mend(chunk) ?? chunk, columns.columns.length)) {
+          for (const { matrix, labels } of inPieces(
+            missingHandler?.apply(chunk) ?? chunk,
+            columns.columns.length,
+          )) {
             const result = await apply(matrix);
             await writer.write(result.matrix, [...labels, ...(result.labels ?? [])]);
             rows += matrix.rows;
@@ -123,7 +126,7 @@ export function applyModel(
         terminal.clearProgress();
         await table.close();
       }
-      if (mender) terminal.notify(describeMending(mender));
+      if (missingHandler) terminal.notify(describeHandled(missingHandler));
       if (conclusion) terminal.notify(conclusion());
       if (output !== "-") terminal.say(`Wrote ${plural(rows, "row")} to ${output}`);
       if (isNpy(output) && columns.labelNames.length > 0) {

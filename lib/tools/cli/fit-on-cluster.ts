@@ -6,7 +6,7 @@ import { count } from "../report/format";
 import type { Terminal } from "./terminal";
 
 export interface ClusterFit {
-  /** As the workers will look for them. */
+  /** The paths as the workers will resolve them. */
   paths: readonly string[];
   redis: string;
   readOptions: ReadOptions;

@@ -1,12 +1,12 @@
 import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { type AnyEstimator, type LoadOptions, load, type Message } from "../../internal";
-import { type Demands, openForModel } from "../io/table/checked";
+import { type ModelRequirements, openForModel } from "../io/table/checked";
 import type { OpenTable, Reading } from "../io/table/table";
 import type { Terminal } from "./terminal";
 
 export interface TableRequest
-  extends Demands,
+  extends ModelRequirements,
     Pick<Reading, "options" | "keepsLabels" | "expected" | "usualAbsent" | "dropsEmpty"> {
   terminal: Terminal;
   signal: AbortSignal;

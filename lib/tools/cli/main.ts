@@ -5,7 +5,7 @@ import { EXIT_FAILURE, reportFailure } from "./failures";
 import { discardUnfinishedOutputs } from "./output";
 import { createProgram } from "./program";
 
-/** How long an interrupted command may take to wind down. */
+/** How long an interrupted command may take to stop. */
 const GRACE_MILLISECONDS = 3000;
 
 const interruption = new AbortController();
@@ -24,7 +24,7 @@ for (const name of ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"] as const) {
 process.on("exit", discardUnfinishedOutputs);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` has seen enough. Windows may call that EOF.
+  // A reader such as `head` closed the pipe. Windows may report that as EOF.
   if (error.code === "EPIPE" || error.code === "EOF") process.exit();
   console.error(`error: cannot write to standard output: ${reasonFor(error)}.`);
   process.exit(EXIT_FAILURE);

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { type AnyEstimator, type ModelFamily, usageError } from "../../internal";
-import type { GapRemedy, OnMissing } from "../io/table/gaps";
+import type { MissingStrategy, OnMissing } from "../io/table/gaps";
 import { kindsWhere } from "./estimator-flags";
 
 export interface OnMissingFlag {
@@ -14,7 +14,7 @@ export function addOnMissingFlag(command: Command): Command {
   return command.addOption(new Option("--on-missing <action>", help).choices(["error", "drop", "mean"]));
 }
 
-/** Nothing if missing cells go to the model as they are, for it to take or refuse. */
+/** Undefined if missing cells are passed to the model, which accepts or refuses them. */
 export function onMissingFor(
   { kind, name, cells }: Pick<ModelFamily<unknown>, "kind" | "name" | "cells">,
   { onMissing }: OnMissingFlag,
@@ -28,7 +28,7 @@ export function onMissingFor(
 }
 
 /** New rows are filled with the means of the fit, so that a row's scores do not depend on the rest of its file. */
-export function remedyForNewRows(model: AnyEstimator, flags: OnMissingFlag): GapRemedy | undefined {
+export function strategyForNewRows(model: AnyEstimator, flags: OnMissingFlag): MissingStrategy | undefined {
   const onMissing = onMissingFor(model.family, flags);
   if (onMissing !== "mean") return onMissing && { action: "drop" };
   const { options } = model.configuration;

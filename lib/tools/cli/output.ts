@@ -12,7 +12,7 @@ export function discardUnfinishedOutputs(): void {
   for (const draft of unfinished) rmSync(draft.path, { force: true });
 }
 
-/** Windows numbers its files beyond 2⁵³, where neighbours would round to the same number. */
+/** Uses bigints, because Windows' inode numbers exceed 2⁵³ and would be rounded. */
 function statusOf(path: string): BigIntStats | undefined {
   try {
     return statSync(path, { bigint: true });
@@ -21,11 +21,11 @@ function statusOf(path: string): BigIntStats | undefined {
   }
 }
 
-/** Some network drives number every file 0. */
+/** Some network drives give every file the inode number 0. */
 const identityOf = (path: string, { dev, ino }: BigIntStats): string =>
   ino ? `${dev}:${ino}` : realpathSync(path);
 
-/** The same for every name of one file. Devices and pipes have none. */
+/** An identity that all paths to one file share. Undefined for devices and pipes. */
 function identify(path: string): string | undefined {
   const status = statusOf(path);
   if (status) return status.isFile() ? identityOf(path, status) : undefined;
@@ -74,7 +74,7 @@ export class Output {
     return new Output(path, draft.file, draft);
   }
 
-  /** A signal that comes meanwhile discards none of them, so that new files never stand beside old ones. */
+  /** A signal during the commit discards no output, so that old and new files are never mixed. */
   static async commit(outputs: readonly Output[]): Promise<void> {
     for (const { draft } of outputs) if (draft) unfinished.delete(draft);
     try {

@@ -1,13 +1,13 @@
 import { statSync } from "node:fs";
 import { invalidInput, type Message, requireMemory } from "../../internal";
 import { labelsNamed } from "../io/folder";
-import { hasOpenColumns, joinTables } from "../io/sparse/join";
+import { joinTables, mayGainColumns } from "../io/sparse/join";
 import {
   ColumnMeans,
-  describeMending,
-  GapMender,
-  type GapRemedy,
+  describeHandled,
   type LabelledRows,
+  MissingHandler,
+  type MissingStrategy,
   type OnMissing,
 } from "../io/table/gaps";
 import type { Rows } from "../io/table/rows";
@@ -23,7 +23,7 @@ const KINDS = {
   long: "a long table",
 };
 
-/** Lets go of each item as it hands it on. */
+/** Removes each item from the array as it yields it. */
 function* drained<Item>(items: Item[]): Generator<Item> {
   while (items.length > 0) yield items.shift() as Item;
 }
@@ -59,8 +59,8 @@ async function openJoined(
 /** The files of one fit, read as one table with the expected features, or else the first file's, or all files' if they are joined. */
 export class TrainingFiles {
   private isFirstUnread = true;
-  private remedy: GapRemedy | undefined;
-  /** The rows of a pipe, from when their means were taken until the fit reads them. */
+  private strategy: MissingStrategy | undefined;
+  /** A pipe's rows, kept between computing their means and fitting. */
   private held: LabelledRows[] | undefined;
 
   private constructor(
@@ -76,7 +76,7 @@ export class TrainingFiles {
     const isOneFile = paths.length === 1 && !statSync(paths[0], { throwIfNoEntry: false })?.isDirectory();
     const request: TableRequest = { ...asked, dropsEmpty: isOneFile ? "proven" : undefined };
     const first = await openChecked(paths[0], request);
-    if (paths.length === 1 || !hasOpenColumns(first)) return new TrainingFiles(paths, request, first, false);
+    if (paths.length === 1 || !mayGainColumns(first)) return new TrainingFiles(paths, request, first, false);
     return new TrainingFiles([paths[0]], request, await openJoined(first, paths, request), true);
   }
 
@@ -95,28 +95,28 @@ export class TrainingFiles {
     );
   }
 
-  /** Mends the gaps in every later pass. The request's cell rule must let them through. */
-  async mendGaps(onMissing: OnMissing): Promise<void> {
-    this.remedy = onMissing === "drop" ? { action: "drop" } : await this.measureMeans();
+  /** Drops or fills missing cells in every later pass. The request's cell rule must allow them. */
+  async handleMissing(onMissing: OnMissing): Promise<void> {
+    this.strategy = onMissing === "drop" ? { action: "drop" } : await this.measureMeans();
   }
 
   /** Reads every row once, and offers each to `sample`. */
   async *pass(sample?: RowSample, status = ""): AsyncGenerator<Rows & { columns?: readonly string[] }> {
-    const mender = this.remedy && new GapMender(this.remedy);
+    const missingHandler = this.strategy && new MissingHandler(this.strategy);
     let kept = 0;
     for await (const chunk of this.held ? drained(this.held) : this.chunks(status)) {
-      const rows = mender?.mend(chunk) ?? chunk;
+      const rows = missingHandler?.apply(chunk) ?? chunk;
       sample?.add(rows);
       kept += rows.matrix.rows;
       if (rows.matrix.rows > 0) yield { ...rows.matrix, columns: this.featureNames };
     }
-    if (!mender) return;
-    this.request.terminal.notify(describeMending(mender));
+    if (!missingHandler) return;
+    this.request.terminal.notify(describeHandled(missingHandler));
     if (kept === 0)
       throw invalidInput("that leaves 0 rows. Use --model probabilistic, or --on-missing mean.");
   }
 
-  private async measureMeans(): Promise<GapRemedy> {
+  private async measureMeans(): Promise<MissingStrategy> {
     const { columns } = this.first;
     const means = ColumnMeans.ofNoRows(columns.length);
     this.held = this.canReopen ? undefined : [];
@@ -126,7 +126,7 @@ export class TrainingFiles {
       requireMemory(chunk.matrix.data.byteLength, "--on-missing mean holds the rows of a pipe. Name a file.");
       this.held.push(chunk);
     }
-    return means.remedy(columns);
+    return means.strategy(columns);
   }
 
   /** With the first file's labels. */

@@ -10,18 +10,18 @@ const HOLDING_ADVICE =
 
 export interface RandomAccess {
   size: number;
-  /** Fills `target` from `position`, and resolves to the number of bytes that there were. */
+  /** Fills `target` from `position`, and resolves to the number of bytes read. */
   read(target: Uint8Array, position: number): Promise<number>;
 }
 
-/** As much of a ByteReader as another thread can be given. */
+/** The part of a ByteReader that a worker thread can use. */
 export type Bytes = Pick<ByteReader, "head" | "knownSize" | "fill" | "randomAccess">;
 
 /** The bytes of a file or a pipe, unzipped if need be. */
 export class ByteReader {
-  /** The first bytes, which tell the format. */
+  /** The first bytes, from which the format is detected. */
   head: Buffer = Buffer.alloc(0);
-  /** Ends whatever else a format keeps while it reads. */
+  /** Releases a format's own resources, such as its worker thread. */
   onClose?: () => Promise<unknown>;
   private blocks!: AsyncIterator<Buffer>;
   private leftover: Buffer = Buffer.alloc(0);
@@ -50,7 +50,7 @@ export class ByteReader {
     return this.size > 0 ? Math.min(1, this.position / this.size) : 0;
   }
 
-  /** The number of bytes in all; Infinity where only reading them would tell. */
+  /** The total number of bytes, or Infinity if it is not known in advance. */
   get knownSize(): number {
     return this.seekable ? this.size : this.streamSize;
   }
@@ -59,7 +59,7 @@ export class ByteReader {
     for (let block = await this.nextBlock(); block; block = await this.nextBlock()) yield block;
   }
 
-  /** Fills `target` with the next bytes, and resolves to the number that there were. */
+  /** Fills `target` with the next bytes, and resolves to the number read. */
   async fill(target: Uint8Array): Promise<number> {
     let filled = 0;
     while (filled < target.length) {

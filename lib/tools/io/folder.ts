@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { quoteAll } from "../../internal";
 import { type Part, partitionOf, partsOf } from "./parts";
-import { hasOpenColumns, joinTables } from "./sparse/join";
+import { joinTables, mayGainColumns } from "./sparse/join";
 import { nameFinder } from "./table/names";
 import {
   badFile,
@@ -57,7 +57,7 @@ export async function openFolder(folder: string, given: Reading, openFile: OpenF
   const first = (await openNext())?.table;
   if (!first) throw new EmptyTableError(reading, "the folder's files have no rows of data.");
   const { columns, named, sparse } = first;
-  // A row of a long table may have lines in many partitions, so it gets only those that were asked for.
+  // A row of a long table may have lines in many partitions, so it gets only the partition labels that were asked for.
   const added = (sparse === "long" ? optionalLabels : keys).filter(
     (key) => !first.labelNames.includes(key) && !columns.includes(key),
   );
@@ -88,7 +88,7 @@ export async function openFolder(folder: string, given: Reading, openFile: OpenF
   }
   const head = withAllLabels(first);
   const close = async (): Promise<void> => current?.table.close();
-  if (hasOpenColumns(first)) {
+  if (mayGainColumns(first)) {
     const joined = await joinTables(head, others(), reading).finally(close);
     return { ...joined, fractionRead: () => 1, close };
   }
@@ -98,7 +98,7 @@ export async function openFolder(folder: string, given: Reading, openFile: OpenF
     ...(given.expected ?? { owner: "the first file", count: columns.length, names, isSameTable: true }),
     labelNames,
   };
-  // With no rows below it, a header of numbers would pass for data.
+  // With no rows below it, a header of numbers would be mistaken for data.
   if (named) reading.options = { ...reading.options, header: true };
   async function* chunks(): AsyncGenerator<Chunk> {
     yield* head.chunks;

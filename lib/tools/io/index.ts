@@ -21,7 +21,7 @@ export interface Table extends Matrix {
 /** What a sparse file gives: `data` holds only its entries. Tell it from a dense one by `"format" in table`. */
 export interface SparseTable extends Table, SparseRows {}
 
-/** What V8 takes for a string and its places in two arrays, beside its characters. */
+/** V8's bytes for a string and its slots in two arrays, not counting its characters. */
 const LABEL_OVERHEAD = 40;
 
 function prepare(path: string | URL, options: ReadOptions): Reading {
@@ -31,7 +31,7 @@ function prepare(path: string | URL, options: ReadOptions): Reading {
   }
   const name = typeof path === "string" ? path : fileURLToPath(path);
   const { onNotice = warnOfNotice } = options;
-  // Every pass over the file makes the same remarks.
+  // Every pass over the file gives the same notices.
   const said = new Set<string>();
   const notify = (notice: Message): void => {
     const text = `${name}: ${render(notice)}`;

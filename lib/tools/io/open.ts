@@ -21,13 +21,13 @@ import { withoutTotals } from "./text/totals";
 import { adviceIfUnreadable } from "./unreadable";
 
 /** Enough text to get past the comments at the top of a libsvm file. */
-const TELLING_LENGTH = 1 << 14;
+const DETECTION_LENGTH = 1 << 14;
 
 async function readText(input: ByteReader, reading: Reading): Promise<TableStream> {
   const { delimiter, header, triplets } = reading.options;
   const extension = /\.(\w+)(\.gz)?$/.exec(reading.name.toLowerCase())?.[1] ?? "";
   const isCalledDelimited = ["csv", "tsv"].includes(extension);
-  const text = await lookAhead(textBlocks(input, reading), (blocks) => lengthOf(blocks) >= TELLING_LENGTH);
+  const text = await lookAhead(textBlocks(input, reading), (blocks) => lengthOf(blocks) >= DETECTION_LENGTH);
   const [head, blocks] = [text.head.join(""), text.all];
 
   if (isMatrixMarket(head) || extension === "mtx")
@@ -51,7 +51,7 @@ async function readFormat(input: ByteReader, reading: Reading): Promise<TableStr
   return readText(input, reading);
 }
 
-/** Options for another kind of file show a mistake, which would otherwise give a wrong table without a word. */
+/** Refuses options meant for another kind of file, which would otherwise silently give a wrong table. */
 function checkOptionsApply(table: TableStream, reading: Reading): TableStream {
   const { triplets, absent, firstIndex } = reading.options;
   if (triplets && table.sparse !== "long")
@@ -89,11 +89,11 @@ Excel's CSV in western Europe, or ${suggest("encoding", "utf-16le")} for its "Un
 function checkExpected(table: TableStream, reading: Reading): TableStream {
   const { expected } = reading;
   if (expected && table.columns.length !== expected.count) {
-    const remedy = table.sparse ? "" : message`; ${suggest("labels", table.columns[0])} leaves one out`;
+    const advice = table.sparse ? "" : message`; ${suggest("labels", table.columns[0])} leaves one out`;
     throw badFile(
       reading,
       message`${expected.owner} has ${expected.count} features, but this file has ${table.columns.length}: \
-${quoteAll(table.columns)}. Without names on both sides they are matched by position${remedy}.`,
+${quoteAll(table.columns)}. Without names on both sides they are matched by position${advice}.`,
     );
   }
   if (expected?.names && !table.named) {
@@ -120,7 +120,7 @@ export async function openTable(
     : open(from, reading);
 }
 
-/** Its format is told by its first bytes. */
+/** Detects the format from the first bytes. */
 async function openFile(from: string | Readable, reading: Reading): Promise<OpenTable> {
   const input = await ByteReader.open(from).catch((error) => Promise.reject(asPcaError(error, reading)));
   const table = await readFormat(input, reading)

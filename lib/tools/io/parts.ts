@@ -10,7 +10,7 @@ export interface Part {
   isLink: boolean;
 }
 
-/** Their files include rows that were deleted or replaced, which only their logs tell. */
+/** These formats' files include deleted or replaced rows, which only their logs identify. */
 const LOGGED_TABLES: [sign: RegExp, format: string][] = [
   [/^_delta_log$/, "Delta Lake"],
   [/\.metadata\.json$/, "Iceberg"],
@@ -34,7 +34,7 @@ async function filesUnder(folder: string, above: string[], reading: Reading): Pr
       );
     if (entry.name === "_temporary")
       reading.notify("it has a _temporary folder, so its writer may not have finished.");
-    // Hadoop's rule for what is no data. A partition's key may start so too.
+    // Hadoop's rule for files that are not data. A partition's key may start with the same characters.
     if (/^[_.]/.test(entry.name) && !(entry.isDirectory() && entry.name.includes("="))) continue;
     const names = [...above, entry.name];
     parts.push(
@@ -50,7 +50,7 @@ async function filesUnder(folder: string, above: string[], reading: Reading): Pr
 export async function partsOf(folder: string, reading: Reading): Promise<Part[]> {
   const files = await filesUnder(folder, [], reading);
   const found = [...new Set(files.map(extensionOf))].filter((extension) => !NO_TABLES.test(extension));
-  // Beside other tables, these describe them.
+  // Next to other tables, these files are metadata.
   const others = found.filter((extension) => !["json", "txt", ""].includes(extension));
   const kinds = others.length > 0 ? others : found;
   if (kinds.length === 0) throw badFile(reading, "it is a directory that holds no table.");

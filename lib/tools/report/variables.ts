@@ -1,6 +1,6 @@
 // How the columns bear on the components: the numbers behind the report's tables and --loadings.
 import type { AnyEstimator } from "../../internal";
-import { madeUpName } from "../io/table/table";
+import { defaultColumnName } from "../io/table/table";
 
 /** Each array has an entry for each column, which is NaN where the quantity does not exist. */
 export interface ComponentColumns {
@@ -11,7 +11,9 @@ export interface ComponentColumns {
 }
 
 export function columnNames(model: AnyEstimator): readonly string[] {
-  return model.featureNames ?? Array.from({ length: model.nFeaturesIn }, (_, column) => madeUpName(column));
+  return (
+    model.featureNames ?? Array.from({ length: model.nFeaturesIn }, (_, column) => defaultColumnName(column))
+  );
 }
 
 /** One component at a time, since all of a wide model's would take several times its memory. */

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type AnyEstimator, usageError } from "../../../internal";
 import { count, percent, plural } from "../../report/format";
-import { type Application, afterLabels, applyModel } from "../apply-model";
+import { afterLabels, applyModel, type RowProcessor } from "../apply-model";
 import { kindsWith } from "../estimator-flags";
 import { parseNumberFlag } from "../flags";
 import { addOnMissingFlag } from "../on-missing";
@@ -19,7 +19,7 @@ async function diagnosing(
   model: AnyEstimator,
   alpha: number | undefined,
   signal: AbortSignal,
-): Promise<Application> {
+): Promise<RowProcessor> {
   if (!("diagnose" in model)) {
     const kinds = kindsWith("diagnose").join(" or ");
     throw usageError(

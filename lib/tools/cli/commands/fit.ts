@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Command } from "commander";
 import { type AnyEstimator, type FitWarning, familyOf, render, usageError } from "../../../internal";
 import { checkAbsent } from "../../io/table/checked";
-import { allowingGaps, type OnMissing } from "../../io/table/gaps";
+import { allowingMissing, type OnMissing } from "../../io/table/gaps";
 import { nameFinder } from "../../io/table/names";
 import { renderReport } from "../../report";
 import { duration, plural } from "../../report/format";
@@ -91,7 +91,7 @@ function reportOn(
     sample,
     warning,
     preferredLabels: (flags.label ?? []).flatMap((name) => findLabel(name)?.name ?? []),
-    // A report is passed around, and the folders on this machine are no part of it.
+    // Reports get shared, so they name no local folders.
     notices: [...terminal.notices.values()].map(({ text, file }) =>
       file ? `${basename(file)}: ${text}` : text,
     ),
@@ -125,12 +125,12 @@ async function fitHere(
   const { terminal, signal } = request;
   const files = await TrainingFiles.open(
     paths,
-    onMissing ? { ...request, cells: allowingGaps(request.cells) } : request,
+    onMissing ? { ...request, cells: allowingMissing(request.cells) } : request,
   );
   const { columns, labelNames } = files.first;
   const sample = report ? new RowSample(columns.length, labelNames) : undefined;
   try {
-    if (onMissing) await files.mendGaps(onMissing);
+    if (onMissing) await files.handleMissing(onMissing);
     await fitLocally(model, { files, sample, terminal, signal, lowMemory });
     return sample;
   } finally {
@@ -180,7 +180,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const seconds = (performance.now() - start) / 1000;
   const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
   if (warning) terminal.log(warning);
-  // The library is silent at a --max-iter of the user's own, as a program can read `converged`.
+  // The library does not warn when the user sets --max-iter, because a program can read `converged`.
   const { convergence } = family.facts(model);
   if (
     convergence &&

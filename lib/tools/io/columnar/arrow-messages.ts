@@ -40,7 +40,7 @@ function toMessage(metadata: Buffer, size: number, reading: Reading): ArrowMessa
   };
 }
 
-/** The next message, or what stands in its place: the mark that ends a stream, or the end of the input. */
+/** The next message, the end-of-stream marker, or the end of the input. */
 async function nextMessage(
   fill: Bytes["fill"],
   size: number,
@@ -115,7 +115,7 @@ export async function* arrowMessages(input: Bytes, reading: Reading): AsyncGener
   }
 }
 
-/** Reads past the footer, so that a pipe that is cut short or holds a second file does not pass for whole. */
+/** Reads past the footer, so that a pipe that is cut short or holds a second file is detected. */
 async function checkFileEnds(input: Bytes, reading: Reading): Promise<void> {
   const { size, read } = await input.randomAccess(0);
   const tail = Buffer.alloc(10);

@@ -20,7 +20,7 @@ export function arrowFields(schema: FlatTable, reading: Reading): Field[] {
     const [name, type, members] = [field.text(0), field.number(2, 1), field.tables(5)];
     checkShape(members.length === 0 ? ++leaves : leaves, depth, reading);
     const children = members.map((child) => toField(child, depth + 1));
-    // The library would believe a damaged count of type ids.
+    // The library does not validate the count of type ids.
     if (type === UNION) field.table(3)?.vector(1, 4);
     // pandas stores periods and intervals as numbers.
     if (metadataValue(field.tables(6), "ARROW:extension:name")?.startsWith("pandas."))

@@ -35,7 +35,7 @@ function fieldsOf(message: ArrowMessage | undefined, reading: Reading): Field[] 
   return withPandasMetadata(arrowFields(message.header, reading), pandas);
 }
 
-/** What a batch takes when decompressed. Each compressed buffer starts with its size, or with -1. */
+/** A batch's size when decompressed. Each compressed buffer starts with its size, or with -1. */
 function declaredBytes({ type, header, body }: ArrowMessage): number {
   const batch = type === DICTIONARY ? header.table(1) : header;
   if (!batch?.table(3)) return 0;

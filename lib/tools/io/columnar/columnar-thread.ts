@@ -10,13 +10,13 @@ import { type Chunk, EmptyTableError, type Reading, type TableStream } from "../
 import { readColumnar } from "./columnar";
 import type { Request, Start } from "./columnar-worker";
 
-/** A smaller file is read sooner than a thread starts. */
-const LEAST_BYTES = 1 << 18;
-/** The built file, from lib/ as from dist/. */
+/** Reading a smaller file takes less time than starting a thread. */
+const MIN_BYTES_FOR_THREAD = 1 << 18;
+/** The compiled script. The path works from both lib/ and dist/. */
 const WORKER = join(packageRoot, "dist", "tools", "io", "columnar", "columnar-worker.js");
 
 export async function openColumnar(input: ByteReader, reading: Reading): Promise<TableStream> {
-  if (input.knownSize < LEAST_BYTES) return readColumnar(input, reading);
+  if (input.knownSize < MIN_BYTES_FOR_THREAD) return readColumnar(input, reading);
   const { notify, signal, ...rest } = reading;
   const { onNotice: _, ...options } = reading.options;
   const workerData: Start = { head: input.head, knownSize: input.knownSize, reading: { ...rest, options } };
@@ -26,7 +26,7 @@ export async function openColumnar(input: ByteReader, reading: Reading): Promise
   const requests = on(worker, "message", { close: ["exit"] });
   let access: RandomAccess;
 
-  /** Serves the thread until it has a result. Only meanwhile does it keep the process alive. */
+  /** Answers the thread's requests until it has a result. The thread keeps the process alive only during this wait. */
   async function result<Value>(signal?: AbortSignal): Promise<Value> {
     worker.ref();
     for (;;) {
@@ -53,7 +53,7 @@ export async function openColumnar(input: ByteReader, reading: Reading): Promise
       } else if (request.kind === "refusal") {
         throw request.isEmpty ? new EmptyTableError(reading) : new PcaError(...request.error);
       } else {
-        // It goes on to the next chunk while this one is used.
+        // The thread decodes the next chunk while this one is used.
         worker.postMessage(undefined);
         worker.unref();
         return request.value as Value;

@@ -4,7 +4,7 @@ import type { Reading, TableStream } from "../table/table";
 import { readArrow } from "./arrow";
 import { readParquet } from "./parquet";
 
-/** A control character tells it from a text that starts with "PAR1". */
+/** A control character distinguishes it from a text that starts with "PAR1". */
 function isParquet(head: Buffer): boolean {
   return head.toString("latin1", 0, 4) === "PAR1" && head.some((byte) => byte < 9 || byte === 0x15);
 }

@@ -19,7 +19,7 @@ export interface PageSource {
   decoders: Awaited<ReturnType<typeof loadDecoders>>;
   /** At least `length` bytes, unless the file ends first. */
   bytesAt(position: number, length: number): Promise<Uint8Array>;
-  /** Called before bytes are taken, on the heap or off it, and with negative counts when they are let go. */
+  /** Called before bytes are allocated, on the heap or off it, and with negative counts when they are released. */
   hold(bytes: number, heapBytes: number): void;
 }
 
@@ -30,12 +30,12 @@ export async function loadDecoders() {
   const { parquetHeader, readPage } = await import("hyparquet/src/column.js");
   const { DEFAULT_PARSERS } = await import("hyparquet/src/convert.js");
   const { decompressPage } = await import("hyparquet/src/datapage.js");
-  // It has a memory of its own, so a damaged page spoils no other file.
+  // Each decoder has its own memory, so a damaged page cannot affect another file.
   const snappy = (await import("hysnappy")).snappyUncompressor();
   const compressors: Compressors = {
     ...(await import("hyparquet-compressors")).compressors,
     SNAPPY(bytes, size) {
-      // It gives `size` bytes, even if the data start by stating fewer.
+      // The decoder returns `size` bytes, even if the data declare fewer.
       const digits = bytes.subarray(0, bytes.findIndex((byte) => byte < 128) + 1);
       if (digits.reduceRight((sum, byte) => 128 * sum + (byte & 127), 0) !== size)
         throw new Error("a page is damaged");
@@ -86,7 +86,7 @@ function intervalText(bytes: Uint8Array): string {
   return `P${months}M${days}DT${milliseconds / 1000}S`;
 }
 
-/** Parquet stores these in 32 bits. A page of each of 30,000 columns of genotypes fits only in fewer. */
+/** Parquet stores these in 32 bits. Narrower arrays let a page of each of 30,000 genotype columns fit in memory. */
 const NARROW_INTEGERS = { INT_8: Int8Array, UINT_8: Uint8Array, INT_16: Int16Array, UINT_16: Uint16Array };
 
 export const definedLevel = (path: SchemaTree[]): number =>
@@ -111,7 +111,7 @@ export async function* pagesOf(
     /^(U?INT|$)/.test(leaf.element.logical_type?.type ?? annotation ?? "");
   const valueBytes = Narrow?.BYTES_PER_ELEMENT ?? (type === "FLOAT" || type === "INT32" ? 4 : 8);
 
-  /** The library sees a column that has no levels, and does not know intervals or BSON. */
+  /** The column as it is described to the library: without levels, and without intervals or BSON, which it lacks. */
   function decodeValues(
     bytes: Uint8Array,
     num_values: number,

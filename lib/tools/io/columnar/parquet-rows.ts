@@ -29,7 +29,7 @@ function countOf(level: number, levels: Uint8Array): number {
   return count;
 }
 
-/** One stored column, and the place that has been reached in its page. */
+/** One stored column, and the current position in its page. */
 class Leaf {
   private page: Page = { values: [], definitionLevels: NO_LEVELS, repetitionLevels: NO_LEVELS };
   private level = 0;
@@ -70,7 +70,7 @@ class Leaf {
     }
   }
 
-  /** How many whole rows it has in about this many values. */
+  /** The number of whole rows in about this many values. */
   rowsWithin(values: number, reading: Reading): number {
     if (this.page.repetitionLevels.length === 0) return Math.min(values, this.whole - this.level);
     let [rows, level] = [0, this.level];

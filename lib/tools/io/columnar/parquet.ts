@@ -8,7 +8,7 @@ import { withPandasMetadata } from "./pandas";
 import { loadDecoders } from "./parquet-pages";
 import { batchesOf } from "./parquet-rows";
 
-/** Each read goes this much further, for the next header or for many small columns. */
+/** Each read fetches this much extra, to cover the next header or many small columns. */
 const BLOCK_BYTES = 1 << 16;
 
 function leafType({ element }: SchemaTree): Field["type"] {
@@ -18,7 +18,7 @@ function leafType({ element }: SchemaTree): Field["type"] {
   return ["BOOLEAN", "INT32", "INT64", "DOUBLE"].includes(element.type ?? "") ? "number" : "other";
 }
 
-/** `hints` come from the writer's Arrow schema, which alone tells a duration or a period from an integer. */
+/** `hints` come from the writer's Arrow schema, the only place that distinguishes a duration or a period from an integer. */
 function toFields(nodes: SchemaTree[], hints: Field[] | undefined, depth: number, reading: Reading): Field[] {
   checkShape(nodes.length, depth, reading);
   if (new Set(nodes.map(({ element }) => element.name)).size < nodes.length)
@@ -68,7 +68,7 @@ export async function readParquet(input: Bytes, reading: Reading): Promise<Recor
 
   const schema = parquetSchema(metadata);
   const noted = (name: string) => metadata.key_value_metadata?.find(({ key }) => key === name)?.value;
-  // It is a message, whose table follows a mark and a length, or a length alone.
+  // The schema is an Arrow message: its table follows a marker and a length, or a length alone.
   const message = Buffer.from(noted("ARROW:schema") ?? "", "base64");
   const arrowSchema =
     message.length > 8 && new FlatTable(message.subarray(message.readInt32LE() === -1 ? 8 : 4)).table(2);

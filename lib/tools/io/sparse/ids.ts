@@ -5,14 +5,14 @@ import type { Reading } from "../table/table";
 import { detached } from "../text/text";
 import { inSteps } from "./entries";
 
-/** One spelling for what a user cannot tell apart, and for 12.0, as pandas writes 12 in a column of floats. */
-const spelled = (id: string): string =>
+/** Gives ids that look the same one spelling. It also turns 12.0 into 12, as pandas writes that in a column of floats. */
+const normalizeId = (id: string): string =>
   id
     .normalize()
     .replaceAll("\u00a0", " ")
     .replace(/^(\d+)\.0$/, "$1");
 
-/** Numbers ids in the order in which they first come. */
+/** Assigns numbers to ids, in order of first appearance. */
 export class Ids {
   readonly names: string[] = [];
   readonly #numbers = new Map<string, number>();
@@ -21,14 +21,14 @@ export class Ids {
     let number = this.#numbers.get(id);
     if (number === undefined) {
       const copy = detached(id);
-      const name = spelled(copy);
+      const name = normalizeId(copy);
       number = name === copy ? this.names.push(copy) - 1 : this.numberOf(name);
       this.#numbers.set(copy, number);
     }
     return number;
   }
 
-  /** Ids that differ only in case, width or a last full stop stay apart, as many real ones do. It may be a slip. */
+  /** Ids that differ only in case, width or a last full stop stay distinct, as many real ones are, but may be typos. */
   async notifyOfLookalikes(column: string, reading: Reading): Promise<void> {
     const { names } = this;
     const byFolded = new Map<string, string>();

@@ -8,7 +8,7 @@ import { Ids, sortIds } from "./ids";
 import { sparseTable } from "./sparse-table";
 
 /** Whether another file of the same table may have more columns. */
-export const hasOpenColumns = ({ sparse }: Pick<TableStream, "sparse">): boolean =>
+export const mayGainColumns = ({ sparse }: Pick<TableStream, "sparse">): boolean =>
   sparse === "long" || sparse === "libsvm";
 
 /** It has every column of any of them, and the first one's labels. Rows of long tables are joined by their ids. */

@@ -13,7 +13,7 @@ const LABEL = /^([-+]?[\d.]+(e[-+]?\d+)?|\d+(,\d+)+)$/i;
 const PAIR = /^(qid|\d+):[-+]?([\d.][-+\d.e]*|nan|inf)$/i;
 const TIME_OF_DAY = /^\d\d?:\d\d$/;
 
-/** Goes by the first line that has more than a label. In a table that `mayBeDelimited`, "12:30" is a time. */
+/** Decides by the first line that has more than a label. In a table that `mayBeDelimited`, "12:30" is a time. */
 export function isLibsvm(text: string, mayBeDelimited: boolean): boolean {
   for (const line of text.split("\n")) {
     const words = line.split("#", 1)[0].trim().split(/\s+/, 8);
@@ -40,7 +40,7 @@ function indexingOf(least: number, greatest: number, reading: Reading): Indexing
     const first = known ?? 1;
     return { first, count: Math.max(0, greatest + 1 - first), named: true };
   }
-  // Otherwise they go by position.
+  // Otherwise columns are matched by position.
   const { owner, count } = expected;
   if (greatest - (known ?? 1) >= count)
     throw badFile(reading, `it has the index ${greatest}, but ${owner} has only ${count} features.`);

@@ -6,9 +6,9 @@ import { type SparseRows, sliceRows } from "../table/rows";
 import {
   badFile,
   type Chunk,
+  defaultColumnName,
   EmptyTableError,
   locateSparse,
-  madeUpName,
   type Reading,
   type SparseForm,
   type TableStream,
@@ -28,14 +28,14 @@ export interface SparseContents
   columns: string[];
 }
 
-/** Of a format that stores only a matrix. */
+/** The table of a format that stores only a matrix, without names. */
 export async function matrixTable(
   entries: Entries,
   rows: number,
   cols: number,
   reading: Reading,
 ): Promise<TableStream> {
-  const columns = await listInSteps(cols, reading, madeUpName);
+  const columns = await listInSteps(cols, reading, defaultColumnName);
   return sparseTable(
     { form: "matrix", entries, rows, columns, named: false, labelNames: [], labels: [] },
     reading,
@@ -115,7 +115,7 @@ async function* chunksOf(
   const { rows, indptr } = matrix;
   for (let first = 0, end = 1; first < rows; first = end++) {
     while (end < rows && end - first < CHUNK.rows && indptr[end + 1] - indptr[first] <= CHUNK.entries) end++;
-    // Nothing is read from a file here, so nothing else would let the event loop turn.
+    // Nothing is read from a file here, so yield to the event loop.
     await new Promise(setImmediate);
     yield {
       matrix: sliceRows(matrix, first, end),
@@ -126,7 +126,7 @@ async function* chunksOf(
   }
 }
 
-/** Its `chunks` can be iterated more than once. It uses up the entries. */
+/** Its `chunks` can be iterated more than once. It consumes the entries. */
 export async function sparseTable(contents: SparseContents, reading: Reading): Promise<TableStream> {
   const { form, rows, named, labelNames, labels, lines } = contents;
   const columns = chooseColumns(contents, reading);

@@ -22,7 +22,7 @@ interface NamedField {
   field: number;
 }
 
-/** The fields of the row's id, the column's id and the value; and those that say more about each row. */
+/** The fields of the row's id, the column's id and the value; and the fields that are the rows' labels. */
 async function findFields(
   records: Records,
   reading: Reading,
@@ -45,7 +45,7 @@ async function findFields(
     throw usageError(message`${quote(twice.name)} has two roles in ${option("triplets")} and the labels.`);
 
   const isByPosition = triplets.every((wanted) => typeof wanted !== "string" || !findName(wanted));
-  // Above nothing but words, a header looks like any other line.
+  // If every cell is text, a header looks like any other line.
   if (
     records.delimiter &&
     records.named &&

@@ -17,7 +17,7 @@ function numberPattern(decimal: string, thousands: string): RegExp {
 }
 
 const NUMBERS = { ".": numberPattern("\\.", ","), ",": numberPattern(",(?=\\d)", ".") };
-/** More than all the digits of any double. A far longer text would overflow the stack of a pattern. */
+/** Longer than any double written in full. A far longer text would overflow a regular expression's stack. */
 const LONGEST_VALUE = 2000;
 const PLAIN_NUMBER = /^-?\d{1,30}(?:\.\d{1,30})?$/;
 const INFINITY = /^[-+]?inf(inity)?$/i;
@@ -36,7 +36,7 @@ export function parseEitherWay(text: string): number | undefined {
 }
 
 /** The only decimal mark under which `text` is a number, if there is just one. */
-export function provenMark(text: string): DecimalMark | undefined {
+export function unambiguousMark(text: string): DecimalMark | undefined {
   const withPoint = NUMBERS["."].test(text);
   if (withPoint === NUMBERS[","].test(text)) return undefined;
   return withPoint ? "." : ",";
@@ -53,7 +53,7 @@ export function parseBoolean(text: string): number | undefined {
 
 export type CellKind = "missing" | "number" | "boolean" | "word";
 
-/** Tells what a trimmed cell holds, before the decimal mark is known. */
+/** Classifies a trimmed cell, before the decimal mark is known. */
 export function cellClassifier({ missing = [] }: ReadOptions): (text: string) => CellKind {
   const missingWords = new Set([...MISSING, ...missing.map((word) => word.trim().toLowerCase())]);
   return (text) => {

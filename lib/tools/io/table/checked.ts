@@ -6,12 +6,15 @@ import { type ReadOptions, suggest } from "./options";
 import { columnOf, rowOf } from "./rows";
 import { badFile, type Chunk, locate, locateSparse, type OpenTable, type Reading } from "./table";
 
-export interface Demands {
-  /** What the model takes. */
+export interface ModelRequirements {
+  /** The cell values that the model accepts. */
   cells: CellRule;
 }
 
-export function checkAbsent({ absent }: ReadOptions, { name, cells }: Demands & { name: string }): void {
+export function checkAbsent(
+  { absent }: ReadOptions,
+  { name, cells }: ModelRequirements & { name: string },
+): void {
   if (absent !== "missing" || cells.allowsMissing) return;
   throw usageError(
     message`${name} takes no missing cells, so ${suggest("absent", absent)} is not for it. Use ProbabilisticPCA \
@@ -31,16 +34,16 @@ function checkCells(chunk: Chunk, table: OpenTable, cells: CellRule, reading: Re
     throw badFile(reading, message`${locateSparse(table, chunk, row, column)}: ${cells.problem(data[cell])}`);
   const name = table.columns[column];
   const place = `${locate(chunk, row)}, column ${table.places[column] + 1} (${quote(name)})`;
-  const remedy = reading.expected?.names
+  const advice = reading.expected?.names
     ? ""
     : message` To leave the column out, use ${suggest("labels", name)}.`;
-  throw badFile(reading, message`${place}: ${cells.problem(data[cell])}${remedy}`);
+  throw badFile(reading, message`${place}: ${cells.problem(data[cell])}${advice}`);
 }
 
 /** Opens a table whose every cell suits the model. */
 export function openForModel(
   from: string | Readable,
-  { cells, ...how }: Reading & Demands,
+  { cells, ...how }: Reading & ModelRequirements,
   signal: AbortSignal,
 ): Promise<OpenTable> {
   async function* checkedChunks(table: OpenTable, reading: Reading): AsyncGenerator<Chunk> {
@@ -50,7 +53,7 @@ export function openForModel(
       yield chunk;
     }
   }
-  // A model that takes no gaps could not use a column that begins with them either.
+  // A model that refuses missing cells cannot use a column that starts with them either.
   const dropsEmpty = cells.allowsMissing ? how.dropsEmpty : "presumed";
   return openTable(from, { ...how, dropsEmpty, signal }, (table, reading) => ({
     ...table,

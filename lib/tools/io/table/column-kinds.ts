@@ -14,7 +14,7 @@ export interface Column extends Field {
   /** Whether yes and no may stand for 1 and 0. */
   isBinary: boolean;
   countsRows?: boolean;
-  /** Whole numbers so far, which a later "007" would show to be ids. */
+  /** Only whole numbers so far. A later "007" would show that they are ids. */
   mayHoldIds?: boolean;
   /** A word that, if it means a missing value, makes this label a feature. */
   marker?: string;
@@ -31,7 +31,7 @@ export function looksLikeLabelName(name: string): boolean {
   return isCommon || [INDEX_NAME, CLASS_NAME, ID_NAME].some((pattern) => pattern.test(name));
 }
 
-/** Whether a column of numbers identifies rows or classes, and measures nothing. */
+/** Whether a column of numbers holds ids or classes rather than measurements. */
 function holdsIds(name: string, texts: readonly string[]): boolean {
   if (INDEX_NAME.test(name)) return true;
   if (!texts.every((text) => /^-?\d+(\.0)?$/.test(text))) return false;
@@ -70,7 +70,7 @@ export function classifyColumn(layout: Layout, index: number): Column {
       isBlank: true,
     };
   }
-  // Where a format has numbers of its own, a column of strings is text, even of digits.
+  // In a format with a number type, a column of strings is text, even if they are all digits.
   const isDeclaredText =
     !layout.delimiter &&
     booleans.length === 0 &&

@@ -17,11 +17,11 @@ interface Feature extends Pick<Column, "name" | "field" | "listLength" | "isBina
 export interface ColumnPlan {
   features: Feature[];
   labels: Column[];
-  /** The features that nobody asked for, and that have no value in the first rows. */
+  /** The features that no option names, and that have no value in the first rows. */
   blanks: Column[];
 }
 
-/** Visits each column, in steps short enough for a look at its first cells. */
+/** Visits each column, in short steps, because a visit may examine the column's first cells. */
 export function inColumnSteps(
   count: number,
   rows: number,
@@ -34,7 +34,7 @@ export function inColumnSteps(
   return inSteps(count, reading, step, Math.ceil(2 ** 14 / (Math.min(rows, 1000) + 10)));
 }
 
-/** Anything but a list is its own feature. */
+/** A list gives a feature for each item. Any other column gives one. */
 async function featuresOf(columns: readonly Feature[], reading: Reading): Promise<Feature[]> {
   const isWhole = ({ item, listLength }: Feature): boolean => item === undefined && listLength !== undefined;
   checkColumnCount(
@@ -53,7 +53,7 @@ async function featuresOf(columns: readonly Feature[], reading: Reading): Promis
   return features;
 }
 
-/** A longer vector has all the names of a shorter one's items. Only the option `columns` takes a part of one. */
+/** Refuses a vector that is longer than expected, though its item names match. Only `columns` may select part of one. */
 function checkVectorsAreWhole(
   features: readonly Feature[],
   lists: readonly Column[],

@@ -7,8 +7,8 @@ import { lookAhead } from "./look-ahead";
 import { suggest } from "./options";
 import { badFile, locate, type Reading, type RecordBatch } from "./table";
 
-/** How much is held while looking for a column's first value. */
-const MOST = { cells: 1 << 21, batches: 64 };
+/** The most that is buffered while looking for a column's first value. */
+const MAX_BUFFERED = { cells: 1 << 21, batches: 64 };
 
 /** Makes labels of the empty columns where `reading.dropsEmpty` says so, and reports those that stay. */
 export async function withoutEmptyColumns(
@@ -31,7 +31,7 @@ export async function withoutEmptyColumns(
     const batch = head[head.length - 1];
     empty = empty.filter((column) => firstValue(batch, column) === batch.rows);
     cells += batch.rows * (features.length + labels.length);
-    isWhole = empty.length > 0 && cells < MOST.cells && head.length < MOST.batches;
+    isWhole = empty.length > 0 && cells < MAX_BUFFERED.cells && head.length < MAX_BUFFERED.batches;
     return !isWhole;
   });
   const left = features.length - empty.length;

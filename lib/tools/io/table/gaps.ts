@@ -1,14 +1,14 @@
-// What --on-missing does to a table's rows, for the models that take no missing cell.
+// What --on-missing does to a table's rows, for the models that refuse missing cells.
 import { type CellRule, invalidInput, message, quote } from "../../../internal";
 import { suggest } from "./options";
 import { columnOf, isSparse, type Rows, sliceRows, stacked, startOf } from "./rows";
-import { type Chunk, madeUpName } from "./table";
+import { type Chunk, defaultColumnName } from "./table";
 
 export type OnMissing = "drop" | "mean";
-export type GapRemedy = { action: "drop" } | { action: "fill"; means: number[] };
+export type MissingStrategy = { action: "drop" } | { action: "fill"; means: number[] };
 export type LabelledRows = Pick<Chunk, "matrix" | "labels">;
 
-export const allowingGaps = (cells: CellRule): CellRule => ({ ...cells, allowsMissing: true });
+export const allowingMissing = (cells: CellRule): CellRule => ({ ...cells, allowsMissing: true });
 
 /** The running mean of each column's observed cells. Unlike a sum, it keeps a constant column exact. */
 export class ColumnMeans {
@@ -42,10 +42,10 @@ export class ColumnMeans {
   }
 
   /** Throws if a column has no observed cell. */
-  remedy(names: readonly string[] | undefined): GapRemedy {
+  strategy(names: readonly string[] | undefined): MissingStrategy {
     const empty = this.state.subarray(this.#cols).indexOf(0);
     if (empty < 0) return { action: "fill", means: [...this.state.subarray(0, this.#cols)] };
-    const name = names?.[empty] ?? madeUpName(empty);
+    const name = names?.[empty] ?? defaultColumnName(empty);
     throw invalidInput(
       message`column ${quote(name)} has no value, so it has no mean to fill in. To leave it out, use ${suggest("labels", name)}.`,
     );
@@ -60,17 +60,17 @@ export class ColumnMeans {
   }
 }
 
-/** Applies a remedy to the chunks of one pass. */
-export class GapMender {
+/** Applies a strategy to the chunks of one pass. */
+export class MissingHandler {
   /** The rows dropped or the cells filled so far. */
   touched = 0;
 
-  constructor(readonly remedy: GapRemedy) {}
+  constructor(readonly strategy: MissingStrategy) {}
 
   /** It may overwrite the chunk's cells, and may leave no rows. */
-  mend(rows: LabelledRows): LabelledRows {
-    if (this.remedy.action === "drop") return this.#withoutGappyRows(rows);
-    const { means } = this.remedy;
+  apply(rows: LabelledRows): LabelledRows {
+    if (this.strategy.action === "drop") return this.#withoutIncompleteRows(rows);
+    const { means } = this.strategy;
     const { data } = rows.matrix;
     for (let cell = 0; cell < data.length; cell++) {
       if (!Number.isNaN(data[cell])) continue;
@@ -80,7 +80,7 @@ export class GapMender {
     return rows;
   }
 
-  #withoutGappyRows({ matrix, labels }: LabelledRows): LabelledRows {
+  #withoutIncompleteRows({ matrix, labels }: LabelledRows): LabelledRows {
     const kept: number[] = [];
     const runs: Rows[] = [];
     let first = 0;
@@ -99,9 +99,9 @@ export class GapMender {
   }
 }
 
-export function describeMending({ remedy, touched }: Pick<GapMender, "remedy" | "touched">): string {
+export function describeHandled({ strategy, touched }: Pick<MissingHandler, "strategy" | "touched">): string {
   const [count, s] = [touched.toLocaleString("en-US"), touched === 1 ? "" : "s"];
-  return remedy.action === "drop"
+  return strategy.action === "drop"
     ? `left out ${count} row${s} with a missing cell.`
     : `filled ${count} missing cell${s} with the column's mean.`;
 }

@@ -1,4 +1,4 @@
-// What a file may hold. Each is checked before the memory for it is taken.
+// Limits on a file's contents. Each is checked before memory is allocated.
 import { type Message, message, PcaError, requireMemory } from "../../../internal";
 import type { Reading } from "./table";
 
@@ -21,7 +21,7 @@ export function checkColumnCount(count: number, reading: Pick<Reading, "name">):
   );
 }
 
-/** For pieces that are gathered and then joined, which takes their bytes twice. */
+/** Checks the memory for pieces that are collected and then joined, which needs twice their size. */
 export function requireToHold(bytes: number, areYetToCome: boolean, advice: string): void {
   if (bytes > 1 << 24) requireMemory(areYetToCome ? 2 * bytes : bytes, advice);
 }

@@ -17,7 +17,7 @@ export async function lookAhead<Item>(
   async function* replay(): AsyncGenerator<Item> {
     while (pending.length > 0) {
       yield pending.shift() as Item;
-      // No read comes between these items to let the event loop turn.
+      // No I/O happens between these items, so yield to the event loop.
       await setImmediate();
     }
     yield* { [Symbol.asyncIterator]: () => iterator };

@@ -1,6 +1,6 @@
 import { quote } from "../../../internal";
 import { inSteps } from "../sparse/entries";
-import { badFile, madeUpName, type Reading } from "./table";
+import { badFile, defaultColumnName, type Reading } from "./table";
 
 export async function giveUniqueNames(
   columns: { name: string; field: number }[],
@@ -14,7 +14,7 @@ export async function giveUniqueNames(
   await forEach((column) => owners.has(column.name) || owners.set(column.name, column));
   await forEach((column) => {
     if (column.name && owners.get(column.name) === column) return;
-    const base = column.name || madeUpName(column.field);
+    const base = column.name || defaultColumnName(column.field);
     let [name, copy] = [base, lastCopy.get(base) ?? 1];
     while (owners.has(name)) name = `${base}_${++copy}`;
     if (copy > 1) lastCopy.set(base, copy);
@@ -35,11 +35,11 @@ export const foldName = (name: string): string =>
     .toLowerCase()
     .replace(/[\s_.-]+/g, " ");
 
-/** Looks names up exactly or, where only one fits, whatever the case and the mark between words. */
+/** Finds a name exactly or, if the match is unique, ignoring case and word separators. */
 export function nameFinder<Item extends { name: string }>(
   items: readonly Item[],
 ): (name: string) => Item | undefined {
-  // Each index takes a while in a wide table, and is seldom needed.
+  // The indexes are built lazily: they are slow for a wide table, and seldom needed.
   let exact: Map<string, Item> | undefined;
   let folded: Map<string, Item | undefined> | undefined;
   return (name) => {

@@ -7,7 +7,7 @@ import {
   parseBoolean,
   parseEitherWay,
   parseNumber,
-  provenMark,
+  unambiguousMark,
 } from "./cells";
 import { suggest } from "./options";
 import type { Reading } from "./table";
@@ -43,7 +43,7 @@ export class NumberReader {
 
   constructor(
     private readonly reading: Reading,
-    /** Semicolons come from the locales in which 1.234 is a whole number. */
+    /** Locales that separate cells with semicolons also read 1.234 as a whole number. */
     private readonly hasSemicolons: boolean,
   ) {
     this.decimal = reading.options.decimal;
@@ -52,10 +52,10 @@ export class NumberReader {
     this.missingNumbers.delete(undefined);
   }
 
-  /** Settles the decimal mark on the first cell that proves it. */
+  /** Fixes the decimal mark at the first cell that is unambiguous. */
   learnFrom(sample: () => readonly unknown[]): void {
     for (const text of this.decimal ? [] : sample().map(cellText)) {
-      if (/[.,]/.test(text)) this.decimal ??= provenMark(text);
+      if (/[.,]/.test(text)) this.decimal ??= unambiguousMark(text);
     }
   }
 
@@ -77,7 +77,7 @@ export class NumberReader {
       return message`found ${quote(text)} where a number was expected. If it means a missing value, use \
 ${suggest("missing", text.slice(0, 60))}${asLabel("")}${skip}.`;
     }
-    const proven = provenMark(text);
+    const proven = unambiguousMark(text);
     if (proven && this.decimal) {
       const rule = options.decimal ? "was asked for" : "other cells have";
       return message`${quote(text)} is written with ${MARK_NAMES[proven]}, but ${rule} ${MARK_NAMES[this.decimal]}. \
@@ -108,7 +108,7 @@ and ${withPoint} with ${suggest("decimal", ".")}.`;
 
   private parse(text: string): number | undefined {
     if (!/[.,]/.test(text)) return parseNumber(text, ".");
-    const proven = provenMark(text);
+    const proven = unambiguousMark(text);
     if (!proven && !this.reading.options.decimal) {
       const mark = text.includes(".") ? "." : ",";
       if (mark === "." && !this.hasSemicolons) this.decimal ??= ".";

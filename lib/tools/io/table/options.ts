@@ -32,7 +32,7 @@ export interface ReadOptions {
   absent?: Absent;
   /** The index of a libsvm file's first column. By default 0 if the file has that index, and otherwise 1. */
   firstIndex?: 0 | 1;
-  /** Told of each line or column that was set aside. By default, a process warning. */
+  /** Called for each line or column that was left out. By default, a process warning. */
   onNotice?: (message: string) => void;
 }
 

@@ -148,14 +148,14 @@ to read it as numbers, ${suggest("features", name)}.`;
   for await (const batch of records.batches) {
     for (let start = 0; start < batch.rows; start += step) {
       yield convert(batch, start, rowsBefore + start);
-      // One batch may hold many chunks, and then no read gives the event loop its turn.
+      // One batch may hold many chunks with no I/O between them, so yield to the event loop.
       if (start + step < batch.rows) await nextTurn();
     }
     rowsBefore += batch.rows;
   }
 }
 
-/** The same records, with a look at their first rows. */
+/** The same records, with a sample of their first rows. */
 async function sampled(records: Records, reading: Reading): Promise<Sampled> {
   const rowsIn = (batches: RecordBatch[]): number => batches.reduce((sum, { rows }) => sum + rows, 0);
   const { head, all } = await lookAhead(records.batches, (batches) =>

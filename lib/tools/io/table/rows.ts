@@ -1,4 +1,4 @@
-// The two layouts in which readers hand on rows.
+// The two layouts of the rows that readers yield: dense and CSR.
 import { type Absent, allocate, allocateFloats, type Matrix } from "../../../internal";
 
 /** Compressed sparse rows. Each row's `indices` are sorted, and none is repeated. */
@@ -6,9 +6,9 @@ export interface SparseRows extends Matrix {
   format: "csr";
   indices: Int32Array;
   indptr: Int32Array;
-  /** Set only where the reader was told. */
+  /** Set only if the `absent` option was given. */
   absent?: Absent;
-  /** @internal Set if entries of one cell were added up, which a model that takes absent cells for missing refuses. */
+  /** @internal Set if entries of one cell were added up, which a model with absent: "missing" refuses. */
   hasSums?: true;
 }
 

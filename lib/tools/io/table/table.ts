@@ -10,14 +10,14 @@ import {
 import type { ReadOptions } from "./options";
 import type { Rows } from "./rows";
 
-/** How many cells a reader hands on at a time: 2 MB of doubles. */
+/** How many cells a reader yields at a time: 2 MB of doubles. */
 const CHUNK_CELLS = 1 << 18;
 
 export function rowsPerChunk(cols: number): number {
   return Math.max(1, Math.floor(CHUNK_CELLS / cols));
 }
 
-/** Whether these first rows are enough to judge a table's columns by. */
+/** Whether these first rows are enough to classify the columns. */
 export function isFullSample(rows: number, cols: number): boolean {
   return rows >= 1000 || (rows >= 20 && rows * cols >= 4 * CHUNK_CELLS);
 }
@@ -28,7 +28,7 @@ export interface Reading {
   name: string;
   options: ReadOptions;
   notify(notice: Message): void;
-  /** Whether the label columns reach the user, so that no notice need say they were left out. */
+  /** Whether the label columns are returned to the user. If so, no notice reports them as left out. */
   keepsLabels?: boolean;
   /** The features that the file must have: by name where both sides have names, or else by position. */
   expected?: {
@@ -37,14 +37,14 @@ export interface Reading {
     names?: readonly string[];
     /** Whether they come from an earlier file of the same table. */
     isSameTable?: boolean;
-    /** That file's other columns, where those need no second notice. */
+    /** The earlier file's other columns, which are not reported again. */
     labelNames?: readonly string[];
   };
-  /** Labels that were asked for, but that a folder's names give where the file lacks them. */
+  /** Requested labels that the file may lack, because partition folders supply them. */
   optionalLabels?: readonly string[];
-  /** Leaves out a column without values: once the whole file has shown that, or already if its start has. */
+  /** When to leave out a column without values: if it is empty in the whole file, or already if it starts empty. */
   dropsEmpty?: "proven" | "presumed";
-  /** The model's, for a sparse file whose options do not say. */
+  /** The model's `absent`, used for a sparse file if the options give none. */
   usualAbsent?: Absent;
   signal?: AbortSignal;
 }
@@ -65,7 +65,7 @@ export function locate({ rowsBefore, lines }: Pick<Chunk, "rowsBefore" | "lines"
   return lines ? `line ${lines[row]}` : `row ${rowsBefore + row + 1}`;
 }
 
-/** A cell of a sparse table, for a message. The rows of a long table have ids, but no one line. */
+/** A cell of a sparse table, for a message. A long table's row spans several lines, so its id is given. */
 export function locateSparse(
   { sparse, columns }: Pick<TableStream, "sparse" | "columns">,
   chunk: Omit<Chunk, "matrix">,
@@ -82,7 +82,7 @@ export type SparseForm = "matrix" | "libsvm" | "long";
 export interface TableStream {
   columns: string[];
   labelNames: string[];
-  /** False where the file names no columns, and the names are made up. */
+  /** False where the file names no columns, and default names are used. */
   named: boolean;
   /** The place in the file of each of `columns`, then of each label. */
   places: number[];
@@ -122,7 +122,7 @@ export interface Records {
   named: boolean;
   /** Set for delimited text, where every cell is a string. */
   delimiter?: string;
-  /** The header's line, if the row below it looks just as much like one. */
+  /** The header's line, if the row below it also looks like a header. */
   possibleTitle?: number;
   batches: AsyncIterable<RecordBatch>;
 }
@@ -137,13 +137,13 @@ export function badFile({ name }: Reading, fault: Message, details?: PcaErrorDet
   return invalidInput(message`${name}: ${fault}`, { ...details, file: name });
 }
 
-/** No fault in one part of a folder. */
+/** A table with no rows. In one file of a folder, that is allowed. */
 export class EmptyTableError extends PcaError {
   constructor({ name }: Reading, fault = "the table has no rows of data.") {
     super("ERR_INVALID_INPUT", `${name}: ${fault}`, { file: name });
   }
 }
 
-export function madeUpName(index: number): string {
+export function defaultColumnName(index: number): string {
   return `column_${index + 1}`;
 }

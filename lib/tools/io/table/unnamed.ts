@@ -2,8 +2,8 @@ import type { FloatArray } from "../../../internal";
 import { tableFromRecords } from "./records";
 import {
   type Chunk,
+  defaultColumnName,
   type Field,
-  madeUpName,
   type Reading,
   type RecordBatch,
   type TableStream,
@@ -16,7 +16,7 @@ export async function unnamedTable(
   type: Field["type"],
   reading: Reading,
 ): Promise<TableStream> {
-  const columns = Array.from({ length: cols }, (_, column) => madeUpName(column));
+  const columns = Array.from({ length: cols }, (_, column) => defaultColumnName(column));
 
   async function* chunks(): AsyncGenerator<Chunk> {
     let rowsBefore = 0;

@@ -23,14 +23,14 @@ const WORDS = new Map([
 export const VECTOR = `(?=[[{][-+ .[]*(?:\\d|nan|NULL))${BRACKETS}`;
 export const VECTOR_IN_LINE = VECTOR.replaceAll("\\s", " ");
 
-/** Whether a trimmed cell is meant as a vector, though it may be a damaged one. A date in brackets is none. */
+/** Whether a trimmed cell looks like a vector, even a malformed one. A date in brackets does not. */
 export const isVectorText = (text: string): boolean =>
   WHOLE.test(text) && /\d/.test(text) && /[\s,:/]/.test(text) && !/\d-\d/.test(text);
 
-/** One more word than a table may have, at most, so that the caller can refuse it. */
+/** Stops at one word over the column limit, so that the caller can refuse the vector. */
 function wordsOf(list: string): string[] {
   const text = (list.includes("np.") ? list.replace(/np\.[a-z]+\d+\(([^()]*)\)/g, "$1") : list).trim();
-  // With one kind of separator, decimal commas are refused and not taken for more items.
+  // Only one kind of separator is allowed, so that decimal commas are refused and not read as more items.
   const separator = /,\s/.test(text) ? /,\s+/ : text.includes(",") ? "," : /\s+/;
   return text ? text.split(separator, LIMITS.columns + 1) : [];
 }

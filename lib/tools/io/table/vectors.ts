@@ -1,4 +1,4 @@
-// One rule for all formats: a column that holds a vector, however it is nested or spelled, becomes a list column.
+// One rule for all formats: a column that holds a vector, however it is nested or normalizeId, becomes a list column.
 import { areOneVector, type Message, message, quote } from "../../../internal";
 import { cellClassifier, cellText, isList } from "./cells";
 import { inColumnSteps } from "./columns";
@@ -7,9 +7,9 @@ import { foldName, nameFinder } from "./names";
 import { suggest } from "./options";
 import {
   badFile,
+  defaultColumnName,
   type Field,
   locate,
-  madeUpName,
   type Reading,
   type RecordBatch,
   type Records,
@@ -47,7 +47,7 @@ function opened(value: unknown): unknown {
   }
 }
 
-/** What stands where a struct should is passed on, to be refused and not taken for a gap. */
+/** A value that should be a struct but is not is returned as it is, so that it is refused and not read as missing. */
 function valueAt(cell: unknown, path: readonly string[]): unknown {
   let value = unwrapped(cell);
   for (const key of path) {
@@ -90,9 +90,9 @@ function asList(vector: Vector | undefined, length: number): ArrayLike<unknown> 
   return list;
 }
 
-/** The length of the vectors among these values. Lists of ids, tags or tokens differ in length, and are no vectors. */
+/** The length of the vectors among these values. Lists of ids, tags or tokens differ in length, and are not vectors. */
 function usualLength(values: readonly unknown[], name: string, reading: Reading): number | undefined {
-  // A few tell, and a long vector takes a while to parse.
+  // A few values are enough, and a long vector is slow to parse.
   const vectors = values.slice(0, 20).map(asVector);
   const lengths = vectors.map((vector) => (vector ? lengthOf(vector) : 0));
   const length = lengths.toSorted((a, b) => a - b)[lengths.length >> 1];
@@ -110,7 +110,7 @@ function usualLength(values: readonly unknown[], name: string, reading: Reading)
   return undefined;
 }
 
-function faultIn(value: unknown, length: number): Message {
+function problemIn(value: unknown, length: number): Message {
   const [text, vector] = [cellText(value), asVector(value)];
   if (vector && lengthOf(vector) !== length)
     return `found ${lengthOf(vector)} values, but other rows have ${length}.`;
@@ -119,7 +119,7 @@ function faultIn(value: unknown, length: number): Message {
     : `found ${quote(text)} where one vector was expected.`;
 }
 
-/** Whether the options leave a column a chance to be the features. One that has none stays as it is. */
+/** Whether the options allow this column to be the features. If not, it is left as it is. */
 function mayBeFeatures(name: string, named: boolean, { options, expected }: Reading): boolean {
   const find = nameFinder([{ name }]);
   if (options.labels?.some(find)) return false;
@@ -133,7 +133,7 @@ function mayBeFeatures(name: string, named: boolean, { options, expected }: Read
 const mayHoldVector = (cell: unknown): boolean =>
   typeof cell === "string" ? /^\s*([[{(]|array\(|tensor\()/.test(cell) : isList(cell) || isStruct(cell);
 
-/** A struct that holds a vector gives way to its parts, named by their dotted paths. Undefined if nothing is to change. */
+/** Replaces a struct that holds a vector by its parts, named by their dotted paths. Undefined if nothing changes. */
 export async function withVectors(records: Sampled, reading: Reading): Promise<Records | undefined> {
   const kindOf = cellClassifier(reading.options);
   const isMissing = (value: unknown): boolean =>
@@ -142,13 +142,13 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
   function partsOf(field: Field, cells: readonly unknown[], path: string[]): Part[] {
     const values = cells.map(unwrapped).filter((value) => !isMissing(value));
     if (path.length > LIMITS.nesting || !values.some(mayHoldVector)) return [{ ...field, path }];
-    // A list of dates or durations is no vector.
+    // A list of dates or durations is not a vector.
     const isDeclaredOther = field.type === "other" && !field.children && values.some(isList);
     const listLength = isDeclaredOther ? undefined : usualLength(values, field.name, reading);
     if (listLength)
       return [{ name: field.name, type: field.type === "float32" ? "float32" : "number", listLength, path }];
     const structs = values.map(opened).filter(isStruct);
-    // Only a part that holds more than a plain value is worth a closer look.
+    // A part that holds only a plain value needs no further check.
     if (!structs.some((struct) => Object.values(struct).some(mayHoldVector))) return [{ ...field, path }];
     const keys = [...new Set(structs.flatMap(Object.keys))];
     checkColumnCount(keys.length, reading);
@@ -172,7 +172,7 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
     const isPlainList =
       first?.length && Array.from(first).every((item) => typeof item !== "string" && isNumeric(item));
     if (isPlainList || !cells.some(mayHoldVector)) return;
-    const name = field.name || madeUpName(index);
+    const name = field.name || defaultColumnName(index);
     const parts = mayBeFeatures(name, records.named, reading) ? partsOf({ ...field, name }, cells, []) : [];
     if (parts.some((part) => part.listLength)) split.set(index, parts);
   });
@@ -190,10 +190,10 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
     const list = asList(asVector(value), listLength);
     if (list || isMissing(value)) return list;
     const place = `${locate({ rowsBefore, lines: batch.lines }, row)}, column ${source + 1} (${quote(name)})`;
-    const label = suggest("labels", records.fields[source].name || madeUpName(source));
+    const label = suggest("labels", records.fields[source].name || defaultColumnName(source));
     throw badFile(
       reading,
-      message`${place}: ${faultIn(value, listLength)} If the column is a label, use ${label}.`,
+      message`${place}: ${problemIn(value, listLength)} If the column is a label, use ${label}.`,
     );
   }
 

@@ -1,4 +1,4 @@
-// The lines of the text formats whose numbers programs write, with spaces between them.
+// Lines of numbers separated by spaces, as in Matrix Market and libsvm files.
 import { cellClassifier, parseEitherWay } from "./cells";
 import type { Reading } from "./table";
 

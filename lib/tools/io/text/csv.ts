@@ -11,7 +11,7 @@ import {
   type RecordBatch,
   type Records,
 } from "../table/table";
-import { checkCellCount, type Dialect, detectDialect, hidesRows, split } from "./dialect";
+import { checkCellCount, type Dialect, detectDialect, isMergedRows, split } from "./dialect";
 import { findHeading, type TextRow } from "./header";
 import { checkRecordLength, countOf, lengthOf } from "./text";
 
@@ -41,7 +41,7 @@ use ${suggest("quotes", "backslash")}; if it quotes no cells, ${suggest("quotes"
     const rows: TextRow[] = [];
     for (const [index, raw] of data.entries()) {
       if (errors[0]?.row === index) break;
-      if (hasQuotes && hidesRows(raw, dialect, reading))
+      if (hasQuotes && isMergedRows(raw, dialect, reading))
         throw badQuote("may be a word, and not the start of a cell");
       const cells = isPadded ? raw.map((cell) => cell.trim()) : raw;
       const isQuotedGap = lines?.[line - firstLine] === '""';
@@ -67,7 +67,7 @@ use ${suggest("quotes", "backslash")}; if it quotes no cells, ${suggest("quotes"
   if (open) throw badQuote("is never closed");
 }
 
-/** From so many cells on, the rows that are held to judge the columns by would stall the garbage collector. */
+/** With this many cells in a row, the sampled rows would stall the garbage collector. */
 const WIDE = 1 << 15;
 
 const plainCells =

@@ -1,4 +1,4 @@
-// How a delimited file parts and quotes its cells.
+// How a delimited file separates and quotes its cells.
 import { setImmediate } from "node:timers/promises";
 import { type ParseResult, Parser } from "papaparse";
 import { message } from "../../../internal";
@@ -44,7 +44,7 @@ function normalize(lines: string, dialect: Dialect): string {
   return text.replace(pattern, (all, vector) => (vector ? `"${vector}"` : all));
 }
 
-/** Counts the cells of long lines before any is cut out. */
+/** Checks the number of cells in long lines before they are split. */
 export function checkCellCount(text: string, dialect: Dialect, reading: Reading): void {
   if (text.length <= LIMITS.columns) return;
   const { gap, quoted } = patternsOf(dialect);
@@ -101,7 +101,8 @@ function detectQuotes(sample: string, delimiter: string): Quotes {
     const widths = data.slice(1).flatMap((cells) => (cells.some(Boolean) ? cells.length : []));
     return errors.length === 0 && meta.cursor === text.length && new Set(widths).size <= 1;
   };
-  // Word vectors and Postgres's text format quote nothing. Two words that are a quote mark would hide the rows between them.
+  // Word vectors and Postgres's text format quote nothing.
+  // Two words that are just a quote mark would merge the rows between them into one cell.
   const mayBeBare = " \t".includes(delimiter) && isRegular("none");
   if (mayBeBare && /^"[ \t][-\d][^"]*$/m.test(sample)) return "none";
   if (isRegular("doubled")) return "doubled";
@@ -109,12 +110,16 @@ function detectQuotes(sample: string, delimiter: string): Quotes {
   return mayBeBare ? "none" : "doubled";
 }
 
-/** Whether a row's first cell looks like the lines between two words that are a quote mark. */
-export function hidesRows([first]: readonly string[], { delimiter }: Dialect, { options }: Reading): boolean {
+/** Whether a row's first cell looks like several rows, merged because two words were just a quote mark. */
+export function isMergedRows(
+  [first]: readonly string[],
+  { delimiter }: Dialect,
+  { options }: Reading,
+): boolean {
   return !options.quotes && first[0] === delimiter && /^[ \t]-?\d[^\n]*\n/.test(first);
 }
 
-/** The delimiter that leaves the most of the text in cells that are values. */
+/** The delimiter under which the most text parses as values. */
 async function detectDelimiter(sample: string, reading: Reading): Promise<string> {
   const declared = /^"?sep=(.)"?\n/i.exec(sample);
   if (declared) return declared[1];
@@ -127,7 +132,7 @@ async function detectDelimiter(sample: string, reading: Reading): Promise<string
     const rows = split("", sample, { delimiter, quotes }).data.filter((cells) =>
       cells.some((cell) => cell.trim()),
     );
-    // The names of a long table's columns show it, where its ids may hold any of the others.
+    // A long table's column names reveal the delimiter, even if its ids contain the other candidates.
     if (rows.slice(0, 100).some((cells) => namesTriplets(cells, reading))) return Infinity;
     // Only the later rows count, since a title need not use the delimiter.
     const tabular = rows.slice(rows.length >> 1).filter((cells) => cells.length > 1);
@@ -135,7 +140,7 @@ async function detectDelimiter(sample: string, reading: Reading): Promise<string
       cells.filter((cell) => kindOf(cell.trim()) !== "word").join(""),
     );
     const score = values.join("").replace(/\W/g, "").length;
-    // Spaces also occur inside labels, so they have to do clearly better.
+    // Spaces also occur inside labels, so they must score clearly higher.
     return delimiter === " " ? 0.6 * score : score + (tabular.length > 0 ? 0.5 : 0);
   };
   const scores: number[] = [];

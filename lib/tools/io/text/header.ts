@@ -23,20 +23,20 @@ export interface Heading {
   length: number;
   /** The header's line, if the next row is words as well. */
   possibleTitle?: number;
-  /** The number of rows that a count line promises. */
+  /** The number of rows that a word2vec count line declares. */
   declaredRows?: number;
 }
 
 /** How far down a title, or notes on the export, may push the header. */
 const MAX_PREAMBLE = 100;
-/** So many columns of values tell a header from data as well as more would. */
-const TELLING_COLUMNS = 256;
-const TELLING_NAMES = 4096;
+/** Header detection looks at no more than this many columns of values, and this many names. */
+const MAX_CHECKED_COLUMNS = 256;
+const MAX_CHECKED_NAMES = 4096;
 
 const count = <Item>(items: readonly Item[], test: (item: Item) => unknown): number =>
   items.filter(test).length;
 
-const countFilled = (names: readonly string[]): number => count(names.slice(0, TELLING_NAMES), Boolean);
+const countFilled = (names: readonly string[]): number => count(names.slice(0, MAX_CHECKED_NAMES), Boolean);
 
 /** The usual number of cells, without the empty columns that trailing separators make. */
 function tableWidth(rows: readonly TextRow[]): number {
@@ -54,7 +54,7 @@ function tableWidth(rows: readonly TextRow[]): number {
 class HeadingFinder {
   private readonly width: number;
   private readonly kindOf: (text: string) => CellKind;
-  /** Rows that are surely data, by which the first ones are judged. */
+  /** Rows that are certainly data. The first rows are compared with them. */
   private readonly body: string[][];
   private readonly valueColumns: number[] = [];
 
@@ -74,7 +74,7 @@ class HeadingFinder {
 
     const complete = withValues.map(({ cells }) => cells).filter((cells) => cells.length >= this.width);
     this.body = complete.slice(complete.length > 1 ? 1 : 0).slice(-200);
-    for (let column = 0; column < this.width && this.valueColumns.length < TELLING_COLUMNS; column++) {
+    for (let column = 0; column < this.width && this.valueColumns.length < MAX_CHECKED_COLUMNS; column++) {
       const kinds = this.body.map((cells) => this.kindOf(cells[column]));
       const values = count(kinds, (kind) => kind === "number" || kind === "boolean");
       if (values > 0 && values >= count(kinds, (kind) => kind === "word")) this.valueColumns.push(column);
@@ -169,7 +169,7 @@ decimal commas, use ${suggest("delimiter", ";")}; for two columns, ${suggest("de
     if (!names) return false;
     if (this.valueColumns.length === 0) return true;
     // A header may leave a few columns unnamed, and a title leaves most.
-    const isMostlyFilled = 2 * countFilled(names) > Math.min(names.length, TELLING_NAMES);
+    const isMostlyFilled = 2 * countFilled(names) > Math.min(names.length, MAX_CHECKED_NAMES);
     // pandas leaves every level of its index unnamed.
     const first = names.findIndex(Boolean);
     const isIndex =
@@ -193,7 +193,7 @@ decimal commas, use ${suggest("delimiter", ";")}; for two columns, ${suggest("de
   }
 
   private hasValues(cells: readonly string[]): boolean {
-    for (let column = 0, words = 0; column < cells.length && words < TELLING_NAMES; column++) {
+    for (let column = 0, words = 0; column < cells.length && words < MAX_CHECKED_NAMES; column++) {
       if (this.isValue(cells[column])) return true;
       if (this.kindOf(cells[column]) === "word") words++;
     }

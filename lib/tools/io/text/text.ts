@@ -1,12 +1,12 @@
 import { checkColumnCount, LIMITS, overLimit } from "../table/limits";
 import type { Reading } from "../table/table";
 
-const MOST = `${LIMITS.lineBytes >> 20} MB`;
+const MAX_LINE_SIZE = `${LIMITS.lineBytes >> 20} MB`;
 
 export function checkRecordLength(length: number, reading: Reading): void {
   if (length <= LIMITS.lineBytes) return;
   const advice = "Check that this is a table with one row on each line, and that every quote is closed.";
-  throw overLimit(reading, `a row is longer than ${MOST}. ${advice}`);
+  throw overLimit(reading, `a row is longer than ${MAX_LINE_SIZE}. ${advice}`);
 }
 
 /** How often a character occurs. Counting stops past `most`. */
@@ -29,13 +29,13 @@ export async function* textBlocks(bytes: AsyncIterable<Buffer>, reading: Reading
   const withLineFeeds = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
   let unfinished = "";
   let blank = 0;
-  // Of the unfinished line. NaN once a quote or a list has made them no proof of its width.
+  // Counted in the unfinished line. NaN once a quote or a list means that they no longer show its width.
   let commas = 0;
   for await (const block of bytes) {
     const text = decoder.decode(block, { stream: true });
     blank = text.trim() ? 0 : blank + text.length;
     if (blank > LIMITS.lineBytes)
-      throw overLimit(reading, `it has more than ${MOST} of blank lines in a row.`);
+      throw overLimit(reading, `it has more than ${MAX_LINE_SIZE} of blank lines in a row.`);
     // A "\r" at the very end may be half of a "\r\n".
     const end = Math.max(text.lastIndexOf("\n"), text.slice(0, -1).lastIndexOf("\r")) + 1;
     if (end > 0) {

@@ -4,7 +4,7 @@ import { type Chunk, locate, type Reading } from "../table/table";
 
 const TOTAL = /^(grand |sub)?(totals?|sum|summe|gesamt|gesamtergebnis|totaal|totale|mean|average):?$/i;
 
-/** Leaves out a spreadsheet's last row if it is called a total and is one; reports a row that may be one. */
+/** Leaves out a spreadsheet's last row if it is labelled as a total and adds up. Reports a row that may be a total. */
 export async function* withoutTotals(chunks: AsyncIterable<Chunk>, reading: Reading): AsyncGenerator<Chunk> {
   let last: Chunk | undefined;
   let sums: Float64Array | undefined;
