@@ -36,6 +36,7 @@ class Queue : public Backend {
   void copy(DeviceView<const char> from, Bytes to) override;
   void zero(Bytes to) override;
 
+  Capabilities capabilities() const override { return {.sharesHostMemory = false, .isAsynchronous = true}; }
   Index blockRows(Index rowBytes) const override;
   Index tileRows(Index scratchBytesPerRow) const override;
   int laneCount() const override { return 1; }

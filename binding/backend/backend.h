@@ -15,9 +15,19 @@
 
 namespace pca {
 
+// What an algorithm may ask of a back end, where two ways to the same result differ in speed.
+struct Capabilities {
+  // Its memory is the host's, so an upload costs no more than a copy, and stage() borrows.
+  bool sharesHostMemory;
+  // Its operations run after their calls return, so reading a result stalls it, and deferResults() pays.
+  bool isAsynchronous;
+};
+
 class Backend : public Memory, public LinearAlgebra {
  public:
   virtual ~Backend() = default;
+
+  virtual Capabilities capabilities() const = 0;
 
   virtual SparseAlgebra& sparse() = 0;
   virtual LatentKernels<double>& latent64() = 0;

@@ -76,6 +76,7 @@ class Relay final : public relay::BackendStack<Backend, Hook> {
 
   // These cannot fail, so they need no hook.
   void release(void* address, Index bytes) noexcept override { target.release(address, bytes); }
+  Capabilities capabilities() const override { return target.capabilities(); }
   Index blockRows(Index rowBytes) const override { return target.blockRows(rowBytes); }
   Index tileRows(Index scratchBytesPerRow) const override { return target.tileRows(scratchBytesPerRow); }
 

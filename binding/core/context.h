@@ -24,7 +24,6 @@ struct Context {
   // Whether a latent model works on the entries alone, instead of on every cell.
   bool worksByEntries() const { return absent == Absent::missing; }
   Context withDenseRows() const { return {backend, host, precision, memory, cancellation}; }
-  bool isOnCard() const { return &backend != &host; }
   Context on(Backend& device) const { return {device, host, precision, memory, cancellation, absent}; }
   Context onHost() const { return on(host); }
   void stopIfCancelled() const { cancellation.throwIfRequested(); }

@@ -23,6 +23,8 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(Team team) : team_(team) {}
 
+  Capabilities capabilities() const override { return {.sharesHostMemory = true, .isAsynchronous = false}; }
+
   void* allocate(Index bytes) override { return allocateHost(bytes); }
   void release(void* address, Index bytes) noexcept override { releaseHost(address, bytes); }
   bool hasRoomFor(Index) override { return true; }

@@ -30,7 +30,7 @@ class RatesTask final : public Task {
  private:
   std::vector<double> measure() {
     std::vector<double> rates{productRate<double>(), productRate<float>()};
-    if (!context_.isOnCard()) return rates;
+    if (backend_.capabilities().sharesHostMemory) return rates;
     constexpr int kRepeats = 32;
     const double launches = seconds([&] {
       for (int i = 0; i < kRepeats; ++i) backend_.zero(asBytes(cell_.view()));

@@ -55,7 +55,7 @@ void CellTiles::store(HostRows cells, DeviceRows resident) {
   }
   tiles_.push_back({SpillableBuffer(backend, cells.bytes()), cells.element, cells.rows});
   SpillableBuffer& buffer = tiles_.back().cells;
-  if (!context_.isOnCard() || buffer.isSpilled()) return buffer.assign(backend, cells.address);
+  if (buffer.isSpilled()) return buffer.assign(backend, cells.address);
   buffer.assign(backend, backend.stage(cells)->rows());
 }
 

@@ -12,8 +12,10 @@ inline std::optional<Element> latentUploadType(Element given, bool areReal) {
   return given == Element::uint8 ? std::optional(given) : std::nullopt;
 }
 
-// The back end that shares the work on one tile. The CPU's lanes have a tile each, and need none.
-inline Backend* tileHelpers(const Context& context) { return context.isOnCard() ? &context.host : nullptr; }
+// The back end whose lanes share the host's work on one tile. None if the tiles already keep them all busy.
+inline Backend* tileHelpers(const Context& context) {
+  return context.backend.laneCount() < context.host.laneCount() ? &context.host : nullptr;
+}
 
 // One tile on the host. It borrows cells that need no encoding.
 class EncodedCells {

@@ -11,10 +11,10 @@ HostMatrix packedIdentity(Index order) {
   return column;
 }
 
-// A card makes its own: for binary cells, uploading a number for each row would rival the data.
+// Made on the device where an upload is dear: for binary cells, a number for each row would rival the data.
 template <class T>
-DeviceArray<T> rowOfOnes(const Context& context, Backend& lane, Index length) {
-  if (!context.isOnCard()) return toDevice<T>(lane, HostMatrix(Vector(length, 1.0)));
+DeviceArray<T> rowOfOnes(Backend& lane, Index length) {
+  if (lane.capabilities().sharesHostMemory) return toDevice<T>(lane, HostMatrix(Vector(length, 1.0)));
   DeviceArray<T> row = zeros<T>(lane, 1, length);
   const Element element = std::is_same_v<T, double> ? Element::float64 : Element::float32;
   const std::array one{1.0};
@@ -32,7 +32,7 @@ TileInference<T>::TileInference(const Context& context, Backend& lane, Index k, 
       kernels_(lane.latent<T>()),
       k_(k),
       rhs_(lane, k + 1, tileRows),
-      ones_(rowOfOnes<T>(context, lane, tileRows)),
+      ones_(rowOfOnes<T>(lane, tileRows)),
       priorColumn_(toDevice<T>(lane, packedIdentity(k + 1))),
       bounds_(lane, 1, tileRows),
       divergences_(lane, 1, tileRows) {

@@ -45,7 +45,8 @@ class Selection final : public Task {
   }
 
   Next advance() override {
-    if (fits_ == 0 && context_.isOnCard() && !context_.isSparse() && !kept_) keepBlocks();
+    const bool savesUploads = !context_.backend.capabilities().sharesHostMemory && !context_.isSparse();
+    if (fits_ == 0 && savesUploads && !kept_) keepBlocks();
     const Index candidate = order_[fits_ / kSelectionRepeats], fold = fits_ % kSelectionRepeats;
     losses_[candidate][fold] = heldOutLogLoss(fitWithout(fold, candidates_[candidate]), fold);
     return ++fits_ < std::ssize(losses_.values) ? Next::iteration : Next::finished;

@@ -147,7 +147,7 @@ class AffineApply final : public Task {
   void push(const Slice& slice) override {
     requireWidth(slice, map_->inputCols());
     if (slice.sparse) return applyToExpanded(slice);
-    if (context_.isOnCard()) return applyOnCard(slice);
+    if (context_.backend.capabilities().isAsynchronous) return applyDeferred(slice);
     shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
       forBlocks(context_, lane, slice.x.rowRange(first, count), first, atMost(tileRows_),
                 [&](const Block& tile) {
@@ -160,11 +160,12 @@ class AffineApply final : public Task {
   }
 
  private:
-  // On a card a block has several tiles, so that one's results travel while the next is worked on.
+  // An asynchronous back end gets several tiles to a block, so that one's results travel while the next is
+  // worked on.
   static Index tileRowsFor(const Context& context, const Affine<T>& map) {
     constexpr Index kTilesPerBlock = 4;
     const Index rows = context.backend.tileRows(8 * (map.inputCols() + 2 * map.outputCols()));
-    if (!context.isOnCard()) return rows;
+    if (!context.backend.capabilities().isAsynchronous) return rows;
     const Index block = context.backend.blockRows(8 * std::max(map.inputCols(), map.outputCols()));
     return std::clamp<Index>(block / kTilesPerBlock, 1, rows);
   }
@@ -181,7 +182,7 @@ class AffineApply final : public Task {
     });
   }
 
-  void applyOnCard(const Slice& slice) const {
+  void applyDeferred(const Slice& slice) const {
     Backend& card = context_.backend;
     const HostOutput out = slice.outputs[0];
     const auto apply = [&](DeviceRows x, Index top) { map_->apply(card, x, out.rowRange(top, x.rows)); };

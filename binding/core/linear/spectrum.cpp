@@ -27,12 +27,12 @@ Eigenpairs topWithTies(Backend& backend, DeviceView<const double> gram, const Sp
 }
 
 // For a few pairs of a large matrix, the Krylov solver is up to six times as quick as the direct one. It is
-// given up once it has taken about as long. A card's direct solver is quick, and would not wait at every
-// step.
+// given up once it has taken about as long. It reads a result at every step, which would stall an
+// asynchronous back end.
 Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, const SpectrumRequest& request) {
   Backend& backend = context.backend;
   const Index order = gram.rows, count = countWithNext(request, order);
-  if (!context.isOnCard() && order >= 1500 + 30 * count) {
+  if (!backend.capabilities().isAsynchronous && order >= 1500 + 30 * count) {
     backend.mirror(gram);
     std::optional<Eigenpairs> pairs =
         lanczos(context, {.order = order, .count = count, .mostProducts = order / 2},

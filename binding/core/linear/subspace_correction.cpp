@@ -21,8 +21,7 @@ class Correction {
   using In = DeviceView<const T>;
 
   Correction(const Context& context, const SubspaceGuess& guess)
-      : isOnCard_(context.isOnCard()),
-        backend_(context.backend),
+      : backend_(context.backend),
         small_(guess.vectors.rows <= kMostOrderOnHost ? context.host : backend_),
         ops_(backend_.in<T>()),
         guess_(guess),
@@ -215,8 +214,9 @@ class Correction {
         ops_.gemm(no, no, -1, feedback, isByRows() ? x : spanning, 1, residual);
       }
       const DeviceMatrix squares = squaresOf(residual);
-      // The steps are seldom too few, so a card goes on without waiting to hear.
-      if (!isOnCard_ && !isSettled(toHost(backend_, squares.view()).values)) continue;
+      // The steps are seldom too few, so a back end that the check would stall goes on without it.
+      if (!backend_.capabilities().isAsynchronous && !isSettled(toHost(backend_, squares.view()).values))
+        continue;
 
       const Array imageAndCoupling = copyOf(backend_, image.view());
       ops_.combineRows(ones, coupling_, ones, imageAndCoupling);
@@ -243,7 +243,6 @@ class Correction {
     return pairs;
   }
 
-  const bool isOnCard_;
   Backend& backend_;
   // For k x k problems.
   Backend& small_;
