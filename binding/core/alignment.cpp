@@ -28,7 +28,7 @@ Vector scoresAt(const ModelState& model, const HostMatrix& weights, const Vector
   };
   if (!isLatent(model)) return weights * deviationIn(model.scale(weights.cols));
   const Parameters parameters = readParameters(model);
-  const bool areReal = parameters.likelihood == Likelihood::gaussian;
+  const bool areReal = parameters.hasRealCells();
   Vector scores =
       CompleteRow(parameters).mean(deviationIn(areReal ? parameters.frame.units : Vector(weights.cols, 1.0)));
   scores.resize(weights.rows);

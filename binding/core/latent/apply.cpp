@@ -14,18 +14,18 @@ namespace {
 template <class T>
 struct LatentMap {
   LatentMap(Backend& backend, const Context& context, const ModelState& state)
-      : LatentMap(context.on(backend), state, affordable(context, readParameters(state))) {}
+      : LatentMap(context.on(backend), state, afterReservingMemory(context, readParameters(state))) {}
 
   LatentMap(const Context& context, const ModelState& state, const Parameters& parameters)
       : k(state.unchecked("components").rows),
         cols(parameters.cols()),
-        areReal(parameters.likelihood == Likelihood::gaussian),
+        areReal(parameters.hasRealCells()),
         model(context, parameters),
         scoreScales(areReal ? state.row("scoreScales", k) : Vector(k, 1.0)),
         frame(areReal ? parameters.frame : ColumnFrame{Vector(cols), Vector(cols, 1.0)}),
         alignment(Alignment::of(state)) {}
 
-  static Parameters affordable(const Context& context, Parameters parameters) {
+  static Parameters afterReservingMemory(const Context& context, Parameters parameters) {
     requireLatentMemory(context, parameters.k(), parameters.cols(), 0, {});
     return parameters;
   }
@@ -39,8 +39,8 @@ struct LatentMap {
   const std::optional<Alignment> alignment;
 };
 
-// Whether it predicts every cell. Then nothing is saved by working on entries.
-bool hasEveryCell(LatentMethod method) {
+// For these methods, nothing is saved by working on entries.
+bool predictsEveryCell(LatentMethod method) {
   return method == LatentMethod::predictProba || method == LatentMethod::impute ||
          method == LatentMethod::inverseTransform || method == LatentMethod::diagnose;
 }
@@ -49,7 +49,7 @@ template <class T>
 class LatentApply final : public Task {
  public:
   LatentApply(const Context& context, LatentMethod method, const ModelState& state, MapCache* maps)
-      : context_(hasEveryCell(method) ? context.withDenseRows() : context),
+      : context_(predictsEveryCell(method) ? context.withDenseRows() : context),
         method_(method),
         map_(sharedMap<LatentMap<T>>(context.backend, maps, context_.worksByEntries(), context_, state)),
         diagnosis_(method == LatentMethod::diagnose
@@ -104,7 +104,7 @@ class LatentApply final : public Task {
         transposed(withColumnsScaled(topLeft(scores, scores.rows, kept_), reciprocals(map_->scoreScales)));
     means.appendRows(Vector(scores.rows, 1.0));
     const DeviceView<T> predictors = inference.predictors(map_->model, toDevice<T>(lane, means));
-    if (!map_->areReal) lane.latent<T>().sigmoid(predictors);
+    map_->model.likelihood.applyInverseLink(lane, predictors);
     deliver(lane, predictors, map_->frame.units, map_->frame.origins, tile.outputs[0]);
   }
 

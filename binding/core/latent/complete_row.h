@@ -7,10 +7,9 @@
 namespace pca {
 
 struct CompleteRow {
-  explicit CompleteRow(const Parameters& parameters) : precisions(parameters.precisions) {
+  explicit CompleteRow(const Parameters& parameters)
+      : precisions(modelOf(parameters.likelihood).informationAtBias(parameters)) {
     const Index k = parameters.k(), d = parameters.cols();
-    if (precisions.empty())
-      precisions = tabulate(d, [&](Index j) { return 1 / (2 + 2 * std::cosh(parameters.v[k][j])); });
     const HostMatrix weights = topLeft(parameters.v, k, d);
     HostMatrix precision = withColumnsScaled(weights, precisions) * transposed(weights);
     for (Index i = 0; i < k; ++i) precision[i][i] += 1;

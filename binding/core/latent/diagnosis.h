@@ -11,8 +11,7 @@ class LatentDiagnosis {
  public:
   LatentDiagnosis(Backend&, const ModelState& state) {
     const Parameters parameters = readParameters(state);
-    if (parameters.likelihood != Likelihood::gaussian)
-      throw Error(Code::invalidOption, "Only real cells can be diagnosed.");
+    if (!parameters.hasRealCells()) throw Error(Code::invalidOption, "Only real cells can be diagnosed.");
     const Index d = parameters.cols();
     const CompleteRow row(parameters);
     const Vector scale = state.scale(d);
@@ -39,14 +38,15 @@ class LatentDiagnosis {
     Vector squares(x.rows), worst(x.rows, -1);
     withAnyCells(x, [&](const auto* cells) {
       for (Index i = 0; i < x.rows; ++i) {
-        double mostBlame = -1;
+        double largestContribution = -1;
         for (Index j = 0; j < x.cols; ++j) {
           const double cell = static_cast<double>(cells[i * x.cols + j]);
           if (std::isnan(cell)) continue;
           const double residual = (cell - frame_.origins[j]) / frame_.units[j] - predictions[i][j],
-                       blame = residual * residual * residualPrecisions_[j];
+                       contribution = residual * residual * residualPrecisions_[j];
           squares[i] += std::pow(residual * toScaled_[j], 2);
-          if (blame > mostBlame) std::tie(worst[i], mostBlame) = std::pair(static_cast<double>(j), blame);
+          if (contribution > largestContribution)
+            std::tie(worst[i], largestContribution) = std::pair(static_cast<double>(j), contribution);
         }
       }
     });

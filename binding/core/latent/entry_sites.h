@@ -15,20 +15,13 @@ class EntrySites {
   explicit EntrySites(Backend& lane) : lane_(lane), ops_(lane.sparse()) {}
 
   // `cells` must last until the next call.
-  void weigh(DeviceCsr cells, In moments, const SiteForms<double>& forms, Out bounds) {
+  void setSites(DeviceCsr cells, In moments, const SiteForms<double>& forms, Out bounds) {
     cells_ = cells;
     if (weights_.cols < std::max<Index>(cells.entries, 1)) {
       weights_ = entryList(lane_, cells);
       targets_ = entryList(lane_, cells);
     }
-    if (forms.likelihood == Likelihood::gaussian)
-      return ops_.entrySites(SiteKind::gaussian, cells, forms.columns, weights_, targets_, bounds);
-    const DeviceMatrix byRow = transposed(lane_, moments);
-    const bool isBernoulli = forms.likelihood == Likelihood::bernoulli;
-    ops_.sampleProduct(cells, byRow, forms.quadraticForms, weights_);
-    if (isBernoulli) ops_.sampleProduct(cells, lastCols(byRow, forms.k + 1), forms.v, targets_);
-    ops_.entrySites(isBernoulli ? SiteKind::bernoulli : SiteKind::logistic, cells, {}, weights_, targets_,
-                    bounds);
+    forms.likelihood.setEntrySites(lane_, cells, moments, forms, {weights_, targets_, bounds});
   }
 
   // For each row, the sum over its sites of weight times `products`, and of target times `v`.

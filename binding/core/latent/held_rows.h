@@ -43,11 +43,16 @@ class HeldRows : public Task {
   }
 
  protected:
+  // Exact sites do not depend on the moments.
+  static bool keepsMoments(std::optional<Likelihood> likelihood) {
+    return !likelihood || modelOf(*likelihood).traits.sites != SiteAccuracy::exact;
+  }
+
   // Sets a tile's sites from its kept moments, or at first from the prior.
-  void weighKept(Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells,
-                 const SiteForms<T>& forms) const {
-    if (kept_.empty()) return inference.weigh(cells, inference.prior(cells.rows), forms);
-    inference.weigh(cells, momentsOf(kept_[tile].read(lane), tile, forms.k), forms);
+  void setSitesFromKept(Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells,
+                        const SiteForms<T>& forms) const {
+    if (kept_.empty()) return inference.setSites(cells, inference.prior(cells.rows), forms);
+    inference.setSites(cells, momentsOf(kept_[tile].read(lane), tile, forms.k), forms);
   }
 
   // One E-step on every tile, from the kept moments into the spare ones. then(lane, inference, cells,
@@ -61,7 +66,7 @@ class HeldRows : public Task {
     PassAccumulator pass(context_, model.k, d_);
     pass.add<T>(table_, [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells,
                             PartialStatistics& partial) {
-      weighKept(lane, inference, tile, cells, forKeptMoments);
+      setSitesFromKept(lane, inference, tile, cells, forKeptMoments);
       const SpillableBuffer::Visit visit = spare_[tile].overwrite(lane);
       const auto moments = momentsOf(visit, tile, model.k);
       inference.infer(model, moments);
@@ -80,9 +85,8 @@ class HeldRows : public Task {
   }
 
   void requireMemory(Index rows, double cellBytes, std::optional<Likelihood> likelihood) const {
-    // Gaussian sites do not depend on the moments, so none are kept.
     const double momentBytes =
-        options_.hasRealCells() ? 0 : 1.2 * sizeof(T) * std::pow(static_cast<double>(mostK_) + 2, 2);
+        keepsMoments(likelihood) ? 1.2 * sizeof(T) * std::pow(static_cast<double>(mostK_) + 2, 2) : 0;
     requireLatentMemory(context_, mostK_, d_, cellBytes + static_cast<double>(rows) * momentBytes,
                         likelihood);
   }

@@ -14,19 +14,16 @@ class InMemoryFit final : public HeldRows<T> {
   using Base::Base;
 
   Next advance() override {
-    if (!optimiser_ && options_.hasRealCells()) {
-      const GaussianStart start = gaussianStart(context_, options_, table_);
+    if (!optimiser_) {
+      const StartingPoint start = startingPoint(context_, options_, table_);
+      this->requireMemory(table_.rows(), table_.bytes(), start.parameters.likelihood);
       optimiser_ = fitFromFewer(start);
       if (optimiser_) return next();
       optimiser_ = makeOptimiser(context_, options_, start.parameters);
-    } else if (!optimiser_) {
-      const Parameters start = startingParameters(context_, options_, table_);
-      this->requireMemory(table_.rows(), table_.bytes(), start.likelihood);
-      optimiser_ = makeOptimiser(context_, options_, start);
     }
     const Trial& trial = optimiser_->trial();
-    if (options_.hasRealCells()) {
-      optimiser_->take(passAfresh(trial.parameters));
+    if (!Base::keepsMoments(trial.parameters.likelihood)) {
+      optimiser_->take(passFromPrior(trial.parameters));
     } else if (optimiser_->take(perCopy(passFromKept(trial)))) {
       this->keepPassMoments();
     }
@@ -37,7 +34,8 @@ class InMemoryFit final : public HeldRows<T> {
 
   ModelState result() override {
     const Trial best = optimiser_->conclude();
-    if (options_.hasRealCells()) return optimiser_->model(passAfresh(best.parameters));
+    if (!Base::keepsMoments(best.parameters.likelihood))
+      return optimiser_->model(passFromPrior(best.parameters));
     PassAccumulator pass(context_, best.parameters.k(), d_);
     if (!assessFromSingle(best, pass)) assess(best, pass);
     return optimiser_->model(perCopy(pass.finish(table_.counts({}))));
@@ -47,17 +45,17 @@ class InMemoryFit final : public HeldRows<T> {
   void assess(const Trial& best, PassAccumulator& pass) const {
     const PackedModel<T> model(context_, best.parameters);
     const SiteForms<T> forKeptMoments(context_, best.forKeptMoments.value());
-    pass.addAssessed(table_, model, PassAccumulator::finalTolerance(model.likelihood),
+    pass.addAssessed(table_, model, PassAccumulator::finalTolerance(best.parameters),
                      [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells) {
                        // One step carries the kept moments into the canonical coordinates.
                        const auto moments = inference.prior(cells.rows);
-                       this->weighKept(lane, inference, tile, cells, forKeptMoments);
+                       this->setSitesFromKept(lane, inference, tile, cells, forKeptMoments);
                        inference.infer(model, moments);
                        return moments;
                      });
   }
 
-  // Under Tipping's bound the rows take a dozen steps to settle, which can be most of a fit. Those in single
+  // Under a lower bound the rows take a dozen steps to settle, which can be most of a fit. Those in single
   // precision take half as long, and only the last must be in double. False where that does not apply.
   bool assessFromSingle(const Trial& best, PassAccumulator& pass) const {
     if constexpr (std::is_same_v<T, double>) {
@@ -65,7 +63,8 @@ class InMemoryFit final : public HeldRows<T> {
       constexpr double kMostSquares = 1e6;
       constexpr double kSlowestRowTolerance = 1e-5;
       const Parameters &parameters = best.parameters, &kept = best.forKeptMoments.value();
-      if (parameters.likelihood != Likelihood::tippingBound || context_.worksByEntries() ||
+      if (modelOf(parameters.likelihood).traits.sites != SiteAccuracy::lowerBound ||
+          context_.worksByEntries() ||
           dot(parameters.v.values, parameters.v.values) + dot(kept.v.values, kept.v.values) > kMostSquares)
         return false;
       const PackedModel<float> model(context_, parameters);
@@ -76,7 +75,7 @@ class InMemoryFit final : public HeldRows<T> {
             TileInference<float> single(context_, lane, model.k, d_, cells.rows);
             const DeviceArray<float> start(lane, packedSize(model.k + 1), cells.rows);
             lane.float32().round(this->momentsOf(this->kept_[tile].read(lane), tile, model.k), start);
-            single.weigh(cells, start, forKeptMoments);
+            single.setSites(cells, start, forKeptMoments);
             single.infer(model, start);
             const auto moments = inference.prior(cells.rows);
             lane.zero(asBytes(moments));
@@ -93,7 +92,7 @@ class InMemoryFit final : public HeldRows<T> {
 
   // Time grows with k^2, so where most of the start's directions look like noise, "auto" first tries without
   // them. Gaps can hide real ones there, so that fit is kept only once it has dropped components to spare.
-  std::unique_ptr<Optimiser> fitFromFewer(const GaussianStart& start) const {
+  std::unique_ptr<Optimiser> fitFromFewer(const StartingPoint& start) const {
     constexpr Index kSpare = 4, kLeastDropped = 2, kMostIterations = 40;
     const Index most = start.parameters.k(), k = start.prominent + kSpare;
     if (!options_.choosesComponents || 2 * k > most ||
@@ -106,14 +105,14 @@ class InMemoryFit final : public HeldRows<T> {
     while (!optimiser->finished() && optimiser->iterations() < kMostIterations) {
       const Parameters& trial = optimiser->trial().parameters;
       const bool hasDropped = trial.k() <= k - kLeastDropped;
-      if (optimiser->take(passAfresh(trial)) && hasDropped) return optimiser;
+      if (optimiser->take(passFromPrior(trial)) && hasDropped) return optimiser;
     }
     return nullptr;
   }
 
-  SufficientStatistics passAfresh(const Parameters& parameters) const {
+  SufficientStatistics passFromPrior(const Parameters& parameters) const {
     PassAccumulator pass(context_, parameters.k(), d_);
-    pass.addAfresh(table_, PackedModel<T>(context_, parameters));
+    pass.addConverged(table_, PackedModel<T>(context_, parameters));
     return perCopy(pass.finish(table_.counts(parameters.frame)));
   }
 

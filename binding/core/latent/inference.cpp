@@ -58,19 +58,14 @@ DeviceView<T> TileInference<T>::prior(Index rows) {
 }
 
 template <class T>
-void TileInference<T>::weigh(const TileCells& cells, Moments moments, const SiteForms<T>& forms) {
+void TileInference<T>::setSites(const TileCells& cells, Moments moments, const SiteForms<T>& forms) {
   if constexpr (kIsDouble) {
-    if (entrySites_) return entrySites_->weigh(cells.entries.value(), moments, forms, bounds(cells.rows));
+    if (entrySites_) return entrySites_->setSites(cells.entries.value(), moments, forms, bounds(cells.rows));
   }
-  const auto weights = weights_.rowRange(0, cells.rows), targets = targets_.rowRange(0, cells.rows);
-  isMasked_ = forms.likelihood == Likelihood::gaussian;
-  if (isMasked_) return kernels_.gaussianSites(cells, forms.columns, weights, targets, bounds(cells.rows));
-  if (forms.likelihood == Likelihood::tippingBound)
-    return kernels_.logisticWeights(cells, moments, forms.quadraticForms, weights, targets,
-                                    bounds(cells.rows));
-  ops_.gemm(yes, no, 1, moments, forms.quadraticForms, 0, weights);
-  predictors(forms, moments.rowRange(moments.rows - forms.v.rows, forms.v.rows));
-  kernels_.bernoulliSites(cells, weights, targets, bounds(cells.rows));
+  isMasked_ = forms.likelihood.traits.hasMaskWeights;
+  const TileSites<T> sites{weights_.rowRange(0, cells.rows), targets_.rowRange(0, cells.rows),
+                           bounds(cells.rows)};
+  forms.likelihood.setSites(lane_, cells, moments, forms, sites);
 }
 
 template <class T>
@@ -89,18 +84,18 @@ void TileInference<T>::infer(const PackedModel<T>& model, Moments moments) {
   const auto rhs = rhs_.colRange(0, rows);
   sumOverRows(model, moments, rhs);
   if (model.rowPrior.address) ops_.gemm(no, no, 1, model.rowPrior, ones_.colRange(0, rows), 1, moments);
-  if (model.likelihood != Likelihood::bernoulli)
+  if (model.likelihood.traits.sites != SiteAccuracy::local)
     return kernels_.posterior(moments, rhs, RowTerm::evidence, bounds(rows));
   lane_.zero(asBytes(divergences_.colRange(0, rows)));
   kernels_.posterior(moments, rhs, RowTerm::divergence, divergences_.colRange(0, rows));
 }
 
-// The other likelihoods' sites bound or equal the likelihood wherever the posterior moves, so infer() has
-// left them nothing to do. The Bernoulli's only touch it, and must be taken again.
+// Sites that bound or equal the likelihood hold wherever the posterior moves, so infer() has completed their
+// bound. Local ones must be taken again.
 template <class T>
 void TileInference<T>::evaluate(const TileCells& cells, const PackedModel<T>& model, Moments moments) {
-  if (model.likelihood != Likelihood::bernoulli) return;
-  weigh(cells, moments, model);
+  if (model.likelihood.traits.sites != SiteAccuracy::local) return;
+  setSites(cells, moments, model);
   lane_.float64().accumulate(divergences_.colRange(0, cells.rows), bounds(cells.rows));
   if (model.rowPrior.address) addProduct(no, model.rowPriorForm, moments, bounds(cells.rows));
 }
@@ -113,16 +108,16 @@ DeviceView<T> TileInference<T>::converge(const TileCells& cells, const PackedMod
   const T settled = static_cast<T>(std::pow(std::max(tolerance, kIsDouble ? 0 : 1e-5), 2));
   const Moments image = scratch(image_, cells.rows), lastImage = scratch(lastImage_, cells.rows),
                 lastResidual = scratch(lastResidual_, cells.rows);
+  const SiteAccuracy sites = model.likelihood.traits.sites;
   for (int step = 0; step < kMostSteps; ++step) {
     context_.stopIfCancelled();
-    weigh(cells, moments, model);
+    setSites(cells, moments, model);
     infer(model, image);
-    // Gaussian sites do not depend on the moments.
-    if (model.likelihood == Likelihood::gaussian) break;
+    if (sites == SiteAccuracy::exact) break;
     // Plain steps converge, so a row that extrapolation has not settled gets ever more of them. Those on
-    // Bernoulli sites are Newton's and can overshoot, so they also get ever shorter.
+    // local sites are Newton's and can overshoot, so they also get ever shorter.
     const int rounds = 1 + step / 32;
-    const bool isDamped = step > 0 && model.likelihood == Likelihood::bernoulli;
+    const bool isDamped = step > 0 && sites == SiteAccuracy::local;
     const SecantRule<T> rule{step > 0 && step % rounds == 0, settling == Settling::eachAlone ? settled : 0,
                              isDamped ? T(0.5) / T(rounds) : 1};
     const double change = kernels_.extrapolate(moments, image, lastImage, lastResidual, rule);
@@ -139,7 +134,7 @@ DeviceView<T> TileInference<T>::converge(const TileCells& cells, const PackedMod
 template <class T>
 DeviceView<T> TileInference<T>::converge(const TileCells& cells, const PackedModel<T>& model,
                                          double tolerance) {
-  const bool readsMoments = model.likelihood != Likelihood::gaussian;
+  const bool readsMoments = model.likelihood.traits.sites != SiteAccuracy::exact;
   return converge(cells, model, readsMoments ? prior(cells.rows) : Moments{}, tolerance);
 }
 
@@ -213,12 +208,8 @@ DeviceView<T> TileInference<T>::predictors(const SiteForms<T>& forms, DeviceView
 
 template <class T>
 DeviceView<T> TileInference<T>::predictions(const PackedModel<T>& model, Moments moments) {
-  const auto result = predictors(model, means(moments)), squares = weights_.rowRange(0, moments.cols);
-  if (model.likelihood == Likelihood::tippingBound) kernels_.sigmoid(result);
-  if (model.likelihood == Likelihood::bernoulli) {
-    ops_.gemm(yes, no, 1, moments, model.quadraticForms, 0, squares);
-    kernels_.expectedSigmoid(result, squares);
-  }
+  const auto result = predictors(model, means(moments));
+  model.likelihood.predict(lane_, moments, model, result, weights_.rowRange(0, moments.cols));
   return result;
 }
 

@@ -58,13 +58,13 @@ class TileInference {
   // The moments of the prior, valid until the next call.
   Moments prior(Index rows);
   // Sets each cell's site from these moments, which may have another k than this object.
-  void weigh(const TileCells& cells, Moments moments, const SiteForms<T>& forms);
+  void setSites(const TileCells& cells, Moments moments, const SiteForms<T>& forms);
   // The best posterior for the current sites.
   void infer(const PackedModel<T>& model, Moments moments);
   // After infer(), completes each row's bound, and leaves the sites from which statistics are taken.
   void evaluate(const TileCells& cells, const PackedModel<T>& model, Moments moments);
-  // Alternates weigh() and infer() from `moments`, which it uses up, until each row's moments change by less
-  // than `tolerance` of their size, and evaluates them. The result is valid until the next call.
+  // Alternates setSites() and infer() from `moments`, which it uses up, until each row's moments change by
+  // less than `tolerance` of their size, and evaluates them. The result is valid until the next call.
   Moments converge(const TileCells& cells, const PackedModel<T>& model, Moments moments, double tolerance,
                    Settling settling = Settling::eachAlone);
   // The same from the prior.

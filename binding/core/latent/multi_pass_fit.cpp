@@ -15,9 +15,10 @@ class StreamedPass final : public Task {
   StreamedPass(const Context& context, const PassRequest& request, Index tileRows)
       : context_(context),
         assess_(request.assess),
+        finalTolerance_(PassAccumulator::finalTolerance(request.parameters)),
         frame_(request.parameters.frame),
         model_(context, request.parameters),
-        table_(context, request.parameters.cols(), tileRows, model_.likelihood == Likelihood::gaussian),
+        table_(context, request.parameters.cols(), tileRows, request.parameters.hasRealCells()),
         pass_(context, model_.k, table_.cols()) {}
 
   Index blockRows() const override { return latentBlockRows(context_, table_.cols(), table_.tileRows()); }
@@ -34,9 +35,9 @@ class StreamedPass final : public Task {
   // For rows that the caller holds, and counts.
   void add(const CellTiles& table) {
     if (assess_) {
-      pass_.addAssessed(table, model_, PassAccumulator::finalTolerance(model_.likelihood));
+      pass_.addAssessed(table, model_, finalTolerance_);
     } else {
-      pass_.addAfresh(table, model_);
+      pass_.addConverged(table, model_);
     }
   }
 
@@ -55,6 +56,7 @@ class StreamedPass final : public Task {
  private:
   const Context context_;
   const bool assess_;
+  const double finalTolerance_;
   const ColumnFrame frame_;
   const PackedModel<T> model_;
   CellTiles table_;
@@ -140,7 +142,7 @@ class MultiPassFit final : public Task {
   }
 
   void start() {
-    schedule_.emplace(context_, options_, startingParameters(context_, options_, *firstRows_));
+    schedule_.emplace(context_, options_, startingPoint(context_, options_, *firstRows_).parameters);
     pass_.emplace(context_, schedule_->request(), tileRows_);
     pass_->add(*firstRows_);
     firstRows_->dropTiles();
@@ -171,8 +173,8 @@ class ClusterStart final : public Task {
   void push(const Slice& slice) override { sample_->add(slice); }
 
   ModelState result() override {
-    Parameters start = startingParameters(context_, options_, *sample_);
-    if (start.likelihood == Likelihood::tippingBound) start = afterOneStep(start);
+    Parameters start = startingPoint(context_, options_, *sample_).parameters;
+    if (weightTreatmentFor(start.likelihood) == WeightTreatment::pointEstimates) start = afterOneStep(start);
     ModelState state;
     state.set("request", PassRequest{start, false}.flattened());
     return state;

@@ -73,12 +73,12 @@ class OnlineOptimiser {
   explicit OnlineOptimiser(SufficientStatistics statistics) : statistics(std::move(statistics)) {}
 };
 
-// Point estimates, for Tipping's bound.
+// WeightTreatment::pointEstimates.
 std::unique_ptr<Optimiser> makeAcceleratedEm(const Context& context, const LatentOptions& options,
                                              const Parameters& start);
 std::unique_ptr<OnlineOptimiser> resumePointEstimates(const Context& context, const LatentOptions& options,
                                                       const ModelState& model);
-// Posteriors, for the other likelihoods.
+// WeightTreatment::posterior.
 std::unique_ptr<Optimiser> makeVariationalEm(const Context& context, const LatentOptions& options,
                                              const Parameters& start);
 std::unique_ptr<OnlineOptimiser> resumePosteriors(const Context& context, const LatentOptions& options,
@@ -86,8 +86,8 @@ std::unique_ptr<OnlineOptimiser> resumePosteriors(const Context& context, const 
 
 inline std::unique_ptr<Optimiser> makeOptimiser(const Context& context, const LatentOptions& options,
                                                 const Parameters& start) {
-  return (start.likelihood == Likelihood::tippingBound ? makeAcceleratedEm : makeVariationalEm)(
-      context, options, start);
+  const bool hasPosterior = weightTreatmentFor(start.likelihood) == WeightTreatment::posterior;
+  return (hasPosterior ? makeVariationalEm : makeAcceleratedEm)(context, options, start);
 }
 
 }  // namespace pca

@@ -7,7 +7,7 @@ namespace pca {
 struct LatentOptions {
   enum class Start { svd, random, given };
 
-  // Nothing leaves the choice between the two binary likelihoods to the data.
+  // If unset, the data decides between the two binary likelihoods.
   std::optional<Likelihood> likelihood = Likelihood::tippingBound;
   // With `choosesComponents`, the most.
   Index nComponents = 2;
@@ -18,15 +18,15 @@ struct LatentOptions {
   // V, for Start::given.
   HostMatrix givenStart;
   std::uint64_t seed = 0;
-  // For Tipping's bound.
+  // For point estimates of the weights.
   double ridge = 0.01;
-  // For the Gaussian likelihood.
+  // For real cells.
   bool columnNoise = false;
   bool scale = false;
   // For a fit in memory: this many of its rows count as one.
   Index copies = 1;
 
-  bool hasRealCells() const { return likelihood == Likelihood::gaussian; }
+  bool hasRealCells() const { return likelihood && modelOf(*likelihood).traits.hasRealCells; }
   // A noise for each column makes the model indifferent to the columns' units, and its prior should be so
   // too.
   bool standardisesColumns() const { return scale || columnNoise; }

@@ -25,13 +25,13 @@ template <class T>
 DeviceArray<T> packSecondMoments(const Context& context, const Parameters& parameters, double offDiagonal) {
   Backend& backend = context.backend;
   const HostMatrix& v = parameters.v;
-  if (parameters.likelihood == Likelihood::tippingBound) {
+  if (!parameters.hasCovariances() && parameters.precisions.empty()) {
     DeviceArray<T> packed(backend, packedSize(v.rows), v.cols);
     backend.latent<T>().packProducts(toDevice(backend, v), offDiagonal, packed);
     return laidOut(context, std::move(packed));
   }
   HostMatrix packed =
-      parameters.covariances.rows > 0 ? parameters.covariances : HostMatrix(packedSize(v.rows), v.cols);
+      parameters.hasCovariances() ? parameters.covariances : HostMatrix(packedSize(v.rows), v.cols);
   const Vector precisions = parameters.precisions.empty() ? Vector(v.cols, 1.0) : parameters.precisions;
   for (Index i = 0; i < v.rows; ++i) {
     for (Index j = 0; j <= i; ++j) {
@@ -60,12 +60,11 @@ DeviceMatrix gaussianColumns(const Context& context, const ColumnFrame& frame, c
 
 template <class T>
 SiteForms<T>::SiteForms(const Context& context, const Parameters& parameters)
-    : likelihood(parameters.likelihood), k(parameters.k()), v(uploaded<T>(context, parameters.v)) {
-  if (likelihood == Likelihood::gaussian) {
+    : likelihood(modelOf(parameters.likelihood)), k(parameters.k()), v(uploaded<T>(context, parameters.v)) {
+  if (likelihood.traits.hasRealCells)
     columns = gaussianColumns(context, parameters.frame, parameters.precisions);
-  } else {
+  if (likelihood.traits.sites != SiteAccuracy::exact)
     quadraticForms = packSecondMoments<T>(context, parameters, 2);
-  }
 }
 
 template <class T>

@@ -15,12 +15,12 @@ template <class T>
 struct SiteForms {
   SiteForms(const Context& context, const Parameters& parameters);
 
-  Likelihood likelihood;
+  const LikelihoodModel& likelihood;
   Index k;
   DeviceArray<T> v;
-  // Their products with packed moments are the cells' E[eta^2].
+  // Their products with packed moments are the cells' E[eta^2]. Exact sites need none.
   DeviceArray<T> quadraticForms;
-  // Instead, for the Gaussian likelihood, gaussianColumns().
+  // For real cells, gaussianColumns().
   DeviceMatrix columns;
 };
 

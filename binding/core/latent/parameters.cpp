@@ -14,7 +14,7 @@ auto fieldsOf(Self& p) {
                     &p.frame.origins, &p.frame.units,        &p.precisions};
 }
 
-void requireSoundRequest(bool holds) {
+void requireValidRequest(bool holds) {
   if (!holds) throw Error(Code::invalidOption, "A pass's request does not match the data's columns.");
 }
 
@@ -32,10 +32,10 @@ Vector PassRequest::flattened() const {
 // The values have crossed a network, so nothing is taken from them unchecked.
 PassRequest PassRequest::fromFlattened(std::span<const double> values, Index d) {
   const auto takeCount = [&](double most) {
-    requireSoundRequest(!values.empty() && values[0] >= 0 && values[0] <= most);
+    requireValidRequest(!values.empty() && values[0] >= 0 && values[0] <= most);
     return static_cast<Index>(std::exchange(values, values.subspan(1))[0]);
   };
-  Parameters p{static_cast<Likelihood>(takeCount(static_cast<double>(Likelihood::gaussian)))};
+  Parameters p{static_cast<Likelihood>(takeCount(static_cast<double>(likelihoodCount() - 1)))};
   const bool assess = takeCount(1);
   for (Vector* field : fieldsOf(p)) {
     const Index size = takeCount(static_cast<double>(values.size()) - 1);
@@ -43,15 +43,15 @@ PassRequest PassRequest::fromFlattened(std::span<const double> values, Index d) 
     values = values.subspan(size);
   }
   for (HostMatrix* matrix : {&p.v, &p.covariances}) {
-    requireSoundRequest(std::ssize(matrix->values) % d == 0);
+    requireValidRequest(std::ssize(matrix->values) % d == 0);
     matrix->rows = std::ssize(matrix->values) / d;
     matrix->cols = d;
   }
-  const Index packed = packedSize(p.v.rows), realCols = p.likelihood == Likelihood::gaussian ? d : 0;
-  requireSoundRequest(p.k() >= 1 && (p.covariances.rows == 0 || p.covariances.rows == packed) &&
+  const Index packed = packedSize(p.v.rows), realCols = p.hasRealCells() ? d : 0;
+  requireValidRequest(p.k() >= 1 && (p.covariances.rows == 0 || p.covariances.rows == packed) &&
                       (p.rowPrior.empty() || std::ssize(p.rowPrior) == packed));
   for (const Vector* list : {&p.frame.origins, &p.frame.units, &p.precisions})
-    requireSoundRequest(std::ssize(*list) == realCols);
+    requireValidRequest(std::ssize(*list) == realCols);
   return {std::move(p), assess};
 }
 

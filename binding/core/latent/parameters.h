@@ -6,16 +6,9 @@
 #include <optional>
 
 #include "core/latent/column_frame.h"
+#include "core/latent/likelihoods/factory.h"
 
 namespace pca {
-
-enum class Likelihood {
-  // Binary cells under the Jaakkola-Jordan bound, with point estimates of the weights.
-  tippingBound,
-  // These two have a Gaussian posterior for each column's weights.
-  bernoulli,
-  gaussian,
-};
 
 // Where a component's squared weights, over the noise if there is one, sum to less than this, a whole row
 // says next to nothing about its score.
@@ -25,18 +18,24 @@ struct Parameters {
   Likelihood likelihood = Likelihood::tippingBound;
   // V, (k + 1) x d: the means of W transposed, over those of the bias.
   HostMatrix v = {};
-  // Each column's packed covariance of v. Empty for point estimates.
+  // Each column's packed covariance of v. Empty for point estimates, and at the start of a fit.
   HostMatrix covariances = {};
   // How the prior of z differs from N(0, I): a packed matrix that is added to each row's sum of
   // weight * v * v'. Empty if it does not.
   Vector rowPrior = {};
-  // For the Gaussian likelihood: the units in which V is stated, and each column's noise precision in them.
+  // For real cells: the units in which V is stated, and each column's noise precision in them.
   ColumnFrame frame = {};
   Vector precisions = {};
 
   Index k() const { return v.rows - 1; }
   Index cols() const { return v.cols; }
+  bool hasRealCells() const { return modelOf(likelihood).traits.hasRealCells; }
+  bool hasCovariances() const { return covariances.rows > 0; }
 };
+
+// The least noise variance of real cells, in standard units. Below it, the residual sum of squares is lost in
+// the rounding of its terms.
+inline double leastNoise(Precision precision) { return precision == Precision::float32 ? 1e-6 : 1e-12; }
 
 // What a shard is asked to do.
 struct PassRequest {

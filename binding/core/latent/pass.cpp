@@ -15,7 +15,7 @@ double laneBytes(const Context& context, Index k, Index d) {
 
 void requireLatentMemory(const Context& context, Index k, Index d, double heldBytes,
                          std::optional<Likelihood> likelihood) {
-  const bool hasPosterior = likelihood && likelihood != Likelihood::tippingBound;
+  const bool hasPosterior = likelihood && weightTreatmentFor(*likelihood) == WeightTreatment::posterior;
   const double modelBytes = 8 * static_cast<double>(d) *
                             ((hasPosterior ? 14 : 5) * packedCount(k) + 24 * static_cast<double>(k + 1));
   const Message advice{

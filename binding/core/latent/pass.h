@@ -17,9 +17,10 @@ class PassAccumulator {
  public:
   // The bound errs by about the square of this.
   static constexpr double kSettledTolerance = 1e-4;
-  // For the pass that assesses a finished model. A posterior for the weights varies more than the looser one.
-  static double finalTolerance(Likelihood likelihood) {
-    return likelihood == Likelihood::tippingBound ? 1e-6 : 1e-3;
+  // For the pass that assesses a finished model. A posterior for the weights is less certain than even the
+  // looser of these.
+  static double finalTolerance(const Parameters& parameters) {
+    return parameters.hasCovariances() ? 1e-3 : 1e-6;
   }
 
   PassAccumulator(const Context& context, Index k, Index d);
@@ -41,16 +42,16 @@ class PassAccumulator {
     add<T>(table, [&](Backend&, TileInference<T>& inference, Index, const TileCells& cells,
                       PartialStatistics& partial) {
       const auto moments = inference.prior(cells.rows);
-      inference.weigh(cells, moments, model);
+      inference.setSites(cells, moments, model);
       inference.infer(model, moments);
       inference.evaluate(cells, model, moments);
       inference.addStatistics(moments, partial);
     });
   }
 
-  // For rows that are not kept: each one's posterior is found afresh.
+  // For rows that are not kept: each one's posterior is iterated from the prior until it converges.
   template <class T>
-  void addAfresh(const CellTiles& table, const PackedModel<T>& model) {
+  void addConverged(const CellTiles& table, const PackedModel<T>& model) {
     add<T>(table, [&](Backend&, TileInference<T>& inference, Index, const TileCells& cells,
                       PartialStatistics& partial) {
       inference.addStatistics(inference.converge(cells, model, kSettledTolerance), partial);
@@ -71,7 +72,7 @@ class PassAccumulator {
       const auto moments =
           inference.converge(cells, model, startFrom(lane, inference, tile, cells), tolerance);
       inference.addStatistics(moments, partial);
-      if (model.likelihood != Likelihood::gaussian)
+      if (!model.likelihood.traits.hasRealCells)
         inference.addNestedLikelihoods(cells, model, moments, partial.likelihoods);
     });
   }

@@ -8,8 +8,6 @@
 namespace pca {
 namespace {
 
-Parameters pointEstimates(HostMatrix v) { return {Likelihood::tippingBound, std::move(v)}; }
-
 double ridgePenalty(const HostMatrix& v, double ridge) { return ridge / 2 * dot(v.values, v.values); }
 
 // EM with parameter expansion and Anderson acceleration.
@@ -35,7 +33,8 @@ class AcceleratedEm final : public Optimiser {
     bounds_.push_back(bound);
 
     const Reparametrisation change = bestExpansion(backend_, maximiser, statistics.moments, options_.ridge);
-    plain_ = {pointEstimates(change.forward * maximiser), pointEstimates(std::move(maximiser))};
+    const Likelihood likelihood = trial_.parameters.likelihood;
+    plain_ = {{likelihood, change.forward * maximiser}, Parameters{likelihood, std::move(maximiser)}};
     anderson_.add(trial_.parameters.v.values, plain_.parameters.v.values);
     trial_ = plain_;
     isExtrapolated_ = anderson_.canExtrapolate();
@@ -55,7 +54,8 @@ class AcceleratedEm final : public Optimiser {
 
  private:
   ModelState tensors(const SufficientStatistics& assessed) const override {
-    return logisticTensors(plain_.parameters, assessed, plain_.parameters.k());
+    const Parameters& best = plain_.parameters;
+    return modelOf(best.likelihood).tensors(context_, options_, best, assessed, best.k());
   }
 
   Trial trial_, plain_;
@@ -65,16 +65,21 @@ class AcceleratedEm final : public Optimiser {
 
 class OnlinePointEstimates final : public OnlineOptimiser {
  public:
-  OnlinePointEstimates(Backend& backend, double ridge, SufficientStatistics saved)
-      : OnlineOptimiser(std::move(saved)), backend_(backend), ridge_(ridge) {
+  OnlinePointEstimates(const Context& context, const LatentOptions& options, const ModelState& model,
+                       Parameters saved)
+      : OnlineOptimiser(readStatistics(model, saved)),
+        context_(context),
+        options_(options),
+        parameters_(std::move(saved)) {
     update();
   }
 
   const Parameters& parameters() const override { return parameters_; }
-  void update() override { parameters_.v = maximise(backend_, statistics, ridge_); }
+  void update() override { parameters_.v = maximise(backend_, statistics, options_.ridge); }
 
   void standardise() override {
-    const Reparametrisation change = bestExpansion(backend_, parameters_.v, statistics.moments, ridge_);
+    const Reparametrisation change =
+        bestExpansion(backend_, parameters_.v, statistics.moments, options_.ridge);
     statistics.transform(
         backend_, canonicalRotation(backend_, change.forward * parameters_.v) * transposed(change.backward));
     update();
@@ -82,15 +87,17 @@ class OnlinePointEstimates final : public OnlineOptimiser {
 
   ModelState model() const override {
     const HostMatrix& v = parameters_.v;
+    const Parameters canonical{parameters_.likelihood, canonicalRotation(backend_, v) * v};
     ModelState state =
-        logisticTensors(pointEstimates(canonicalRotation(backend_, v) * v), statistics, v.rows - 1);
-    state.set("lowerBounds", statistics.bound - ridgePenalty(v, ridge_));
+        modelOf(canonical.likelihood).tensors(context_, options_, canonical, statistics, canonical.k());
+    state.set("lowerBounds", statistics.bound - ridgePenalty(v, options_.ridge));
     return state;
   }
 
  private:
-  Backend& backend_;
-  const double ridge_;
+  const Context context_;
+  Backend& backend_ = context_.backend;
+  const LatentOptions options_;
   Parameters parameters_;
 };
 
@@ -112,8 +119,7 @@ std::unique_ptr<Optimiser> makeAcceleratedEm(const Context& context, const Laten
 
 std::unique_ptr<OnlineOptimiser> resumePointEstimates(const Context& context, const LatentOptions& options,
                                                       const ModelState& model) {
-  return std::make_unique<OnlinePointEstimates>(context.host, options.ridge,
-                                                readStatistics(model, readParameters(model)));
+  return std::make_unique<OnlinePointEstimates>(context.onHost(), options, model, readParameters(model));
 }
 
 }  // namespace pca

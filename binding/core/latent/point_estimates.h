@@ -1,4 +1,4 @@
-// Tipping's M-step, for point estimates of the weights.
+// The M-step for point estimates of the weights.
 #pragma once
 
 #include "core/latent/sufficient_statistics.h"

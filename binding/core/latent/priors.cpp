@@ -84,13 +84,13 @@ Vector Priors::flattened() const {
 
 bool Priors::assign(std::span<const double> values) {
   constexpr double kLargestLog = 100;
-  bool isSound = std::isfinite(dot(values, values));
+  bool isValid = std::isfinite(dot(values, values));
   for (const auto field : priorFields(*this)) {
     std::ranges::copy(values.first(field.size()), field.begin());
     values = values.subspan(field.size());
   }
-  for (Index i = 0; i < k(); ++i) isSound &= latentRoot[i][i] > 0 && weightRoot[i][i] > 0;
-  return isSound && std::abs(logBiasVariance) < kLargestLog && largestMagnitude(logPrecisions) < kLargestLog;
+  for (Index i = 0; i < k(); ++i) isValid &= latentRoot[i][i] > 0 && weightRoot[i][i] > 0;
+  return isValid && std::abs(logBiasVariance) < kLargestLog && largestMagnitude(logPrecisions) < kLargestLog;
 }
 
 }  // namespace pca

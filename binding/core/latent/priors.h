@@ -32,7 +32,7 @@ struct Priors {
              double cols, bool learnsBias);
 
   Vector flattened() const;
-  // The reverse, for values of the same length. False if they are no priors.
+  // The reverse, for values of the same length. False if they are not valid priors.
   bool assign(std::span<const double> values);
 
   // z ~ N(latentMean, latentRoot * latentRoot'), and w ~ N(0, weightRoot * weightRoot'). Roots are lower

@@ -10,16 +10,16 @@ namespace {
 
 double meanOf(const Vector& values) { return sum(values) / static_cast<double>(values.size()); }
 
-// The chances of a 1, logistic in `expected`, that give cells this mean and this covariance with it. The
-// regression itself would leave [0, 1], and cutting it off would weaken the correlations.
-Vector chancesOf(const Vector& expected, double mean, double covariance) {
+// The probabilities of a 1, logistic in `expected`, that give cells this mean and this covariance with it.
+// The regression itself would leave [0, 1], and cutting it off would weaken the correlations.
+Vector probabilitiesOf(const Vector& expected, double mean, double covariance) {
   constexpr int kMostSteps = 30;
   constexpr double kLongestStep = 2, kTolerance = 1e-4;
   const Index n = std::ssize(expected);
   const double rows = static_cast<double>(n), centre = meanOf(expected);
-  Vector t = tabulate(n, [&](Index i) { return expected[i] - centre; }), chances(n, mean);
+  Vector t = tabulate(n, [&](Index i) { return expected[i] - centre; }), probabilities(n, mean);
   const double spread = std::sqrt(dot(t, t) / rows);
-  if (!(spread > 1e-9) || mean <= 0 || mean >= 1) return chances;
+  if (!(spread > 1e-9) || mean <= 0 || mean >= 1) return probabilities;
   for (double& x : t) x /= spread;
   const double target = std::min(covariance / spread, spread);
   double bias = std::log(mean / (1 - mean)), slope = 0;
@@ -27,7 +27,7 @@ Vector chancesOf(const Vector& expected, double mean, double covariance) {
     // Newton's method. The ridge serves a column that the others settle, whose slope has no bound.
     double biasGap = mean * rows, slopeGap = target * rows, a = 1e-6 * rows, b = 0, c = a;
     for (Index i = 0; i < n; ++i) {
-      const double p = chances[i] = 1 / (1 + std::exp(-bias - slope * t[i])), weight = p * (1 - p);
+      const double p = probabilities[i] = 1 / (1 + std::exp(-bias - slope * t[i])), weight = p * (1 - p);
       biasGap -= p;
       slopeGap -= p * t[i];
       a += weight;
@@ -41,7 +41,7 @@ Vector chancesOf(const Vector& expected, double mean, double covariance) {
     bias += biasStep * std::min(1.0, kLongestStep / length);
     slope += slopeStep * std::min(1.0, kLongestStep / length);
   }
-  return chances;
+  return probabilities;
 }
 
 // `count` of the rows, in random order.
@@ -77,15 +77,15 @@ void writeBinary(const Vector& cells, const std::vector<Index>& shown, double me
   }
 }
 
-// Ones at these chances. Taking the rows in order of chance and carrying the remainder leaves their number,
-// and their sum with any smooth function of the chances, next to no noise.
-Vector drawBinary(const Vector& chances, std::uint64_t& seed) {
-  std::vector<Index> order = chooseRows(std::ssize(chances), std::ssize(chances), seed);
-  std::ranges::stable_sort(order, {}, [&](Index i) { return chances[i]; });
-  Vector cells(chances.size());
+// Ones at these probabilities. Taking the rows in order of probability and carrying the remainder leaves
+// their number, and their sum with any smooth function of the probabilities, next to no noise.
+Vector drawBinary(const Vector& probabilities, std::uint64_t& seed) {
+  std::vector<Index> order = chooseRows(std::ssize(probabilities), std::ssize(probabilities), seed);
+  std::ranges::stable_sort(order, {}, [&](Index i) { return probabilities[i]; });
+  Vector cells(probabilities.size());
   double carried = uniformFrom(seed);
   for (const Index i : order) {
-    carried += chances[i];
+    carried += probabilities[i];
     cells[i] = carried >= 1 ? 1 : 0;
     carried -= cells[i];
   }
@@ -127,15 +127,16 @@ HostMatrix drawStandIns(const Context& context, const LatentOptions& options, co
       writeReal(cells, shown, mean, deviation, j, rows);
     } else {
       const Vector shifts = tabulate(n, [&](Index i) { return expected[i] * deviation; });
-      cells = drawBinary(chancesOf(shifts, mean, explained * deviation * deviation), seed);
+      cells = drawBinary(probabilitiesOf(shifts, mean, explained * deviation * deviation), seed);
       writeBinary(cells, shown, mean, j, rows);
       for (double& cell : cells) cell = deviation > 0 ? (cell - mean) / deviation : 0;
     }
     // Binary cells keep some noise where the regression claims none, and it must not be magnified.
     addInto(cells, expected, -1);
-    const double surprise = std::max(1 - explained, areReal ? 0 : dot(cells, cells) / static_cast<double>(n));
-    addOuter(scores, 1 / surprise, cells, overlap);
-    addOuter(uncertainty, -1 / surprise, overlap, overlap);
+    const double innovationVariance =
+        std::max(1 - explained, areReal ? 0 : dot(cells, cells) / static_cast<double>(n));
+    addOuter(scores, 1 / innovationVariance, cells, overlap);
+    addOuter(uncertainty, -1 / innovationVariance, overlap, overlap);
   }
   return rows;
 }

@@ -6,16 +6,14 @@
 
 namespace pca {
 
-// From the options and the table's tiles, which also settle the likelihood and k if the options leave them
-// open.
-Parameters startingParameters(const Context& context, const LatentOptions& options, const CellTiles& table);
-
-// The same for real cells.
-struct GaussianStart {
+struct StartingPoint {
   Parameters parameters;
-  // How many of its directions have over twice the variance of its last.
+  // How many of its components stand out from the noise. All of them, if the likelihood cannot tell.
   Index prominent;
 };
-GaussianStart gaussianStart(const Context& context, const LatentOptions& options, const CellTiles& table);
+
+// From the options and the table's tiles, which also settle the likelihood and k if the options leave them
+// open.
+StartingPoint startingPoint(const Context& context, const LatentOptions& options, const CellTiles& table);
 
 }  // namespace pca

@@ -87,7 +87,7 @@ class StepwiseFit final : public Task {
       state.set("nSamplesSeen", static_cast<double>(rowsSeen_));
     }
     if (!isWarmingUp_) return state;
-    if (optimiser_) state.set("diagnosis.canBeJudged", canBeJudged() ? 1.0 : 0.0);
+    if (optimiser_) state.set("diagnosis.canBeJudged", hasEnoughRowsToWarn() ? 1.0 : 0.0);
     if (sums_) state.set(RowSums::kTensor, sums_->flattened());
     if (firstRows_.rows > 0) state.set(kFirstRows, std::move(firstRows_));
     return state;
@@ -100,18 +100,18 @@ class StepwiseFit final : public Task {
     requireLatentMemory(context_, mostK_, d_, 8 * static_cast<double>(d_) * perColumn, options_.likelihood);
   }
 
-  void goOnFrom(const ModelState& model) {
+  void continueFrom(const ModelState& model) {
     optimiser_ =
         (hasWeightPosterior(model) ? resumePosteriors : resumePointEstimates)(context_, options_, model);
     const Parameters& parameters = optimiser_->parameters();
     if (parameters.cols() != d_ || parameters.k() > mostK_ ||
-        (parameters.likelihood == Likelihood::gaussian) != options_.hasRealCells()) {
+        parameters.hasRealCells() != options_.hasRealCells()) {
       throw Error(Code::badModel, "The model does not match its options or the data.");
     }
   }
 
   void resume(const ModelState& prior) {
-    if (prior.has("lowerBounds")) goOnFrom(prior);
+    if (prior.has("lowerBounds")) continueFrom(prior);
     if (prior.has(kFirstRows)) firstRows_ = prior.matrix(kFirstRows, ModelState::kAnySize, d_);
     if (prior.has(RowSums::kTensor)) sums_ = RowSums::savedIn(prior, d_);
     isWarmingUp_ = !optimiser_ || firstRows_.rows > 0 || sums_ || needsWarmUpAfter(prior);
@@ -133,7 +133,7 @@ class StepwiseFit final : public Task {
   bool needsWarmUpAfter(const ModelState& prior) const {
     const Index rows = optimiser_->statistics.counts.rows;
     const bool isFromFit = prior.unchecked("lowerBounds").values.size() > 1;
-    return isFromFit && hasWeightPosterior(prior) && !hasSeenEnough() &&
+    return isFromFit && hasWeightPosterior(prior) && !canEndWarmUp() &&
            rows <= mostWarmUpRows_ / (1 + kLeastNewShare) && liveComponents(optimiser_->model()) < mostK_;
   }
 
@@ -166,33 +166,30 @@ class StepwiseFit final : public Task {
   // number.
   double cellsPerColumn() const {
     const ColumnCounts& counts = optimiser_->statistics.counts;
-    const Likelihood likelihood = optimiser_->parameters().likelihood;
-    const double cells = sum(tabulate(d_, [&](Index j) {
-      if (likelihood != Likelihood::bernoulli || counts.observed[j] == 0) return counts.observed[j];
-      // Counted as the balanced cells that would say as much.
-      return 4 * counts.sums[j] * (1 - counts.sums[j] / counts.observed[j]);
-    }));
+    const LikelihoodModel& likelihood = modelOf(optimiser_->parameters().likelihood);
+    const double cells = sum(
+        tabulate(d_, [&](Index j) { return likelihood.effectiveCells(counts.observed[j], counts.sums[j]); }));
     return cells / static_cast<double>(d_);
   }
 
-  bool hasSeenEnough() const {
+  bool canEndWarmUp() const {
     // A component that the first fit drops does not come back, so a posterior for the weights waits longer.
-    const double perColumn = optimiser_->parameters().likelihood == Likelihood::tippingBound
-                                 ? static_cast<double>(leastWarmUpRows_) / 4
-                                 : 2048;
+    const double perColumn =
+        optimiser_->parameters().hasCovariances() ? 2048 : static_cast<double>(leastWarmUpRows_) / 4;
     return optimiser_->statistics.counts.rows >= leastWarmUpRows_ && cellsPerColumn() >= perColumn;
   }
 
-  // Whether it would be news, during the warm-up, that nothing has been learnt.
-  bool canBeJudged() const {
+  // Whether the warm-up has seen so much that a model which has learnt nothing deserves a warning.
+  bool hasEnoughRowsToWarn() const {
     constexpr double kEnoughCells = 256;
     constexpr Index kEnoughRows = 8192;
     return rowsSeen_ >= leastWarmUpRows_ && (cellsPerColumn() >= kEnoughCells || rowsSeen_ >= kEnoughRows);
   }
 
-  // By what factor. Steps serve a posterior poorly while the rows are few, and then a fit costs little.
+  // By what factor the rows grow between fits. Steps serve a posterior poorly while the rows are few, and
+  // then a fit costs little.
   double refitRatio() const {
-    if (optimiser_->parameters().likelihood == Likelihood::tippingBound) return 1.5;
+    if (!optimiser_->parameters().hasCovariances()) return 1.5;
     return rowsSeen_ < 256 && summedRows() == 0 ? 1.02 : rowsSeen_ < 4096 ? 1.2 : 1.5;
   }
 
@@ -217,19 +214,19 @@ class StepwiseFit final : public Task {
       if (newCells < kLeastNewShare * unheldCells_ && after < mostWarmUpRows_) return;
     }
     const ModelState fresh = fitFirstRows();
-    if (unheldCells_ > 0 ? isWorthForgetting(fresh) : isWorthTaking(fresh, before)) {
-      goOnFrom(fresh);
+    if (unheldCells_ > 0 ? prefersHeldRowsAlone(fresh) : prefersRefit(fresh, before)) {
+      continueFrom(fresh);
       unheldCells_ = 0;
     } else if (unheldCells_ <= 0) {
       for (StridedSampler sampler(rows.slice(), false); sampler.left() > 0;) step(sampler.take(stepRows()));
     }
-    if (after < mostWarmUpRows_ && !hasSeenEnough()) return;
+    if (after < mostWarmUpRows_ && !canEndWarmUp()) return;
     isWarmingUp_ = false;
     firstRows_ = HostMatrix(0, d_);
   }
 
-  // Stand-ins say less than the rows did, so a fit that leans on them must have something to offer.
-  bool isWorthTaking(const ModelState& fresh, Index rowsBefore) const {
+  // Stand-ins say less than the rows did, so a fit that relies on them must improve on the model.
+  bool prefersRefit(const ModelState& fresh, Index rowsBefore) const {
     if (!optimiser_ || firstRows_.rows >= kLeastNewShare * summedRows()) return true;
     // Steps alone are slow to leave a poor start, so every fourth fit is taken regardless.
     if (passesMilestone(rowsBefore, rowsSeen_, std::pow(refitRatio(), 4))) return true;
@@ -239,7 +236,7 @@ class StepwiseFit final : public Task {
 
   // Whether a fit of the held rows alone has more components than the model, and enough of each of its
   // columns.
-  bool isWorthForgetting(const ModelState& fresh) const {
+  bool prefersHeldRowsAlone(const ModelState& fresh) const {
     const Vector& known = optimiser_->statistics.counts.observed;
     const Vector held = readStatistics(fresh, readParameters(fresh)).counts.observed;
     for (Index j = 0; j < d_; ++j) {
@@ -248,7 +245,7 @@ class StepwiseFit final : public Task {
     return liveComponents(fresh) > liveComponents(optimiser_->model());
   }
 
-  // Each summed row gets several stand-ins, so that the luck of their draw adds little to that of the rows.
+  // Each summed row gets several stand-ins, so that their sampling noise adds little to that of the rows.
   Index standInCopies() const {
     constexpr Index kMostCopies = 16, kEnoughRows = 8192;
     if (summedRows() == 0) return 1;

@@ -16,7 +16,5 @@ SufficientStatistics readStatistics(const ModelState& state, const Parameters& p
 
 // "components" gets rows of zeros up to k.
 void writeWeightsAndBias(ModelState& state, const HostMatrix& v, Index k);
-// All of a LogisticPCA with k components but the course of its fit. The statistics are of assessed rows.
-ModelState logisticTensors(const Parameters& canonical, const SufficientStatistics& statistics, Index k);
 
 }  // namespace pca

@@ -14,7 +14,7 @@ class TextbookFit final : public HeldRows<double> {
 
   Next advance() override {
     if (done_ == 0) {
-      current_ = startingParameters(context_, options_, table_);
+      current_ = startingPoint(context_, options_, table_).parameters;
       // No weights and a bias of 1 give every cell the first xi of 1.
       previous_.v = HostMatrix(mostK_ + 1, d_);
       std::ranges::fill(previous_.v.row(mostK_), 1.0);
@@ -23,7 +23,7 @@ class TextbookFit final : public HeldRows<double> {
     const SufficientStatistics statistics =
         takePass(model, {context_, previous_},
                  [&](Backend&, TileInference<double>& inference, const TileCells& cells,
-                     DeviceView<double> moments) { inference.weigh(cells, moments, model); });
+                     DeviceView<double> moments) { inference.setSites(cells, moments, model); });
     keepPassMoments();
     previous_.v = std::exchange(current_.v, maximise(context_.host, statistics, 0));
     return ++done_ < options_.maxIter ? Next::iteration : Next::finished;

@@ -12,7 +12,7 @@ class VariationalEm final : public Optimiser {
       : Optimiser(context, options),
         point_(start),
         trial_{start, {}, true},
-        fullShare_(point_.isGaussian() ? 1 : 0.7),
+        fullShare_(point_.traits().sites == SiteAccuracy::local ? 0.7 : 1),
         share_(fullShare_) {}
 
   const Trial& trial() const override { return trial_; }
@@ -26,18 +26,18 @@ class VariationalEm final : public Optimiser {
     if (bounds_.empty() && !std::isfinite(bound)) throw Error(Code::numerical, "The fit overflowed.");
     const double gain = bounds_.empty() ? INFINITY : bound - bounds_.back();
     // A density's logarithm has no size of its own, as it shifts with the data's units.
-    const double size = point_.isGaussian() ? sum(statistics.counts.observed) : std::abs(bound);
+    const double size = point_.traits().hasRealCells ? sum(statistics.counts.observed) : std::abs(bound);
     const double relativeGain = gain / std::max(size, 1.0);
     if (!(gain >= 0)) {
       bounds_.push_back(bounds_.back());
-      retreat(relativeGain);
+      backtrack(relativeGain);
       return false;
     }
     bounds_.push_back(bound);
     // One small gain may be a poor extrapolation's, and a shortened step gains less.
     smallGains_ = relativeGain < options_.tol * share_ / fullShare_ ? smallGains_ + 1 : 0;
     share_ = std::min(fullShare_, share_ * 1.5);
-    if (!learnsRelevance_) considerRelevance(relativeGain);
+    if (!learnsRelevance_) decideWhetherToLearnRelevance(relativeGain);
     accepted_ = std::move(point_);
     statistics_ = std::move(statistics);
     plain_ = stepFromAccepted();
@@ -72,9 +72,9 @@ class VariationalEm final : public Optimiser {
     trial_ = {point_.parameters()};
   }
 
-  // The start has no spread and so no bound: its pass is not an iteration.
+  // The start has no covariances and so no bound: its pass is not an iteration.
   void begin(SufficientStatistics statistics) {
-    if (point_.isGaussian()) {
+    if (point_.traits().hasRealCells) {
       // The start's frame may come from the first rows alone.
       const ColumnFrame frame = point_.frame.standardised(statistics.counts, options_.standardisesColumns());
       if (isFarFrom(frame) && ++restarts_ <= kMostRestarts) {
@@ -108,12 +108,12 @@ class VariationalEm final : public Optimiser {
 
   // A weak component starts in a poor direction, and a learnt prior would switch it off before it had turned.
   // So the weights keep a broad prior until the fit has slowed down.
-  void considerRelevance(double relativeGain) {
+  void decideWhetherToLearnRelevance(double relativeGain) {
     constexpr Index kMostBroadIterations = 30;
     smallGains_ = 0;
-    // With many components to spare, the gain stays high for long. A given count loses weak ones by this
-    // test.
-    const bool hasNoiseSettled = options_.choosesComponents && point_.isGaussian() && accepted_ &&
+    // With many components to spare, the gain stays high for long. With a given nComponents, this test
+    // would lose weak components.
+    const bool hasNoiseSettled = options_.choosesComponents && point_.traits().hasRealCells && accepted_ &&
                                  std::abs(noiseFall(*accepted_, point_)) < 0.002;
     learnsRelevance_ = hasNoiseSettled || relativeGain < std::max(kSlowGain, options_.tol) ||
                        iterations() >= std::min(kMostBroadIterations, options_.maxIter / 2);
@@ -127,7 +127,7 @@ class VariationalEm final : public Optimiser {
   }
 
   // After a trial that lowered the bound.
-  void retreat(double relativeGain) {
+  void backtrack(double relativeGain) {
     anderson_.clear();
     relaxation_ = 1;
     if (move_ == Move::pruning) {
@@ -159,7 +159,7 @@ class VariationalEm final : public Optimiser {
     // While the noise is still falling, it hides components that are real.
     if (noiseFall(*accepted_, *plain_) > 0.03) return false;
     const WeightPosterior::Axes axes = plain_->relevanceAxes(backend_, rows());
-    double least = plain_->isGaussian() ? 1.5 : 0.3;
+    double least = plain_->traits().leastStrength;
     if (prunesOneAtATime_) least = std::min(least, std::ranges::min(axes.strength));
     const HostMatrix kept = axes.strongerThan(least);
     if (kept.rows == plain_->k()) return false;
@@ -207,10 +207,8 @@ class VariationalEm final : public Optimiser {
       relaxation_ = 1;
       return propose(Move::plain, *plain_);
     }
-    if (next.isGaussian()) next.limitPrecisions(plain_->priors.logPrecisions, context_.precision);
-    if (!next.isGaussian())
-      next.priors.logBiasVariance =
-          std::max(next.priors.logBiasVariance, std::log(Priors::kLeastBiasVariance));
+    next.limitPrecisions(plain_->priors.logPrecisions, context_.precision);
+    next.priors.logBiasVariance = std::max(next.priors.logBiasVariance, std::log(Priors::kLeastBiasVariance));
     next.updateCovariances(backend_);
     propose(Move::extrapolation, std::move(next));
   }
@@ -225,7 +223,7 @@ class VariationalEm final : public Optimiser {
   // The point with the last recorded bound, its pass, and the plain step from it.
   std::optional<WeightPosterior> accepted_, plain_;
   std::optional<SufficientStatistics> statistics_;
-  // The share of the full step that is taken. On Bernoulli sites, nearly constant columns oscillate under all
+  // The share of the full step that is taken. On local sites, nearly constant columns oscillate under all
   // of it.
   const double fullShare_;
   double share_;
@@ -255,7 +253,7 @@ class OnlinePosteriors final : public OnlineOptimiser {
   const Parameters& parameters() const override { return parameters_; }
 
   void update() override {
-    if (posterior_.isGaussian()) {
+    if (posterior_.traits().hasRealCells) {
       const ColumnFrame frame =
           posterior_.frame.standardised(statistics.counts, options_.standardisesColumns());
       statistics.reframe(posterior_.frame, frame);

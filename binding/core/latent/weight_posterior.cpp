@@ -50,17 +50,22 @@ WeightPosterior::WeightPosterior(const Parameters& start)
   std::ranges::transform(start.precisions, priors.logPrecisions.begin(),
                          [](double x) { return std::log(x); });
   // Real columns are centred, so their bias keeps a standard normal prior.
-  if (isGaussian()) return;
+  if (traits().hasRealCells) return;
   priors.biasMean = sum(bias) / cols;
   priors.logBiasVariance = std::log(1 + dot(bias, bias) / cols - priors.biasMean * priors.biasMean);
 }
 
+Vector WeightPosterior::noisePrecisions() const {
+  return tabulate(std::ssize(priors.logPrecisions),
+                  [&](Index j) { return std::exp(priors.logPrecisions[j]); });
+}
+
 Vector WeightPosterior::precisions() const {
-  return tabulate(v.cols, [&](Index j) { return isGaussian() ? std::exp(priors.logPrecisions[j]) : 1; });
+  return traits().hasRealCells ? noisePrecisions() : Vector(v.cols, 1.0);
 }
 
 Parameters WeightPosterior::parameters() const {
-  return {likelihood, v, covariances, priors.rowPrior(), frame, isGaussian() ? precisions() : Vector()};
+  return {likelihood, v, covariances, priors.rowPrior(), frame, noisePrecisions()};
 }
 
 HostMatrix WeightPosterior::secondMoments() const {
@@ -167,11 +172,11 @@ void WeightPosterior::limitPrecisions(const Vector& before, Precision precision)
 
 void WeightPosterior::fitPriors(const LatentOptions& options, Precision precision,
                                 const SufficientStatistics& statistics) {
-  if (isGaussian()) fitNoise(options, precision, statistics);
+  if (traits().hasRealCells) fitNoise(options, precision, statistics);
   const double rows = statistics.moments.back(), cols = static_cast<double>(v.cols);
   priors.fitTo(unpacked(v.rows, [&](Index at) { return statistics.moments[at] / rows; }), rows,
                tabulate(v.rows, [&](Index i) { return sum(v.row(i)) / cols; }), secondMoments(), cols,
-               !isGaussian());
+               !traits().hasRealCells);
 }
 
 void WeightPosterior::reframe(const ColumnFrame& to) {

@@ -17,14 +17,16 @@ struct WeightPosterior {
   explicit WeightPosterior(const Parameters& start);
 
   Index k() const { return v.rows - 1; }
-  bool isGaussian() const { return likelihood == Likelihood::gaussian; }
+  const LikelihoodModel::Traits& traits() const { return modelOf(likelihood).traits; }
+  // Empty unless the cells are real.
+  Vector noisePrecisions() const;
   Parameters parameters() const;
   // The columns' share of the bound: minus their divergence from the prior, and the prior of their noise.
   double bound(const LatentOptions& options, const ColumnCounts& counts) const;
 
   // From `curvature` and the priors.
   void updateCovariances(Backend& backend);
-  // The natural-gradient step, which is the exact M-step if `share` is 1 and the likelihood Gaussian.
+  // The natural-gradient step, which is the exact M-step if `share` is 1 and the sites are exact.
   void step(Backend& backend, const SufficientStatistics& statistics, double share);
   void fitPriors(const LatentOptions& options, Precision precision, const SufficientStatistics& statistics);
   // No column's noise falls far below the others', unless it is there in `before`. Two columns that are equal
@@ -60,13 +62,11 @@ struct WeightPosterior {
   double logDeterminant = 0;
 
  private:
+  // The noise precisions, or ones.
   Vector precisions() const;
   // The mean over the columns of E[v * v'].
   HostMatrix secondMoments() const;
   void fitNoise(const LatentOptions& options, Precision precision, const SufficientStatistics& statistics);
 };
-
-// In standard units. Below it, the residual sum of squares is lost in the rounding of its terms.
-inline double leastNoise(Precision precision) { return precision == Precision::float32 ? 1e-6 : 1e-12; }
 
 }  // namespace pca

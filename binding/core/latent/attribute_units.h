@@ -1,0 +1,43 @@
+// From the fit's standard units to those of the attributes: the data's own, or with `scale` its deviations.
+#pragma once
+
+#include "core/latent/options.h"
+
+namespace pca {
+
+struct AttributeUnits {
+  // Binary cells have no frame or precisions, and keep their units.
+  AttributeUnits(const LatentOptions& options, const ColumnCounts& counts, const ColumnFrame& frame,
+                 const Vector& precisions)
+      : factors(counts.cols(), 1.0), noise(counts.cols()) {
+    if (precisions.empty()) return;
+    deviations = frame.deviations(counts);
+    divisors = tabulate(counts.cols(),
+                        [&](Index j) { return options.scale && deviations[j] > 0 ? deviations[j] : 1; });
+    for (Index j = 0; j < counts.cols(); ++j) {
+      // A constant column has weights of 0 to rounding, and a unit that is arbitrary.
+      factors[j] = deviations[j] > 0 ? frame.units[j] / divisors[j] : 0;
+    }
+    unit = unitNear(largestMagnitude(factors));
+    for (double& factor : factors) factor /= unit;
+    for (Index j = 0; j < counts.cols(); ++j) noise[j] = factors[j] * factors[j] / precisions[j];
+    if (!options.columnNoise) std::ranges::fill(noise, largestMagnitude(noise));
+  }
+
+  // The variance of the data along a component's weights, which are in these units: theirs, and the noise's.
+  double varianceAlong(std::span<const double> weights) const {
+    const double signal = dot(weights, weights);
+    return signal > 0 ? signal + sum(tabulate(std::ssize(noise),
+                                              [&](Index j) { return weights[j] * weights[j] * noise[j]; })) /
+                                     signal
+                      : 0;
+  }
+
+  // Weights times `factors`, and `noise`, are in multiples of `unit` and its square, so that they can be
+  // squared.
+  Vector factors, noise;
+  double unit = 1;
+  Vector deviations, divisors;
+};
+
+}  // namespace pca
