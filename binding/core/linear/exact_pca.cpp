@@ -15,15 +15,20 @@ namespace {
 using Solver = PcaOptions::Solver;
 using Growth = RowSummary::Growth;
 
-Growth growthFor(Solver solver) {
-  if (solver == Solver::svd) return Growth::triangle;
-  return solver == Solver::gram || solver == Solver::randomized ? Growth::keepRows : Growth::scatter;
+bool keepsRows(Solver solver) { return solver == Solver::gram || solver == Solver::randomized; }
+
+// Sparse rows would have to be made dense to be kept, and "auto" keeps their entries instead.
+PcaOptions suitedTo(const Context& context, PcaOptions options) {
+  if (context.isSparse() && keepsRows(options.solver)) options.solver = Solver::automatic;
+  return options;
 }
 
-// These two hold every row, and for sparse rows "auto" does that better.
-PcaOptions suitedTo(const Context& context, PcaOptions options) {
-  if (context.isSparse() && growthFor(options.solver) == Growth::keepRows) options.solver = Solver::automatic;
-  return options;
+Growth growthFor(const PcaOptions& options) {
+  if (keepsRows(options.solver)) return Growth::keepRows;
+  if (options.solver == Solver::svd) return Growth::triangle;
+  // Rows that cannot be read again are squared only once that is known to lose nothing.
+  return options.solver == Solver::automatic && !options.canRevisit ? Growth::scatterIfAccurate
+                                                                    : Growth::scatter;
 }
 
 class PcaFit final : public Task {
@@ -34,7 +39,8 @@ class PcaFit final : public Task {
         backend_(context.backend),
         shape_(shape),
         options_(suitedTo(context, options)),
-        solver_(options_.solver),
+        solver_(options_.solver == Solver::gram ? Solver::automatic : options_.solver),
+        growth_(growthFor(options_)),
         gathered_(shape.cols) {
     if (context.isSparse() && solver_ == Solver::automatic && !options.resumable && options.halfLife == 0) {
       requireKrylovMemory();
@@ -79,7 +85,10 @@ class PcaFit final : public Task {
     const bool readable = summary_->moments().count() >= std::max<Index>(leastRows, 2);
     if (!readable || !options_.decompose || decomposeSummary()) return Next::finished;
     // Another pass: in double precision, or if this one was, by QR.
-    if (summary_->products() == Precision::float64) solver_ = Solver::svd;
+    if (summary_->products() == Precision::float64) {
+      solver_ = Solver::svd;
+      growth_ = Growth::triangle;
+    }
     Context inDouble = context_;
     inDouble.precision = Precision::float64;
     startSummary(inDouble);
@@ -89,24 +98,23 @@ class PcaFit final : public Task {
   ModelState result() override { return std::move(state_); }
 
  private:
+  Index mostComponents() const { return options_.nComponents > 0 ? options_.nComponents : shape_.cols; }
+
   // The components that make up a share of the variance are never far below the average.
   RowSummary::Guarded guarded() const {
     if (options_.fraction > 0 && options_.fraction < 1 - kLeastSingleShare) return {1, options_.scale};
-    return {options_.nComponents > 0 ? options_.nComponents : shape_.cols, options_.scale};
+    return {mostComponents(), options_.scale};
   }
 
   void startSummary(const Context& context) {
     if (context.isSparse() && !options_.resumable) {
       const Index order = std::min(shape_.rows, shape_.cols);
-      context.memory.require(
-          16 * static_cast<double>(order) * static_cast<double>(shape_.cols) + svdBytes(order, shape_.cols),
-          {"So many components of sparse rows need dense matrices. Set ", Option{"nComponents"},
-           " to the few that you need."});
+      context.memory.require(16 * static_cast<double>(order) * static_cast<double>(shape_.cols) +
+                                 rowGramBytes(order, shape_.cols, mostComponents()),
+                             {"So many components of sparse rows need dense matrices. Set ",
+                              Option{"nComponents"}, " to the few that you need."});
     }
-    // Rows that cannot be read again must not be squared on trust.
-    const bool isOnlyPass = solver_ == Solver::automatic && !options_.canRevisit;
-    summary_.emplace(context, shape_, options_.center,
-                     isOnlyPass ? Growth::scatterIfClear : growthFor(solver_), guarded());
+    summary_.emplace(context, shape_, options_.center, growth_, guarded(), mostComponents());
   }
 
   void forgetRowByRow(const Slice& slice) {
@@ -207,9 +215,10 @@ class PcaFit final : public Task {
     double sampleUnit = 1;
     const bool isDone = decompose(
         summary_->moments(), summary_->products(),
-        [&](const Vector& divisors, double unit, const SpectrumRequest& request) -> std::optional<Spectrum> {
+        [&](const Vector& divisors, double unit, SpectrumRequest request) -> std::optional<Spectrum> {
           sample = sampleForResiduals(divisors);
           sampleUnit = unit;
+          request.heldBytes = summary_->bytes() + savedBytes() + matrixBytes(sample.rows, sample.cols);
           if (solver_ != Solver::randomized) summary_->compress();
           auto found = solve(summary_->release(divisors), request);
           if (!found.accurate && solver_ == Solver::automatic && options_.canRevisit) return {};
@@ -222,6 +231,12 @@ class PcaFit final : public Task {
       withoutRounding(state_, measureResiduals(backend_, sample, components, sampleUnit)).saveTo(state_);
     }
     return isDone;
+  }
+
+  // Of the copy of the summary that the model keeps.
+  double savedBytes() const {
+    return options_.resumable ? matrixBytes(std::min(summary_->moments().count(), shape_.cols), shape_.cols)
+                              : 0;
   }
 
   // A model that keeps no summary of its rows must measure their residuals now, where it holds them as they
@@ -243,7 +258,7 @@ class PcaFit final : public Task {
       if (auto spectrum = spectrumByRowGram(context_, matrix, request)) return {std::move(*spectrum), true};
     }
     context_.stopIfCancelled();
-    return {spectrumBySvd(backend_, matrix, request), true};
+    return {spectrumBySvd(context_, matrix, request), true};
   }
 
   static constexpr Index kSparseBlockRows = 256;
@@ -252,7 +267,9 @@ class PcaFit final : public Task {
   Backend& backend_;
   Shape shape_;
   const PcaOptions options_;
+  // Never "gram", which is "auto" on rows that are kept.
   Solver solver_;
+  Growth growth_;
   // Of the last slice's cells.
   Element element_ = Element::float64;
   // Absent while all the rows are gathered for the Krylov solver.

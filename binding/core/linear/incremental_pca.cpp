@@ -16,7 +16,7 @@ class IncrementalFit final : public Task {
       : context_(context),
         backend_(context.backend),
         options_(options),
-        d_(affordableCols(shape)),
+        d_(colsAfterReservingMemory(shape)),
         moments_(d_, true) {
     if (shape.rows > 0 && !context.isSparse()) {
       const Index batch = options.batchSize > 0 ? std::min(options.batchSize, shape.rows) : shape.rows;
@@ -73,7 +73,7 @@ class IncrementalFit final : public Task {
   Index wanted() const { return options_.nComponents > 0 ? options_.nComponents : d_; }
 
   // A few entries can claim any width, and the moments and probes take some twenty numbers for each column.
-  Index affordableCols(Shape shape) const {
+  Index colsAfterReservingMemory(Shape shape) const {
     if (context_.isSparse())
       context_.memory.require(160 * static_cast<double>(shape.cols), "Use fewer columns.");
     return shape.cols;
@@ -95,7 +95,7 @@ class IncrementalFit final : public Task {
   // Few updates come to this, so its memory is asked for only then.
   Spectrum bySvd(DeviceView<double> stack, const SpectrumRequest& request) const {
     requireMemory(stack.rows, svdBytes(stack.rows, d_));
-    return spectrumBySvd(backend_, stack, request);
+    return spectrumBySvd(context_, stack, request);
   }
 
   // In the current unit.
@@ -226,9 +226,9 @@ class IncrementalFit final : public Task {
         request.count)
       return false;
     if (basis_.count() >= request.count) return survivesSquaring(backend_, basis_, request);
-    const DeviceMatrix sample(backend_, std::min(rowsToJudge(request.count), batch.host.rows), d_);
+    const DeviceMatrix sample(backend_, std::min(rowsToCheck(request.count), batch.host.rows), d_);
     backend_.float64().centre(batch.device.rowRange(0, sample.rows), centring, sample);
-    return looksClear(backend_, sample, request.columnNorms, request.count, kLeastSingleShare);
+    return predictAccurateSquaring(backend_, sample, request.columnNorms, request.count, kLeastSingleShare);
   }
 
   // Whether the basis may be corrected, where the batch gives a matrix of this order.

@@ -35,7 +35,7 @@ DeviceMatrix residualGram(const Context& context, const ModelState& model, bool 
   Backend& backend = context.backend;
   const DeviceMatrix components = toDevice(backend, model.components(ModelState::kAnySize));
   const Index d = components.cols;
-  RowSummary summary(context, {d}, centred, RowSummary::Growth::keepRows, {});
+  RowSummary summary(context, {d}, centred, RowSummary::Growth::keepRows, {}, 0);
   summary.merge(model);
   const Vector scale = model.scale(d);
   DeviceMatrix matrix = summary.release(tabulate(d, [&](Index j) { return scale[j] * unit; }));

@@ -14,36 +14,52 @@ Vector unitsOf(const Moments& moments) {
   return tabulate(moments.cols(), [&](Index j) { return unitNear(norms[j], 16); });
 }
 
+Message incrementalAdvice() {
+  return {"IncrementalPCA with ", Option{"nComponents"}, " and ", Option{"batchSize"}, " set."};
+}
+
+Message scatterAdvice() {
+  return {"PCA needs several d x d matrices here. Use ", Option{"solver", "randomized"}, ", or ",
+          incrementalAdvice()};
+}
+
 }  // namespace
 
-RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth growth, Guarded guarded)
+RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth growth, Guarded guarded,
+                       Index mostComponents)
     : context_(context),
       backend_(context.backend),
       shape_(shape),
       growth_(growth),
       guarded_(guarded),
+      mostComponents_(mostComponents),
       mayUseSingle_(context.precision == Precision::float32),
       moments_(shape.cols, centred),
       units_(shape.cols, 1.0) {
   const bool staysRoot = growth == Growth::triangle || growth == Growth::keepRows || shape.rows < shape.cols;
-  requireMemory(growth == Growth::triangle ? std::min(shape.rows, 3 * shape.cols) : shape.rows, !staysRoot);
+  if (staysRoot) {
+    requireRootMemory(growth == Growth::triangle ? std::min(shape.rows, 3 * shape.cols) : shape.rows);
+  } else {
+    requireScatterMemory();
+  }
 }
 
-// The saved copy and the SVD, which any solver may fall back on, are counted here too, so that a job is
-// refused before its pass.
-void RowSummary::requireMemory(Index rootRows, bool scatter) const {
-  const double rows = static_cast<double>(rootRows), d = static_cast<double>(shape_.cols);
-  const Message incremental{"IncrementalPCA with ", Option{"nComponents"}, " and ", Option{"batchSize"},
-                            " set."};
-  if (scatter) {
-    context_.memory.require(8 * 2 * d * d + svdBytes(shape_.cols, shape_.cols),
-                            {"PCA needs several d x d matrices here. Use ", Option{"solver", "randomized"},
-                             ", or ", incremental});
-  } else {
-    context_.memory.require(8 * (rows + std::min(rows, d)) * d + svdBytes(rootRows, shape_.cols),
-                            {"This solver holds all the rows. For tall data use ", Option{"solver", "auto"},
-                             "; otherwise ", incremental});
-  }
+// These two count the model's copy and the first route to the spectrum, so that a job which cannot end is
+// refused before its pass. The routes that are seldom needed ask for their own memory.
+void RowSummary::requireScatterMemory() const {
+  const Index d = shape_.cols;
+  context_.memory.require(2 * matrixBytes(d, d) + eigensolverBytes(d, mostComponents_ + 1), scatterAdvice());
+}
+
+void RowSummary::requireRootMemory(Index rows) const {
+  const Index d = shape_.cols, order = std::min(rows, d);
+  // A tall root is copied to be grown or compressed, and that copy is gone before the solver starts.
+  const double copyBytes = rows > d ? matrixBytes(rows, d) : 0;
+  const double solverBytes =
+      growth_ == Growth::triangle ? svdBytes(rows, d) : rowGramBytes(order, d, mostComponents_);
+  context_.memory.require(matrixBytes(rows + order, d) + std::max(copyBytes, solverBytes),
+                          {"This solver holds all the rows. For tall data use ", Option{"solver", "auto"},
+                           "; otherwise ", incrementalAdvice()});
 }
 
 void RowSummary::rescale(DeviceView<double> matrix, bool isScatter, const Vector& from,
@@ -54,14 +70,14 @@ void RowSummary::rescale(DeviceView<double> matrix, bool isScatter, const Vector
   backend_.scale(matrix, isScatter ? std::span(factors) : std::span<const double>(), factors);
 }
 
-void RowSummary::followUnits() {
+void RowSummary::updateUnits() {
   Vector units = unitsOf(moments_);
   rescale(isScatter_ ? matrix_.view() : matrix_.rowRange(0, rootRows_), isScatter_, units_, units);
   units_ = std::move(units);
 }
 
 DeviceMatrix RowSummary::scatterOfRoot() const {
-  requireMemory(0, true);
+  requireScatterMemory();
   DeviceMatrix scatter = zeros<double>(backend_, shape_.cols, shape_.cols);
   const auto root = matrix_.rowRange(0, rootRows_);
   if (rootRows_ > 0) addColumnGram(backend_, root, products_, scatter);
@@ -94,11 +110,15 @@ std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
   if (needed > matrix_.rows) {
     const bool keepsAll = growth_ == Growth::keepRows || shape_.rows < shape_.cols;
     const bool maySquare =
-        growth_ == Growth::scatter || (growth_ == Growth::scatterIfClear && needed <= shape_.cols);
+        growth_ == Growth::scatter || (growth_ == Growth::scatterIfAccurate && needed <= shape_.cols);
     Index capacity =
         std::max(needed, (keepsAll || maySquare) && shape_.rows > 0 ? shape_.rows : rootRows_ * 3 / 2);
     if (maySquare) capacity = std::min(capacity, shape_.cols);
-    requireMemory(capacity, false);
+    if (maySquare && capacity == shape_.cols) {
+      requireScatterMemory();
+    } else {
+      requireRootMemory(capacity);
+    }
     DeviceMatrix larger(backend_, capacity, shape_.cols);
     if (rootRows_ > 0) {
       backend_.copy(asBytes(matrix_.rowRange(0, rootRows_)), asBytes(larger.rowRange(0, rootRows_)));
@@ -108,7 +128,7 @@ std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
   return matrix_.rowRange(std::exchange(rootRows_, needed), rows);
 }
 
-Vector RowSummary::judgingUnits() const {
+Vector RowSummary::decompositionUnits() const {
   const Vector norms = moments_.columnNorms();
   const double unit = unitNear(largestMagnitude(norms));
   return tabulate(shape_.cols, [&](Index j) { return guarded_.isScaled ? unitNear(norms[j]) : unit; });
@@ -119,40 +139,44 @@ Vector RowSummary::normsIn(const Vector& units) const {
   return tabulate(shape_.cols, [&](Index j) { return norms[j] / units[j]; });
 }
 
-bool RowSummary::looksClearWith(DeviceRows x, double share) const {
-  const Index rows = std::min(rowsToJudge(guarded_.count), rootRows_ + x.rows),
+bool RowSummary::predictAccurateSquaringWith(DeviceRows x, double share) const {
+  const Index rows = std::min(rowsToCheck(guarded_.count), rootRows_ + x.rows),
               held = std::min(rows, rootRows_);
   const DeviceMatrix sample(backend_, rows, shape_.cols);
   if (held > 0) backend_.copy(asBytes(matrix_.rowRange(0, held)), asBytes(sample.rowRange(0, held)));
   if (rows > held)
     backend_.float64().centre(x.rowRange(0, rows - held), moments_.centring(reciprocals(units_)),
                               sample.rowRange(held, rows - held));
-  const Vector units = judgingUnits();
+  const Vector units = decompositionUnits();
   rescale(sample, false, units_, units);
-  return looksClear(backend_, sample, normsIn(units), guarded_.count, share);
+  return predictAccurateSquaring(backend_, sample, normsIn(units), guarded_.count, share);
 }
 
-bool RowSummary::isClearIn(DeviceView<double> scatter, double share) const {
-  const Vector units = judgingUnits();
+bool RowSummary::isAccurateScatter(DeviceView<double> scatter, double share) const {
+  // This matrix, the caller's original, and the two of a pivoted Cholesky factorisation.
+  context_.memory.require(bytes() + 4 * matrixBytes(shape_.cols, shape_.cols), scatterAdvice());
+  const Vector units = decompositionUnits();
   rescale(scatter, true, units_, units);
-  return isClear(backend_, scatter, normsIn(units), guarded_.count, share);
+  return isSquaringAccurate(backend_, scatter, normsIn(units), guarded_.count, share);
 }
 
 // Each time the rows have doubled, so that a stream whose first rows alone are alike soon speeds up.
-bool RowSummary::isDueForJudging() const {
-  return growth_ == Growth::scatterIfClear && !isScatter_ && isTall() && moments_.count() >= 2 * judgedAt_;
+bool RowSummary::isDueForCheck() const {
+  return growth_ == Growth::scatterIfAccurate && !isScatter_ && isTall() &&
+         moments_.count() >= 2 * checkedAt_;
 }
 
-// A few rows are enough to clear ordinary data, but not to rule out columns that seldom vary.
-void RowSummary::squareIfClear(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo) {
-  const bool isFirstLook = std::exchange(judgedAt_, moments_.count()) == 0;
-  const auto isClearWithAll = [&] {
+// A few rows show that ordinary data can be squared. If they do not, some columns may just vary seldom, so
+// all the rows are checked.
+void RowSummary::squareIfAccurate(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo) {
+  const bool isFirstCheck = std::exchange(checkedAt_, moments_.count()) == 0;
+  const auto isAccurateWithAll = [&] {
     const DeviceMatrix scatter = scatterOfRoot();
     addTo(scatter);
-    return isClearIn(scatter, kLeastDoubleShare);
+    return isAccurateScatter(scatter, kLeastDoubleShare);
   };
-  if (products_ == Precision::float32 || (isFirstLook && looksClearWith(first, kLeastDoubleShare)) ||
-      isClearWithAll())
+  if (products_ == Precision::float32 ||
+      (isFirstCheck && predictAccurateSquaringWith(first, kLeastDoubleShare)) || isAccurateWithAll())
     square();
 }
 
@@ -169,13 +193,13 @@ void RowSummary::addCentred(const Block& block) {
 
 void RowSummary::add(const Block& block) {
   moments_.add(backend_, block);
-  followUnits();
-  const bool isDue = isDueForJudging();
-  if ((isSquaredWith(block.host.rows) || (isDue && judgedAt_ == 0)) && std::exchange(mayUseSingle_, false) &&
-      looksClearWith(block.device, kLeastSingleShare))
+  updateUnits();
+  const bool isDue = isDueForCheck();
+  if ((isSquaredWith(block.host.rows) || (isDue && checkedAt_ == 0)) && std::exchange(mayUseSingle_, false) &&
+      predictAccurateSquaringWith(block.device, kLeastSingleShare))
     products_ = Precision::float32;
   if (isDue) {
-    squareIfClear(block.device, [&](DeviceView<double> scatter) {
+    squareIfAccurate(block.device, [&](DeviceView<double> scatter) {
       backend_.addScatter(block.device, moments_.centring(reciprocals(units_)), products_, scatter);
     });
   }
@@ -187,17 +211,17 @@ void RowSummary::add(SparseRows x) {
     forBlocks(context_, backend_, rows, 0, atMost(most), body);
   };
   const Index blockRows = backend_.blockRows(8 * shape_.cols);
-  const bool maySquare = growth_ == Growth::scatterIfClear && rootRows_ + x.rows >= shape_.cols;
+  const bool maySquare = growth_ == Growth::scatterIfAccurate && rootRows_ + x.rows >= shape_.cols;
   if (!maySquare && !isSquaredWith(x.rows))
     return forDense(x, blockRows, [&](const Block& block) { add(block); });
   moments_.add(x);
-  followUnits();
+  updateUnits();
   const auto addTo = [&](DeviceView<double> scatter) {
     addSparseScatter(context_, x, moments_.centring(reciprocals(units_)), scatter);
   };
-  if (isDueForJudging()) {
-    const Index few = std::min(x.rows, rowsToJudge(guarded_.count));
-    forDense(x.rowRange(0, few), few, [&](const Block& first) { squareIfClear(first.device, addTo); });
+  if (isDueForCheck()) {
+    const Index few = std::min(x.rows, rowsToCheck(guarded_.count));
+    forDense(x.rowRange(0, few), few, [&](const Block& first) { squareIfAccurate(first.device, addTo); });
   }
   if (!isSquaredWith(x.rows)) return forDense(x, blockRows, [&](const Block& block) { addCentred(block); });
   square();
@@ -206,14 +230,14 @@ void RowSummary::add(SparseRows x) {
 
 void RowSummary::add(const Block& block, std::span<const double> weights) {
   moments_.add(block, weights);
-  followUnits();
+  updateUnits();
   const DeviceMatrix root(backend_, block.host.rows, shape_.cols);
   backend_.float64().centre(block.device, moments_.centring(reciprocals(units_)), root);
   backend_.scale(root, tabulate(root.rows, [&](Index i) { return std::sqrt(weights[i]); }), {});
   addRoot(root);
-  if (!isDueForJudging()) return;
-  judgedAt_ = moments_.count();
-  if (isClearIn(scatterOfRoot(), kLeastDoubleShare)) square();
+  if (!isDueForCheck()) return;
+  checkedAt_ = moments_.count();
+  if (isAccurateScatter(scatterOfRoot(), kLeastDoubleShare)) square();
 }
 
 void RowSummary::decay(double factor) {
@@ -247,7 +271,7 @@ void RowSummary::merge(const ModelState& other) {
   } else {
     correction = moments_.merge(theirs);
   }
-  followUnits();
+  updateUnits();
   if (other.has("resume.scatter")) {
     square();
     const DeviceMatrix scatter = toDevice(backend_, other.matrix("resume.scatter", d, d));
@@ -255,7 +279,7 @@ void RowSummary::merge(const ModelState& other) {
     backend_.float64().accumulate(scatter, matrix_);
   } else {
     addRoot(canonicalRoot(context_, other), unitsOf(theirs));
-    if (isTall()) judgedAt_ = moments_.count();
+    if (isTall()) checkedAt_ = moments_.count();
   }
   if (!isFirst) addRoot(HostMatrix(correction), Vector(d, 1.0));
 }
@@ -270,7 +294,7 @@ void RowSummary::saveTo(ModelState& state, bool prefersScatter) const {
   if (isScatter_) return saveScatter(matrix_);
   if (prefersScatter && isTall()) {
     const DeviceMatrix scatter = scatterOfRoot();
-    if (isClearIn(copyOf(backend_, scatter.view()), kLeastSavedShare)) return saveScatter(scatter);
+    if (isAccurateScatter(copyOf(backend_, scatter.view()), kLeastSavedShare)) return saveScatter(scatter);
   }
   state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/linear/memory_estimates.h"
 #include "core/linear/moments.h"
 #include "core/linear/row_runs.h"
 
@@ -11,9 +12,9 @@ namespace pca {
 class RowSummary {
  public:
   // What becomes of the rows once there are as many as columns. Until then they are kept: they are smaller
-  // than a d x d matrix, and more accurate. `scatterIfClear` holds a triangle for as long as the rows so far
-  // show that squaring would lose a guarded value.
-  enum class Growth { scatter, scatterIfClear, triangle, keepRows };
+  // than a d x d matrix, and more accurate. `scatterIfAccurate` holds a triangle for as long as the rows so
+  // far show that squaring would lose a guarded value.
+  enum class Growth { scatter, scatterIfAccurate, triangle, keepRows };
 
   // The top values that squaring, and single precision, must keep.
   struct Guarded {
@@ -22,7 +23,8 @@ class RowSummary {
     bool isScaled;
   };
 
-  RowSummary(const Context& context, Shape shape, bool centred, Growth growth, Guarded guarded);
+  RowSummary(const Context& context, Shape shape, bool centred, Growth growth, Guarded guarded,
+             Index mostComponents);
 
   void add(const Block& block);
   // Their cells must be finite.
@@ -43,6 +45,7 @@ class RowSummary {
   // Of the products that this summary added to the scatter matrix.
   Precision products() const { return products_; }
   bool isScatter() const { return isScatter_; }
+  double bytes() const { return matrixBytes(matrix_.rows, matrix_.cols); }
   // Copies of up to `most` centred rows, with each column divided by `divisors`. None if they are no longer
   // held as they came.
   DeviceMatrix sampleOfRows(Index most, const Vector& divisors) const;
@@ -51,25 +54,26 @@ class RowSummary {
   DeviceMatrix release(const Vector& divisors);
 
  private:
-  void requireMemory(Index rootRows, bool scatter) const;
-  void followUnits();
+  void requireRootMemory(Index rows) const;
+  void requireScatterMemory() const;
+  void updateUnits();
   bool isSquaredWith(Index rows) const {
     return isScatter_ || (growth_ == Growth::scatter && rootRows_ + rows >= shape_.cols);
   }
   // Whether there have been enough rows to square, and to show every guarded value.
   bool isTall() const { return moments_.count() >= shape_.cols && moments_.count() > guarded_.count; }
   // Powers of two that bring the columns to the proportions in which they are decomposed.
-  Vector judgingUnits() const;
+  Vector decompositionUnits() const;
   Vector normsIn(const Vector& units) const;
-  // Looks at the root, and then at the rows that are about to join it.
-  bool looksClearWith(DeviceRows x, double share) const;
+  // From the first rows of the root, and then of `x`, which is about to join it.
+  bool predictAccurateSquaringWith(DeviceRows x, double share) const;
   // Destroys `scatter`.
-  bool isClearIn(DeviceView<double> scatter, double share) const;
+  bool isAccurateScatter(DeviceView<double> scatter, double share) const;
   DeviceMatrix scatterOfRoot() const;
-  bool isDueForJudging() const;
+  bool isDueForCheck() const;
   // Squares the root if that would lose nothing, once the rows that start with `first` have joined it.
   // addTo(scatter) adds them all.
-  void squareIfClear(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo);
+  void squareIfAccurate(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo);
   // Of rows that the moments have taken in.
   void addCentred(const Block& block);
   // Room for `rows` more rows of the root, or nothing if the rows belong in the scatter matrix.
@@ -83,7 +87,8 @@ class RowSummary {
   const Shape shape_;
   const Growth growth_;
   const Guarded guarded_;
-  // Until the first block that is squared has been judged.
+  const Index mostComponents_;
+  // Until the first block that is squared has been checked.
   bool mayUseSingle_;
   Precision products_ = Precision::float64;
   Moments moments_;
@@ -95,7 +100,7 @@ class RowSummary {
   Index rootRows_ = 0;
   RowRuns runs_;
   // How many rows there were when the root was last found to be needed.
-  Index judgedAt_ = 0;
+  Index checkedAt_ = 0;
 };
 
 }  // namespace pca

@@ -9,6 +9,18 @@
 namespace pca {
 namespace {
 
+void requireRouteMemory(const Context& context, const SpectrumRequest& request, double bytes) {
+  context.memory.require(request.heldBytes + bytes,
+                         {"Finding these components accurately takes several more matrices. Lower ",
+                          Option{"nComponents"}, ", or use fewer columns."});
+}
+
+Eigenpairs topOfCopy(const Context& context, DeviceView<const double> gram, const SpectrumRequest& request,
+                     Index count) {
+  requireRouteMemory(context, request, eigensolverBytes(gram.rows, count));
+  return topEigenpairs(context.backend, copyOf(context.backend, gram), count);
+}
+
 // How many values to find, so that the gap after the last kept one can be seen.
 Index countWithNext(const SpectrumRequest& request, Index available) {
   return std::min({request.count + (request.leastGap > 0), request.rank, available});
@@ -19,11 +31,12 @@ bool hasGap(std::span<const double> squares, Index kept, double least) {
 }
 
 // Up to the end of a tie, which may be anywhere.
-Eigenpairs topWithTies(Backend& backend, DeviceView<const double> gram, const SpectrumRequest& request) {
+Eigenpairs topWithTies(const Context& context, DeviceView<const double> gram,
+                       const SpectrumRequest& request) {
   const Index most = std::min(request.rank, gram.rows), count = std::min(request.count + 1, most);
-  Eigenpairs pairs = topEigenpairs(backend, copyOf(backend, gram), count);
+  Eigenpairs pairs = topOfCopy(context, gram, request, count);
   if (count == most || request.keepWithTies(pairs.values) < count) return pairs;
-  return topEigenpairs(backend, copyOf(backend, gram), most);
+  return topOfCopy(context, gram, request.holding(matrixBytes(count, gram.rows)), most);
 }
 
 // For a few pairs of a large matrix, the Krylov solver is up to six times as quick as the direct one. It is
@@ -41,8 +54,8 @@ Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, const Spec
                 });
     if (pairs && pairs->count() == count) return std::move(*pairs);
   }
-  if (request.findsTies) return topWithTies(backend, gram, request);
-  return topEigenpairs(backend, copyOf(backend, gram), count);
+  if (request.findsTies) return topWithTies(context, gram, request);
+  return topOfCopy(context, gram, request, count);
 }
 
 // The eigenpairs of a Gram matrix, if its rounding has not blurred them.
@@ -125,10 +138,10 @@ HostSpectrum sortedSvd(Backend& backend, HostMatrix a, const SpectrumRequest& re
   return {std::move(values), std::move(unsorted)};
 }
 
-// Whether the first `kept` squared values stand clear of rounding in the columns that they are made of, and
-// of the next.
-bool standsClear(const Vector& squares, const HostMatrix& vectors, Index kept,
-                 const SpectrumRequest& request) {
+// Whether the first `kept` squared values are well above the rounding in the columns that they are made of,
+// and above the next value.
+bool areAboveRounding(const Vector& squares, const HostMatrix& vectors, Index kept,
+                      const SpectrumRequest& request) {
   const double leastShare = request.products == Precision::float32 ? kLeastSingleShare : request.leastShare;
   for (Index i = 0; i < kept; ++i) {
     double madeFrom = 0;
@@ -146,6 +159,7 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
   Backend& backend = context.backend;
   const Vector& norms = request.columnNorms;
   const Index d = scatter.rows;
+  requireRouteMemory(context, request, svdBytes(d, d));
   const Vector equalisers = reciprocals(norms);
   backend.scale(scatter, equalisers, equalisers);
   const double noise = request.products == Precision::float32
@@ -161,7 +175,7 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
   const Index kept = request.keepWithTies(squares);
-  const bool accurate = standsClear(squares, found.vectors, kept, request);
+  const bool accurate = areAboveRounding(squares, found.vectors, kept, request);
   return {found.firstOnDevice(backend, kept), accurate};
 }
 
@@ -182,6 +196,7 @@ std::optional<Spectrum> spectrumByDeflation(const Context& context, const Deflat
   restRequest.leastGap = request.leastGap;
   restRequest.findsTies = request.findsTies;
   restRequest.products = request.products;
+  restRequest.heldBytes = request.heldBytes;
   const std::optional<Spectrum> rest = restRequest.count > 0 ? solveRest(restRequest) : Spectrum();
   if (!rest) return {};
 
@@ -222,13 +237,15 @@ Spectrum sketchWithoutSquaring(const Context& context, DeviceView<const double> 
                                const SpectrumRequest& request, const SketchPlan& plan) {
   Backend& backend = context.backend;
   const Index width = std::min({a.rows, a.cols, plan.count + plan.oversampling});
+  const SpectrumRequest withBases = request.holding(matrixBytes(width, a.rows + 2 * a.cols));
+  requireRouteMemory(context, withBases, svdBytes(width, std::max(a.rows, a.cols)));
   Spectrum right{Vector(width), toDevice(backend, gaussianMatrix(width, a.cols, plan.seed))};
   const DeviceMatrix left(backend, width, a.rows);
   for (int step = 1;; ++step) {
     context.stopIfCancelled();
     backend.rightSingular(product(backend, right.vectors, a, yes), false, right.values, left);
     const DeviceMatrix projected = product(backend, left, a);
-    if (step == plan.products) return spectrumBySvd(backend, projected, request);
+    if (step == plan.products) return spectrumBySvd(context, projected, withBases);
     backend.rightSingular(projected, false, right.values, right.vectors);
   }
 }
@@ -240,6 +257,12 @@ SpectrumRequest::SpectrumRequest(Vector norms, Index wanted, Index mostRank)
       rank(std::min<Index>(mostRank,
                            std::ranges::count_if(columnNorms, [](double norm) { return norm > 0; }))),
       count(std::min(wanted, rank)) {}
+
+SpectrumRequest SpectrumRequest::holding(double moreBytes) const {
+  SpectrumRequest request = *this;
+  request.heldBytes += moreBytes;
+  return request;
+}
 
 Index SpectrumRequest::keep(std::span<const double> squares) const {
   const Index most = std::min<Index>(count, std::ssize(squares));
@@ -292,7 +315,7 @@ bool survivesSquaring(Backend& backend, const Spectrum& spectrum, const Spectrum
       tabulate(spectrum.count(), [&](Index i) { return spectrum.values[i] * spectrum.values[i]; });
   // No vector is made of more than the largest column, which often spares fetching them.
   if (squares.back() > kLeastSingleShare * std::pow(largestMagnitude(request.columnNorms), 2)) return true;
-  return standsClear(squares, toHost(backend, spectrum.vectors.view()), spectrum.count(), request);
+  return areAboveRounding(squares, toHost(backend, spectrum.vectors.view()), spectrum.count(), request);
 }
 
 std::optional<Spectrum> spectrumByRowGram(const Context& context, DeviceView<double> a,
@@ -300,16 +323,20 @@ std::optional<Spectrum> spectrumByRowGram(const Context& context, DeviceView<dou
   Backend& backend = context.backend;
   if (const auto deflation = findDeflation(backend, a, Deflation::Form::root, request)) {
     return spectrumByDeflation(context, *deflation, request, [&](const SpectrumRequest& restRequest) {
+      const SpectrumRequest withCopy = restRequest.holding(matrixBytes(a.rows, a.cols));
+      requireRouteMemory(context, withCopy, rowGramBytes(a.rows, a.cols, withCopy.count));
       const DeviceMatrix rest = copyOf(backend, a);
       deflation->restrictToRest(rest);
       auto corrected =
           correctedInRest(backend, *deflation, guess, restRequest, a.rows, [&](const SubspaceGuess& near) {
             return correctByRows<double>(context, copyOf(backend, rest.view()), near);
           });
-      return corrected ? std::move(corrected) : spectrumByRowGram(context, rest, restRequest);
+      return corrected ? std::move(corrected) : spectrumByRowGram(context, rest, withCopy);
     });
   }
-  auto pairs = guardedEigenpairs(context, rowGramIn<double>(backend, a), request);
+  requireRouteMemory(context, request, rowGramBytes(a.rows, a.cols, request.count));
+  auto pairs =
+      guardedEigenpairs(context, rowGramIn<double>(backend, a), request.holding(matrixBytes(a.rows, a.rows)));
   if (!pairs) return {};
   Spectrum spectrum = withRoots(std::move(*pairs));
   backend.scale(spectrum.vectors, reciprocals(spectrum.values), {});
@@ -317,13 +344,9 @@ std::optional<Spectrum> spectrumByRowGram(const Context& context, DeviceView<dou
   return spectrum;
 }
 
-double svdBytes(Index rows, Index cols) {
-  const double n = static_cast<double>(rows), d = static_cast<double>(cols), order = std::min(n, d);
-  // A tall matrix's copy for its QR is gone before the three copies and the workspace of the SVD come.
-  return 8 * std::max(n * d + order * d, 3 * order * d + 5 * order * order);
-}
-
-Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request) {
+Spectrum spectrumBySvd(const Context& context, DeviceView<double> a, const SpectrumRequest& request) {
+  Backend& backend = context.backend;
+  requireRouteMemory(context, request, svdBytes(a.rows, a.cols));
   HostMatrix root = a.rows > a.cols ? toHost(backend, triangleOf(backend, a).view()) : toHost(backend, a);
   HostSpectrum found = sortedSvd(backend, std::move(root), request);
   return found.firstOnDevice(backend, request.keepWithTies(found.squares()));
@@ -335,6 +358,7 @@ Spectrum spectrumBySketch(const Context& context, DeviceView<double> a, const Sp
   const SketchPlan plan{request.count, std::max<Index>(10, request.count / 4), 8, seed};
   // The extra vectors' pairs too, as some may tie with the last.
   const SketchPlan whole{std::min(a.cols, plan.count + plan.oversampling), 0, plan.products, seed};
+  requireRouteMemory(context, request, matrixBytes(whole.count, a.rows) + svdBytes(whole.count, a.cols));
   Eigenpairs pairs = sketchEigenpairs(context, a.cols, whole, [&](DeviceView<const double> rows) {
     return product(backend, product(backend, rows, a, Transpose::yes), a);
   });

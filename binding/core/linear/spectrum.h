@@ -6,6 +6,7 @@
 
 #include "core/context.h"
 #include "core/eigenpairs.h"
+#include "core/linear/memory_estimates.h"
 #include "core/linear/squaring.h"
 
 namespace pca {
@@ -33,6 +34,9 @@ struct SpectrumRequest {
   // exceeded.
   double squaresToExceed() const { return (fraction + 1e-13) * dot(columnNorms, columnNorms); }
 
+  // The same request, from a job that holds so much more.
+  SpectrumRequest holding(double moreBytes) const;
+
   // At least the matrix's own, and near 1 at the largest.
   Vector columnNorms;
   Index rank;
@@ -48,6 +52,8 @@ struct SpectrumRequest {
   bool findsTies = false;
   // Of the products that made a scatter matrix.
   Precision products = Precision::float64;
+  // The memory that the job holds, the matrix included. Each route requires its own on top as it starts.
+  double heldBytes = 0;
 };
 
 struct GuardedSpectrum {
@@ -67,11 +73,9 @@ std::optional<Spectrum> spectrumByRowGram(const Context& context, DeviceView<dou
                                           DeviceView<const double> guess = {});
 
 // By QR and the SVD: always accurate. Destroys a.
-Spectrum spectrumBySvd(Backend& backend, DeviceView<double> a, const SpectrumRequest& request);
-// The most memory that it takes beside its input.
-double svdBytes(Index rows, Index cols);
+Spectrum spectrumBySvd(const Context& context, DeviceView<double> a, const SpectrumRequest& request);
 
-// Whether each value stands clear of the rounding in a scatter matrix made by the request's products. That
+// Whether each value is well above the rounding in a scatter matrix made by the request's products. That
 // rounding is relative to the columns that the value's vector is made of.
 bool survivesSquaring(Backend& backend, const Spectrum& spectrum, const SpectrumRequest& request);
 

@@ -5,9 +5,9 @@
 namespace pca {
 namespace {
 
-// Whether the columns with a factor above 0, once scaled by it, have `count` clear directions. Cholesky's
-// k-th pivot is what a row has left outside the span of k - 1 others, which is about the sum of the
-// eigenvalues from the k-th on. The k-th is at least their mean.
+// Whether the columns with a factor above 0, once scaled by it, have `count` directions above `share`.
+// Cholesky's k-th pivot is what a row has left outside the span of k - 1 others, which is about the sum of
+// the eigenvalues from the k-th on. The k-th is at least their mean.
 bool hasDirections(Backend& backend, DeviceView<double> rows, const Vector& factors, Index live, Index count,
                    double share) {
   backend.scale(rows, {}, factors);
@@ -20,7 +20,7 @@ bool hasDirections(Backend& backend, DeviceView<double> rows, const Vector& fact
 
 // Small columns cannot make up for large ones that are nearly collinear, as their directions may lie under
 // those columns' rounding. So columns are admitted in tiers of falling norm, until there are enough.
-// has(factors, live, wanted) judges a tier, whose columns' factors give them unit norm.
+// has(factors, live, wanted) checks a tier, whose columns' factors give them unit norm.
 template <class Has>
 bool everyTier(const Vector& columnNorms, Index count, double share, Has has) {
   for (double floor = INFINITY;;) {
@@ -39,18 +39,18 @@ bool everyTier(const Vector& columnNorms, Index count, double share, Has has) {
 
 }  // namespace
 
-bool looksClear(Backend& backend, DeviceView<double> rows, const Vector& columnNorms, Index count,
-                double share) {
+bool predictAccurateSquaring(Backend& backend, DeviceView<double> rows, const Vector& columnNorms,
+                             Index count, double share) {
   return everyTier(columnNorms, count, share, [&](const Vector& factors, Index live, Index wanted) {
     if (wanted == count) return hasDirections(backend, rows, factors, live, count, share);
-    const auto first = rows.rowRange(0, std::min(rows.rows, rowsToJudge(live)));
+    const auto first = rows.rowRange(0, std::min(rows.rows, rowsToCheck(live)));
     return hasDirections(backend, copyOf(backend, first), factors, live, live, share);
   });
 }
 
 // With unit columns, a pivot is the share of its column that those before it leave unexplained.
-bool isClear(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms, Index count,
-             double share) {
+bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms,
+                        Index count, double share) {
   return everyTier(columnNorms, count, share, [&](const Vector& factors, Index, Index wanted) {
     const DeviceMatrix correlations = copyOf(backend, scatter);
     backend.scale(correlations, factors, factors);

@@ -8,17 +8,17 @@ namespace pca {
 // Products lose digits of a squared singular value that is below this share of the squares it is made from.
 constexpr double kLeastSingleShare = 1e-3, kLeastDoubleShare = 1e-5;
 
-// How many of the first rows looksClear() should be given.
-inline Index rowsToJudge(Index count) { return count + count / 8 + 4; }
+// How many of the first rows predictAccurateSquaring() should be given.
+inline Index rowsToCheck(Index count) { return count + count / 8 + 4; }
 
-// Foretells, from a few centred rows, whether the top `count` values will be above such a share. A job that
+// Predicts, from a few centred rows, whether the top `count` values will be above such a share. A job that
 // would have to start again in double then starts in it, so that single precision is never the slower. The
 // rows are destroyed, and `columnNorms` are of all the rows, in the same units.
-bool looksClear(Backend& backend, DeviceView<double> rows, const Vector& columnNorms, Index count,
-                double share);
+bool predictAccurateSquaring(Backend& backend, DeviceView<double> rows, const Vector& columnNorms,
+                             Index count, double share);
 
-// The same from the scatter matrix of all the rows, which is slower and sure.
-bool isClear(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms, Index count,
-             double share);
+// The same from the scatter matrix of all the rows, which is slower but certain.
+bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms,
+                        Index count, double share);
 
 }  // namespace pca

@@ -99,6 +99,9 @@ void divisionOfWork(Backend& backend) {
     expect(backend.blockRows(rowBytes) >= 1 && backend.tileRows(rowBytes) >= 1, "at least one row at a time");
   }
   expect(backend.hasRoomFor(1), "room for a byte");
+  const double cell = 0;
+  const bool borrows = backend.stage({&cell, Element::float64, 1, 1})->rows().address == &cell;
+  expect(borrows == backend.capabilities().sharesHostMemory, "staging to borrow where memory is shared");
 
   const int count = backend.laneCount();
   const Framed marks(backend, filled(count, count, 0));
