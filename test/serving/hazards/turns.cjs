@@ -167,10 +167,14 @@ exports.blockingCall = async () => {
 exports.sourceThatAwaitsAJob = async () => {
   const reducer = await makers[0]({ nComponents: COLS }).fit(X);
   await allowFits(1.5);
+  // As many rows as the first item, in pieces whose scores fit in the memory.
+  const pieces = Array(5).fill(matrix(firstItem.rows / 5, COLS));
   async function* source() {
-    for await (const scores of reducer.transformStream([firstItem, X])) {
+    let rows = 0;
+    for await (const scores of reducer.transformStream([...pieces, X])) {
+      rows += scores.rows;
       yield scores;
-      await make().fit(X);
+      if (rows >= firstItem.rows) await make().fit(X);
     }
   }
   assert.equal((await make().partialFit(source())).nSamplesSeen, firstItem.rows + X.rows);
