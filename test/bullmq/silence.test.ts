@@ -3,8 +3,13 @@ import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { fitDistributed } from "../../lib/bullmq";
-import { connect as connectClient, createClient, disconnect, watchTraffic } from "../../lib/bullmq/redis";
+import { fitDistributed } from "../../lib/tools/bullmq";
+import {
+  connect as connectClient,
+  createClient,
+  disconnect,
+  watchTraffic,
+} from "../../lib/tools/bullmq/redis";
 import { batchesOf, binaryData } from "../support/data";
 import { newPca } from "../support/estimators";
 import { until, useCluster } from "./support";

@@ -78,8 +78,8 @@ test("without the optional Arrow package, the message says how to install it", (
 });
 
 test("the main entry point loads no reader, report or command line", () => {
-  const script = `require(${JSON.stringify(join(PROGRAM, "..", ".."))}); Object.keys(require.cache).join("\\n")`;
+  const script = `require(${JSON.stringify(join(PROGRAM, "..", "..", ".."))}); Object.keys(require.cache).join("\\n")`;
   const { stdout } = spawnSync(process.execPath, ["-p", script], { encoding: "utf8" });
   expect(stdout).toMatch(/dist.index\.js/);
-  expect(stdout).not.toMatch(/dist.(io|cli|report).|papaparse|commander/);
+  expect(stdout).not.toMatch(/dist.tools.|papaparse|commander/);
 });

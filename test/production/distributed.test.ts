@@ -19,7 +19,7 @@ test.each([
   ["ProbabilisticPCA", () => newProbabilistic({ nComponents: 2, maxIter: 5 }), 1e-2],
 ])("%s stays aligned through a distributed fit", async (_, create, tolerance) => {
   await cluster.worker({ root: folder });
-  const reference = await newPca({ nComponents: 2 }).fit(earlier);
+  const reference = await newPca({ nComponents: 2, normalize: create().options.normalize }).fit(earlier);
   const [model, local] = [await create().alignTo(reference), await create().alignTo(reference)];
   await distribute(model);
   expectNear(await model.transform(X), await local.fitTransform(X), tolerance);

@@ -128,7 +128,7 @@ describe("colours", () => {
 test("an aligned and normalized model is drawn on its own components", async () => {
   const { matrix } = loadDataset("wine");
   const pointsOf = (page) => page.match(/<g class="points">.*?<\/g>/s)[0];
-  const reference = await new PCA({ nComponents: 3, scale: true }).fit(
+  const reference = await new PCA({ nComponents: 3, scale: true, normalize: true }).fit(
     matrixOf(60, matrix.cols, (row, column) => matrix.data[row * matrix.cols + column]),
   );
   const model = new PCA({ nComponents: 3, scale: true, normalize: true });
