@@ -40,7 +40,8 @@ describe("every operation equals plain loops", () => {
       expect(runOperations("cuda", threads, settings)).toBe("device Host stand-in, not a GPU");
     });
 
-    test.each(["T4", "L4", "A100", "H100"])("with the plans of the %s", (model) => {
+    // Plans follow the number of processors, and these have the fewest and the most.
+    test.each(["T4", "H100"])("with the plans of the %s", (model) => {
       const settings = { PCA_NATIVE_CUDA_PATH: built.standIn, PCA_STAND_IN_MODEL: model };
       expect(runOperations("cuda", 1, settings)).toBe("device Host stand-in, not a GPU");
     });

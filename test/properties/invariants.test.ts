@@ -114,6 +114,7 @@ test("a long stream gives the same bits however it is chunked", async () => {
   const X = factorData(40_000, 30, 1);
   for (const create of [
     () => newPca({ nComponents: 3 }),
+    () => newPca({ nComponents: 3, halfLife: 5 }),
     () => newIncremental({ nComponents: 3, batchSize: 3000 }),
   ]) {
     const expected = stateOf(await create().fit(streamOf([X])));

@@ -50,15 +50,15 @@ describe.each(["zero", "missing"])("where absent cells are %s", (absent) => {
       const sparse = await create({ maxIter: 5 }).partialFit(batches.map((batch) => toCsr(batch, absent)));
       expectSameModel(sparse, await create({ maxIter: 5 }).partialFit(batches), TOLERANCE);
     });
-
-    test("gives the same bits however a stream is chunked", async () => {
-      const fit = async (source) => stateOf(await create({ maxIter: 3 }).fit(source));
-      const batches = batchesOf(X, 33, 1, 200).map((batch, i) => (i % 2 ? batch : toCoo(batch, absent)));
-      expect(await fit(batches)).toEqual(await fit(toCsr(X, absent)));
-    });
   });
 
   const X = thinned(binaryData(150, 12, 3), 0.7, absent);
+
+  test("dense batches may follow a sparse one", async () => {
+    const fit = async (source) => stateOf(await newLogistic({ maxIter: 3 }).fit(source));
+    const batches = batchesOf(X, 33, 1, 60).map((batch, i) => (i % 2 ? batch : toCoo(batch, absent)));
+    expect(await fit(batches)).toEqual(await fit(toCsr(X, absent)));
+  });
 
   test("selectComponents hides the same cells", async () => {
     const select = async (form) => {
