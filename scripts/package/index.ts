@@ -11,7 +11,7 @@ const MOST_BYTES = 25e6;
 /** The checkout's scripts cannot run in an installed package, and `prepare` would build again. */
 function dropDevelopmentFields(stage: string): void {
   const path = join(stage, "package.json");
-  const { scripts: _scripts, jest: _jest, ...published } = JSON.parse(readFileSync(path, "utf8"));
+  const { scripts: _scripts, ...published } = JSON.parse(readFileSync(path, "utf8"));
   writeFileSync(path, `${JSON.stringify(published, null, 2)}\n`);
 }
 

@@ -1,29 +1,15 @@
 // Aligned refits, transform -k and diagnose, on tables whose components can be read off.
 import { join } from "node:path";
-import { parse } from "papaparse";
-import { useCluster } from "../bullmq/support";
 import { contentsOf, scratchFolder } from "../io/support";
 import { expectClose } from "../support/assertions";
+import { cellsIn, csvOf, driftingTables, withOpposites } from "./drifting-tables";
 import { commandLineIn, dataFile } from "./support";
 
 const { folder, save } = scratchFolder();
 const { run, succeed, bytesOf } = commandLineIn(folder);
-const withOpposites = (...rows) => rows.flatMap((row) => [row, row.map((cell) => -cell)]);
-const csvOf = (names, rows) => [names, ...rows].join("\n");
-const cellsIn = (csv) => parse<string[]>(csv.trimEnd()).data;
-const numbersIn = (csv) => cellsIn(csv).slice(1).flat().map(Number);
-
-save(csvOf(["x", "y", "=z"], withOpposites([3, 0, 0], [0, 2, 0], [0, 0, 0.5])), "old.csv");
-// The first two axes trade places, and y tilts towards z by 30°.
-const [cos, sin] = [Math.sqrt(3) / 2, 0.5];
-const fresh = withOpposites([2, 0, 0], [0, 3 * cos, 3 * sin], [0, -sin / 2, cos / 2]);
-const shuffled = fresh.map(([x, y, z], row) => [z, row ** 2, y, x]);
-save(csvOf(["=z", "extra", "Y", "x"], shuffled), "fresh.csv");
+const { freshScores } = driftingTables(folder, save);
 const DRIFT = { largestAngle: expect.closeTo(Math.PI / 6, 6), meanAngle: expect.closeTo(Math.PI / 12, 6) };
-const freshScores = (model) =>
-  cellsIn(succeed(["transform", model, "fresh.csv"]))
-    .slice(1)
-    .flatMap(([, ...scores]) => scores.map(Number));
+const numbersIn = (csv) => cellsIn(csv).slice(1).flat().map(Number);
 
 beforeAll(() => {
   succeed(["fit", "old.csv", "-k", "2", "-o", "old.model"]);
@@ -92,16 +78,6 @@ describe("fit --align-to", () => {
     expect(JSON.parse(succeed(["info", "ratings.model", "--json"]))).toMatchObject({
       nFeaturesIn: 7,
       absent: "missing",
-    });
-  });
-
-  describe("with --redis", () => {
-    const cluster = useCluster();
-
-    test("gives the same scores", async () => {
-      await cluster.commandWorker(folder);
-      succeed(["fit", "fresh.csv", "--align-to", "old.model", "--redis", cluster.url, "-o", "far.model"]);
-      expectClose(freshScores("far.model"), withOpposites([2, 0], [0, 3], [0, 0]).flat(), 1e-12);
     });
   });
 });

@@ -1,4 +1,4 @@
-// Runs the examples in docs/model-files.md. It fetches scikit-learn, so only when PCA_TEST_PYTHON is set.
+// Runs the examples in docs/model-files.md. It fetches a Python with scikit-learn.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -28,7 +28,7 @@ function runPython(cwd, code, result) {
 const alignedWith = async (options, how?) =>
   newPca().alignTo(await newPca({ nComponents: 3, ...options }).fit(sliceRows(X, 0, 90)), how);
 
-(process.env.PCA_TEST_PYTHON ? describe : describe.skip)("with Python's safetensors", () => {
+describe("with Python's safetensors", () => {
   test.each([
     ["a scaled and whitened PCA", () => newPca({ nComponents: 4, scale: true, whiten: true })],
     ["a PCA of unit scores", () => newPca({ nComponents: 3, center: false, normalize: true })],
