@@ -25,6 +25,6 @@ main(() => {
   const mypyOptions = ["--strict", "--ignore-missing-imports", "--cache-dir=build/mypy"];
   const sources = python.filter((path) => !path.startsWith("test/"));
   check("mypy", ...mypyOptions, "--python-executable", peerPython(), ...sources);
-  check("shellcheck", ".ci/run", ...tracked("*.sh"));
+  check("shellcheck", "--external-sources", ".ci/run", ...tracked("*.sh"));
   check("actionlint");
 });

@@ -29,7 +29,9 @@ jobs:
       - name: The tag names the package's version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)"
-      - run: npm test
+      - run: npm ci --ignore-scripts
+      - run: npx tsx scripts/install-chromium.ts
+      - run: npm run test:full
       - run: npm run package
       - uses: actions/upload-artifact@v6
         with:
