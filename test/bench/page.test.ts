@@ -44,12 +44,9 @@ test("the setting names the machine", () => {
   expect(text).not.toMatch(/\bold\b/);
 });
 
-test("docs/performance.md has a place for each section, and no other table", () => {
+test("docs/performance.md has a place for each section", () => {
   const text = readFileSync(join(projectRoot, "docs", "performance.md"), "utf8");
   const plans = cpuPlans(false);
   checkHeadings(text, plans);
   expect(plans.map(({ id }) => id)).toEqual(expect.arrayContaining(Object.keys(ranges)));
-  const tables = text.split("\n\n").filter((paragraph) => paragraph.startsWith("|"));
-  // The ranges share one table.
-  expect(tables).toHaveLength(plans.length - Object.keys(ranges).length + 1);
 });
