@@ -19,6 +19,8 @@ const JEST_SETTINGS = {
   // With one level of SIMD, the test without this variable says it all.
   testNamePattern: "^(?!with PCA_NATIVE_SIMD=)",
   transform: {},
+  // As in jest.config.js.
+  sandboxInjectedGlobals: ["Math", "Number"],
   maxWorkers: "100%",
   testTimeout: 600_000,
 };

@@ -12,7 +12,7 @@ export function findConda(): string | undefined {
   return ["micromamba", "mamba", "conda"].map(findProgram).find(Boolean);
 }
 
-/** Runs under a lock, as test files or builds may want one environment at once. $0 is its prefix. */
+/** $0 is the prefix. It runs under one lock for all environments, which share conda's cache of packages. */
 const CREATE_ONCE = 'test -e "$0/.complete" || { rm -rf "$0" && "$@" && touch "$0/.complete"; }';
 
 /**
@@ -34,8 +34,12 @@ export function condaEnvironment(name: string, packages: readonly string[], plat
   mkdirSync(cacheDirectory, { recursive: true });
   const create = [conda, "create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge"];
   if (platform) create.push("--platform", platform);
-  run("flock", [`${prefix}.lock`, "sh", "-c", CREATE_ONCE, prefix, ...create, ...packages], {
-    stdio: ["ignore", "ignore", "inherit"],
-  });
+  run(
+    "flock",
+    [join(cacheDirectory, "conda.lock"), "sh", "-c", CREATE_ONCE, prefix, ...create, ...packages],
+    {
+      stdio: ["ignore", "ignore", "inherit"],
+    },
+  );
   return prefix;
 }
