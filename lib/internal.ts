@@ -1,10 +1,10 @@
 // All that tools/ may use of the wrapper. It is no entry point of the package.
 export { Call, type CallOptions, callRules, type Progress, type Steps } from "./engine/call";
 export { type Devices, devices } from "./engine/devices";
-export { type FitPlan, type FitRequest, type Fitter, fitModel, fitTensors, mergeModels } from "./engine/fit";
-export { ModelState } from "./engine/model-state";
+export { type FitRequest, type Fitter, fitModel, fitTensors, mergeModels } from "./engine/fit";
+export { Job, openDevice } from "./engine/job";
+export type { Model } from "./engine/model";
 export { SourcePass } from "./engine/source-pass";
-export { openDevice, startCoordinator } from "./engine/start-job";
 export {
   invalidInput,
   type Message,
@@ -36,9 +36,8 @@ export { allowsCell, type CellRule } from "./input/cell-rule";
 export { areOneVector } from "./input/columns";
 export { commonRules, type EstimatorOptions, type Resolved } from "./input/common-options";
 export { countingSort } from "./input/counting-sort";
-export { EntryList } from "./input/entry-list";
 export type { Absent, FloatArray, Matrix, Source } from "./input/matrix";
-export { denseView, type MatrixView, viewMatrix } from "./input/matrix-view";
+export { type MatrixView, viewMatrix } from "./input/matrix-view";
 export {
   count,
   invalidOption,
@@ -50,14 +49,16 @@ export {
   rule,
   withDefault,
 } from "./input/option-rules";
-export { type DataSource, matrixSource } from "./input/source";
+export type { DataSource } from "./input/source";
+export { SparseView } from "./input/sparse-view";
 export type { ColumnMeaning } from "./input/view";
 export { modelFromBytes } from "./model-file/decode";
 export { modelToBytes } from "./model-file/encode";
 export { type LoadOptions, loadOneOf } from "./model-file/load";
 export { Draft, writeAt } from "./model-file/replace-file";
 export type { ModelSchema } from "./model-file/schema";
-export type { CardRates, CpuRates } from "./native/cuda-cost";
+export type { CardRates, CpuRates } from "./native/addon";
 export { noteCardUser, releaseCardUser } from "./native/cuda-users";
 export { allocate, allocateFloats, freeMemory, requireMemory } from "./native/resources";
+export type { FitSpec } from "./native/tasks";
 export { BUNDLER_ADVICE, packageRoot } from "./package-root";

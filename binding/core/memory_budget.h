@@ -18,11 +18,15 @@ class MemoryBudget {
   // end, so call it before the allocation, with no lock held.
   void require(double bytes, const Message& advice) {
     if (bytes <= peak_) return;
-    obtain(bytes, advice);
+    obtain(bytes + aside_, advice);
     peak_ = bytes;
   }
 
-  double peak() const { return peak_; }
+  // The same, for the buffers of the job's rows, which count beside that peak.
+  void setAside(double bytes, const Message& advice) {
+    if (bytes > aside_) obtain(peak_ + bytes, advice);
+    aside_ = bytes;
+  }
 
  protected:
   virtual void obtain(double bytes, const Message& advice) {
@@ -35,10 +39,12 @@ class MemoryBudget {
     return {Code::limitExceeded, {amounts, advice}};
   }
 
+  double peak() const { return peak_ + aside_; }
+
   double limit_;
 
  private:
-  double peak_ = 0;
+  double peak_ = 0, aside_ = 0;
 };
 
 }  // namespace pca

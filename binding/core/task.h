@@ -16,8 +16,7 @@ struct Slice {
   bool last = false;
   // Where a task that applies a model writes its results for these rows.
   std::vector<HostOutput> outputs;
-  // The same rows, if the device has them already; for a latent model, as EncodedCells. A transform then
-  // needs only the shape of x.
+  // The same rows as EncodedCells, if the device has them already. Only latent tasks use them.
   DeviceRows resident{};
   // In a job on sparse rows. Then x gives only their shape, and the type that their values came in.
   std::optional<SparseRows> sparse{};
@@ -68,11 +67,6 @@ class Task {
   virtual Next advance() { return Next::finished; }
   virtual Index iterationsDone() const { return 0; }
   virtual ModelState result() { return {}; }
-
-  // Whether it holds all its rows to the end, as the transform of its result takes them.
-  virtual bool holdsRows() const { return false; }
-  // visit(rows, firstRow) for each run of them.
-  virtual void forHeldRows(const std::function<void(DeviceRows, Index)>&) const {}
 };
 
 // The columns that a task which applies a model takes, and those of each of its outputs.

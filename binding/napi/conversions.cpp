@@ -47,19 +47,64 @@ Napi::Array toParts(Napi::Env env, const Message& message) {
 
 Reply failure(Error error) {
   return [error](Napi::Env env) {
-    Napi::Object details = Napi::Object::New(env), outcome = Napi::Object::New(env);
-    details["code"] = nameOf(error.code);
-    details["message"] = toParts(env, error.message);
-    if (error.row >= 0) {
-      details["row"] = static_cast<double>(error.row);
-      details["column"] = static_cast<double>(error.column);
-    }
-    outcome["failure"] = details;
+    Napi::Object outcome = Napi::Object::New(env);
+    outcome["failure"] = toFailure(env, error);
     return outcome;
   };
 }
 
+// `at(i)` gives each of `count` values.
+template <class At>
+GivenRows toDenseRows(At at, std::size_t count, Index cols) {
+  if (count == 1) {
+    const auto [type, bytes] = memoryOf(at(0)).value_or(ArrayMemory{});
+    const Element element = type == napi_float32_array ? Element::float32 : Element::float64;
+    return {InputCells{bytes, element, 0, cols, 1, {}}, std::ssize(bytes) / sizeOf(element) / cols, cols};
+  }
+  InputCells cells{bytesOf(at(0)), static_cast<Element>(toIndex(at(3))),
+                   toIndex(at(4)), toIndex(at(5)),
+                   toIndex(at(6)), {}};
+  if (const Napi::Value columns = at(7); !columns.IsUndefined())
+    cells.columns = valuesOf<std::int32_t>(columns);
+  return {cells, toIndex(at(1)), cols};
+}
+
+InputCells toColumn(Napi::Value source) {
+  const auto list = source.As<Napi::Array>();
+  return std::get<InputCells>(
+      toDenseRows([&](std::uint32_t i) { return list.Get(i); }, list.Length(), 1).cells);
+}
+
+GivenRows toSparseRows(Napi::Object given, Index cols) {
+  const Napi::Value values = given["values"], features = given["features"];
+  InputEntries entries{valuesOf<double>(given["starts"]),
+                       toColumn(given["indices"]),
+                       {},
+                       toIndex(given["cols"]),
+                       {},
+                       given.Get("isMissing").ToBoolean() ? Absent::missing : Absent::zero,
+                       toIndex(given["firstRow"])};
+  if (!values.IsUndefined()) entries.values = toColumn(values);
+  if (!features.IsUndefined()) entries.features = valuesOf<std::int32_t>(features);
+  if (features.IsUndefined() ? entries.cols != cols : std::ssize(entries.features) != entries.cols)
+    throw Napi::TypeError::New(given.Env(), "The entries have another width.");
+  return {entries, std::ssize(entries.starts) - 1, cols};
+}
+
 }  // namespace
+
+Napi::Object toFailure(Napi::Env env, const Error& error) {
+  Napi::Object details = Napi::Object::New(env);
+  details["code"] = nameOf(error.code);
+  details["message"] = toParts(env, error.message);
+  if (error.row >= 0) details["row"] = toNumber(env, error.row);
+  if (error.column >= 0) details["column"] = toNumber(env, error.column);
+  return details;
+}
+
+Napi::Value currentFailure(Napi::Env env) {
+  return attempt([]() -> Reply { throw; })(env);
+}
 
 Reply attempt(const std::function<Reply()>& step) noexcept {
   try {
@@ -109,14 +154,6 @@ std::span<char> bytesOf(Napi::Value array) {
   return memory->bytes;
 }
 
-InputCells toInputCells(const Napi::CallbackInfo& info) {
-  InputCells cells{bytesOf(info[0]), static_cast<Element>(toIndex(info[1])),
-                   toIndex(info[2]), toIndex(info[3]),
-                   toIndex(info[4]), {}};
-  if (!info[5].IsUndefined()) cells.columns = valuesOf<std::int32_t>(info[5]);
-  return cells;
-}
-
 HostOutput toRows(Napi::Value array, Index rows) {
   const auto [type, bytes] = memoryOf(array).value_or(ArrayMemory{});
   const Element element = type == napi_float32_array ? Element::float32 : Element::float64;
@@ -128,15 +165,22 @@ HostOutput toRows(Napi::Value array, Index rows) {
   return {bytes.data(), element, rows, length / rows};
 }
 
-GivenRows toGivenRows(Napi::Value data, Index rows) {
-  if (data.IsTypedArray() || data.IsArray()) {
-    const HostOutput x = toRows(data, rows);
-    return {{x.address, x.element, x.rows, x.cols}, {}};
-  }
-  const auto given = data.As<Napi::Object>();
-  return {{nullptr, given.Get("fitsFloat32").ToBoolean() ? Element::float32 : Element::float64, rows},
-          GivenEntries{valuesOf<std::int32_t>(given["starts"]), valuesOf<std::int32_t>(given["columns"]),
-                       valuesOf<double>(given["values"])}};
+GivenRows toGivenRows(const Napi::CallbackInfo& info, std::size_t first, Index cols) {
+  const Napi::Value data = info[first];
+  const GivenRows given =
+      data.IsTypedArray() || data.IsArray()
+          ? toDenseRows([&](std::size_t i) { return info[first + i]; }, info.Length() - first, cols)
+          : toSparseRows(data.As<Napi::Object>(), cols);
+  if (given.rows < 1) throw inputShrank();
+  return given;
+}
+
+std::vector<HostOutput> toOutputs(Napi::Value arrays, Index rows) {
+  if (arrays.IsTypedArray()) return {toRows(arrays, rows)};
+  const auto list = arrays.As<Napi::Array>();
+  std::vector<HostOutput> outputs;
+  for (std::uint32_t i = 0; i < list.Length(); ++i) outputs.push_back(toRows(list[i], rows));
+  return outputs;
 }
 
 }  // namespace pca

@@ -8,7 +8,7 @@
 
 #include "backend/views.h"
 #include "core/task.h"
-#include "runtime/input_copy.h"
+#include "runtime/given_rows.h"
 #include "runtime/settings.h"
 
 namespace pca {
@@ -19,7 +19,10 @@ using Reply = std::function<Napi::Value(Napi::Env)>;
 // Runs `step` and never throws. The reply makes { value } or { failure }: lib/ builds the error itself.
 Reply attempt(const std::function<Reply()>& step) noexcept;
 
-// For a method that does, which the WebAssembly loader replaces with one that copies them.
+// In a catch block, for a method that is called too often to afford attempt().
+Napi::Value currentFailure(Napi::Env env);
+
+// For a method that takes arrays, which the WebAssembly loader replaces with one that copies them.
 constexpr napi_property_attributes kTakesArrays = napi_writable;
 
 // A copy of a Float64Array.
@@ -38,16 +41,14 @@ std::span<T> valuesOf(Napi::Value array) {
   return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
 }
 
-// From six arguments, as CellSource in lib/native/arrays.ts lists them.
-InputCells toInputCells(const Napi::CallbackInfo& info);
+// From the arguments from `first` on, which are a CellSource of lib/native/arrays.ts.
+GivenRows toGivenRows(const Napi::CallbackInfo& info, std::size_t first, Index cols);
 
-// A slice's rows, from a float array or from Entries in lib/native/arrays.ts. Of those, x has only the number
-// and the type.
-struct GivenRows {
-  HostRows x;
-  std::optional<GivenEntries> entries;
-};
-GivenRows toGivenRows(Napi::Value data, Index rows);
+// From one float array or a list of them.
+std::vector<HostOutput> toOutputs(Napi::Value arrays, Index rows);
+
+// As Failure in lib/native/interface.ts.
+Napi::Object toFailure(Napi::Env env, const Error& error);
 
 inline Napi::Number toNumber(Napi::Env env, Index count) {
   return Napi::Number::New(env, static_cast<double>(count));

@@ -11,7 +11,7 @@
 
 namespace pca {
 
-class SnapshotHandle;
+class ModelHandle;
 
 class Environment {
  public:
@@ -29,17 +29,17 @@ class Environment {
   // Lets the event loop end without waiting for this job's running step.
   void abandon(Napi::Env env, const Job& job);
 
-  struct Snapshots {
-    std::unordered_set<SnapshotHandle*> live;
+  struct Models {
+    std::unordered_set<ModelHandle*> live;
     Index bytesSinceSweep = 0;
   };
 
   int cudaRetainers = 0;
   // Gives the bytes that are free at this moment.
   Napi::FunctionReference readFreeMemory;
-  Napi::FunctionReference snapshotClass;
+  Napi::FunctionReference modelClass;
   // Shared, because a handle may be finalised after its environment.
-  const std::shared_ptr<Snapshots> snapshots = std::make_shared<Snapshots>();
+  const std::shared_ptr<Models> models = std::make_shared<Models>();
 
  private:
   struct Pending {

@@ -1,172 +1,54 @@
 #include "napi/job_handle.h"
 
 #include "napi/arrays.h"
-#include "napi/snapshot_handle.h"
-#include "runtime/executor.h"
+#include "napi/model_handle.h"
 
 namespace pca {
 namespace {
 
-Reply replyToStart(TaskJob& job) {
-  return [blockRows = job.task().blockRows()](Napi::Env env) { return toNumber(env, blockRows); };
+Napi::Value toReceipt(Napi::Env env, const Sink::Receipt& receipt) {
+  Napi::Object reply = Napi::Object::New(env);
+  reply["taken"] = toNumber(env, receipt.taken);
+  if (receipt.due) reply["due"] = toNumber(env, *receipt.due);
+  if (receipt.borrows) reply["borrows"] = true;
+  return reply;
 }
 
-Reply replyToStart(CoordinatorJob&) { return {}; }
-
-int toSlot(Napi::Value value) { return toIndex(value) != 0; }
-int toInt(Napi::Value value) { return value.As<Napi::Number>().Int32Value(); }
-
-Reply replyWithResult(Job& job) {
-  const auto state = std::make_shared<const ModelState>(job.result());
-  return [state](Napi::Env env) { return SnapshotHandle::wrap(env, state); };
-}
-
-template <class Kind>
-class JobHandle : public Napi::ObjectWrap<JobHandle<Kind>> {
-  using Wrap = Napi::ObjectWrap<JobHandle>;
-  using Methods = std::vector<typename Wrap::PropertyDescriptor>;
-
+class JobHandle : public Napi::ObjectWrap<JobHandle> {
  public:
-  // With the methods of every job added to `methods`.
-  static Napi::Function define(Napi::Env env, const char* name, Methods methods) {
-    methods.insert(methods.end(), {
-                                      Wrap::InstanceMethod("start", &JobHandle::start),
-                                      Wrap::InstanceMethod("finish", &JobHandle::finish),
-                                      Wrap::InstanceMethod("close", &JobHandle::close),
-                                      Wrap::InstanceMethod("cancel", &JobHandle::cancel),
-                                      Wrap::InstanceMethod("abandon", &JobHandle::abandon),
-                                  });
-    return Wrap::DefineClass(env, name, methods);
+  static Napi::Function define(Napi::Env env) {
+    return DefineClass(env, "Job",
+                       {
+                           InstanceMethod<&JobHandle::start>("start"),
+                           InstanceMethod<&JobHandle::write>("write", kTakesArrays),
+                           InstanceMethod<&JobHandle::advance>("advance", kTakesArrays),
+                           InstanceMethod<&JobHandle::finish>("finish"),
+                           InstanceMethod<&JobHandle::close>("close"),
+                           InstanceMethod<&JobHandle::cancel>("cancel"),
+                           InstanceMethod<&JobHandle::abandon>("abandon"),
+                       });
   }
 
-  explicit JobHandle(const Napi::CallbackInfo& info) : Wrap(info) {
-    const auto snapshots = info[1].As<Napi::Array>();
+  explicit JobHandle(const Napi::CallbackInfo& info) : ObjectWrap(info) {
+    const auto handles = info[1].As<Napi::Array>();
     Job::Models models;
     std::shared_ptr<MapCache> maps;
-    for (std::uint32_t i = 0; i < snapshots.Length(); ++i) {
-      const SnapshotHandle& snapshot = *SnapshotHandle::Unwrap(snapshots.Get(i).As<Napi::Object>());
-      models.push_back(snapshot.state());
-      if (i == 0) maps = snapshot.maps();
+    for (std::uint32_t i = 0; i < handles.Length(); ++i) {
+      ModelHandle& model = *ModelHandle::Unwrap(handles.Get(i).As<Napi::Object>());
+      models.push_back(model.state());
+      if (i == 0) maps = model.maps();
     }
     try {
-      Settings settings = toSettings(info[0].As<Napi::Object>());
-      if constexpr (std::is_same_v<Kind, TaskJob>) {
-        job_ = std::make_shared<Kind>(settings, std::move(models), std::move(maps));
-      } else {
-        job_ = std::make_shared<Kind>(std::move(settings), std::move(models));
-      }
+      job_ =
+          std::make_shared<Job>(toSettings(info[0].As<Napi::Object>()), std::move(models), std::move(maps));
     } catch (const Error& error) {
       throw Napi::TypeError::New(info.Env(), error.what());
     }
   }
 
-  Napi::Value push(const Napi::CallbackInfo& info) {
-    const auto given = info[1].As<Napi::Object>();
-    const Index rows = toIndex(given["rows"]);
-    const bool isInInbox = given.Get("data").IsNumber();
-    const int slot = isInInbox ? toSlot(given["data"]) : 0;
-    const GivenRows data = isInInbox ? GivenRows{{.rows = rows}, {}} : toGivenRows(given["data"], rows);
-    Slice slice{data.x, toIndex(given["firstRow"]), given.Get("last").ToBoolean(), {}};
-    const auto outputs = given.Get("outputs").As<Napi::Array>();
-    for (std::uint32_t i = 0; i < outputs.Length(); ++i) slice.outputs.push_back(toRows(outputs[i], rows));
-    const auto step = [=](Kind& job) {
-      isInInbox ? job.pushFromInbox(slot, slice) : job.push(slice, data.entries);
-      return Reply();
-    };
-    return run(info, step, given);
-  }
-
-  Napi::Value inboxRows(const Napi::CallbackInfo& info) {
-    return now(info, [&]() -> Reply {
-      return [rows = job_->inboxRows()](Napi::Env env) { return toNumber(env, rows); };
-    });
-  }
-
-  Napi::Value reserve(const Napi::CallbackInfo& info) {
-    const auto given = info[1].As<Napi::Object>();
-    const Inbox::Request request{static_cast<Element>(toIndex(given["type"])), toIndex(given["rows"]),
-                                 toInt(given["slots"]), toSlot(given["keptSlot"]),
-                                 toIndex(given["keptRows"])};
-    return run(info, [request](Kind& job) {
-      job.reserve(request);
-      return Reply();
-    });
-  }
-
-  Napi::Value write(const Napi::CallbackInfo& info) {
-    const InputCells from = toInputCells(info);
-    return now(info, [&] {
-      job_->inbox().write(toSlot(info[6]), toIndex(info[7]), from, toIndex(info[8]), toInt(info[9]));
-      return Reply();
-    });
-  }
-
-  Napi::Value carryOver(const Napi::CallbackInfo& info) {
-    return now(info, [&] {
-      job_->inbox().carryOver(toSlot(info[0]), toIndex(info[1]), toIndex(info[2]), toIndex(info[3]),
-                              toInt(info[4]));
-      return Reply();
-    });
-  }
-
-  // A call into CUDA can block. As a step, it is also waited for when the process exits.
-  Napi::Value sendAhead(const Napi::CallbackInfo& info) {
-    const auto send = [job = job_.get(), slot = toSlot(info[0])] { job->inbox().sendAhead(slot); };
-    return now(info, [&] {
-      info[1].ToBoolean() ? runInBackground(job_, send, [] {}) : send();
-      return Reply();
-    });
-  }
-
-  void noteMovement(const Napi::CallbackInfo&) { job_->memory().noteMovement(); }
-
-  void keepRows(const Napi::CallbackInfo&) { job_->keepRows(); }
-
-  Napi::Value resultIfKept(const Napi::CallbackInfo& info) {
-    return run(info, [](Kind& job) { return job.hasKeptRows() ? replyWithResult(job) : Reply(); });
-  }
-
-  Napi::Value transformKeptRows(const Napi::CallbackInfo& info) {
-    const auto step = [method = toSettings(info[1].As<Napi::Object>()),
-                       model = SnapshotHandle::Unwrap(info[2].As<Napi::Object>())->state(),
-                       scores = toRows(info[3], toIndex(info[4]))](Kind& job) {
-      job.transformKeptRows(method, *model, scores);
-      return Reply();
-    };
-    return run(info, step, info[3]);
-  }
-
-  Napi::Value advance(const Napi::CallbackInfo& info) {
-    return run(info, [](Kind& job) -> Reply {
-      const Next next = job.task().advance();
-      return [next, iterations = job.task().iterationsDone()](Napi::Env env) {
-        Napi::Object progress = Napi::Object::New(env);
-        progress["next"] = next == Next::finished ? "finished" : next == Next::pass ? "pass" : "iteration";
-        progress["iterations"] = toNumber(env, iterations);
-        return progress;
-      };
-    });
-  }
-
-  Napi::Value step(const Napi::CallbackInfo& info) {
-    return run(info, [given = info[1].IsNull() ? Vector() : toVector(info[1])](Kind& job) -> Reply {
-      Vector request = job.coordinator().step(given);
-      return [request = std::move(request), iterations = job.coordinator().iterationsDone()](Napi::Env env) {
-        Napi::Object round = Napi::Object::New(env);
-        round["request"] = request.empty() ? env.Null() : toFloat64Array(env, request);
-        round["iterations"] = toNumber(env, iterations);
-        return round;
-      };
-    });
-  }
-
  private:
-  static Napi::Value now(const Napi::CallbackInfo& info, const std::function<Reply()>& action) {
-    return attempt(action)(info.Env());
-  }
-
   // In the background if the call's first argument is a callback. The step may use the memory of `borrowed`.
-  Napi::Value run(const Napi::CallbackInfo& info, std::function<Reply(Kind&)> step,
+  Napi::Value run(const Napi::CallbackInfo& info, std::function<Reply(Job&)> step,
                   Napi::Value borrowed = {}) {
     const Napi::Env env = info.Env();
     const auto bound = [job = job_.get(), step = std::move(step)] { return step(*job); };
@@ -178,22 +60,72 @@ class JobHandle : public Napi::ObjectWrap<JobHandle<Kind>> {
   }
 
   Napi::Value start(const Napi::CallbackInfo& info) {
-    return run(info, [](Kind& job) {
-      job.start();
-      return replyToStart(job);
+    return run(info, [](Job& job) -> Reply {
+      return [started = job.start()](Napi::Env env) {
+        Napi::Object reply = Napi::Object::New(env);
+        reply["device"] = started.isOnCard ? "cuda" : "cpu";
+        reply["mostIterations"] = toNumber(env, started.mostIterations);
+        if (started.fallback) reply["fallback"] = toFailure(env, *started.fallback);
+        return reply;
+      };
     });
   }
 
+  Napi::Value write(const Napi::CallbackInfo& info) {
+    const Napi::Env env = info.Env();
+    try {
+      if (info.Length() == 0) {
+        const std::optional<Sink::Receipt> receipt = job_->sink().endPass();
+        isBorrowing_ = false;
+        return receipt ? toReceipt(env, *receipt) : toNumber(env, 0);
+      }
+      const Sink::Receipt receipt =
+          job_->write(toGivenRows(info, 2, job_->cols()), toIndex(info[0]), info[1].ToBoolean());
+      isBorrowing_ = receipt.borrows;
+      return receipt.due ? toReceipt(env, receipt) : toNumber(env, receipt.taken);
+    } catch (const Napi::Error&) {
+      throw;
+    } catch (const std::exception&) {
+      return currentFailure(env);
+    }
+  }
+
+  Napi::Value advance(const Napi::CallbackInfo& info) {
+    if (info[1].IsObject() && !memoryOf(info[1])) return workOnSlice(info, info[1].As<Napi::Object>());
+    return run(info, [given = info[1].IsUndefined() ? Vector() : toVector(info[1])](Job& job) -> Reply {
+      return [progress = job.advance(given)](Napi::Env env) {
+        Napi::Object reply = Napi::Object::New(env);
+        const Next next = progress.next;
+        reply["next"] = next == Next::finished ? "finished" : next == Next::pass ? "pass" : "iteration";
+        reply["iterations"] = toNumber(env, progress.iterations);
+        if (!progress.request.empty()) reply["request"] = toFloat64Array(env, progress.request);
+        return reply;
+      };
+    });
+  }
+
+  Napi::Value workOnSlice(const Napi::CallbackInfo& info, Napi::Object slice) {
+    const std::vector<HostOutput> outputs = toOutputs(slice["outputs"], toIndex(slice["rows"]));
+    const Sink::Step step = job_->takeStep();
+    if (!step) throw Napi::Error::New(info.Env(), "No step is due.");
+    const auto work = [step, outputs](Job& job) {
+      job.requireRunning();
+      step(outputs);
+      return Reply();
+    };
+    return run(info, work, isBorrowing_ || !outputs.empty() ? Napi::Value(slice) : Napi::Value());
+  }
+
   Napi::Value finish(const Napi::CallbackInfo& info) {
-    return run(info, [](Kind& job) -> Reply {
-      const Reply reply = replyWithResult(job);
-      job.close();
-      return reply;
+    return run(info, [](Job& job) -> Reply {
+      return [state = std::make_shared<const ModelState>(job.finish())](Napi::Env env) {
+        return ModelHandle::wrap(env, state);
+      };
     });
   }
 
   Napi::Value close(const Napi::CallbackInfo& info) {
-    return run(info, [](Kind& job) {
+    return run(info, [](Job& job) {
       job.close();
       return Reply();
     });
@@ -202,32 +134,13 @@ class JobHandle : public Napi::ObjectWrap<JobHandle<Kind>> {
   void cancel(const Napi::CallbackInfo&) { job_->cancel(); }
   void abandon(const Napi::CallbackInfo& info) { Environment::of(info.Env()).abandon(info.Env(), *job_); }
 
-  std::shared_ptr<Kind> job_;
+  std::shared_ptr<Job> job_;
+  // Whether the step that is due reads the caller's own rows.
+  bool isBorrowing_ = false;
 };
 
 }  // namespace
 
-Napi::Function defineTaskJob(Napi::Env env) {
-  using Handle = JobHandle<TaskJob>;
-  return Handle::define(env, "Job",
-                        {
-                            Handle::InstanceMethod("push", &Handle::push, kTakesArrays),
-                            Handle::InstanceMethod("advance", &Handle::advance),
-                            Handle::InstanceMethod("inboxRows", &Handle::inboxRows),
-                            Handle::InstanceMethod("reserve", &Handle::reserve),
-                            Handle::InstanceMethod("write", &Handle::write),
-                            Handle::InstanceMethod("carryOver", &Handle::carryOver),
-                            Handle::InstanceMethod("sendAhead", &Handle::sendAhead),
-                            Handle::InstanceMethod("noteMovement", &Handle::noteMovement),
-                            Handle::InstanceMethod("keepRows", &Handle::keepRows),
-                            Handle::InstanceMethod("resultIfKept", &Handle::resultIfKept),
-                            Handle::InstanceMethod("transformKeptRows", &Handle::transformKeptRows),
-                        });
-}
-
-Napi::Function defineCoordinatorJob(Napi::Env env) {
-  using Handle = JobHandle<CoordinatorJob>;
-  return Handle::define(env, "Coordinator", {Handle::InstanceMethod("step", &Handle::step, kTakesArrays)});
-}
+Napi::Function defineJob(Napi::Env env) { return JobHandle::define(env); }
 
 }  // namespace pca

@@ -1,11 +1,10 @@
-// Jobs, as JavaScript drives them. lib/native describes the methods.
+// A job, as JavaScript drives it. NativeJob in lib/native/interface.ts describes the methods.
 #pragma once
 
 #include <napi.h>
 
 namespace pca {
 
-Napi::Function defineTaskJob(Napi::Env env);
-Napi::Function defineCoordinatorJob(Napi::Env env);
+Napi::Function defineJob(Napi::Env env);
 
 }  // namespace pca

@@ -20,7 +20,8 @@ using Connections = std::vector<std::unique_ptr<CudaConnection>>;
 
 struct CardState {
   Connections idle;
-  bool isTrusted = false;
+  bool isTrusted = false, wasLeased = false;
+  int leases = 0;
   // A card that gave a wrong answer is not tried again.
   std::string selfCheckFailure;
 };
@@ -75,7 +76,7 @@ std::unique_ptr<CudaConnection> connect(int card, Backend& cpu, int threads) {
   lock.unlock();
   const std::string failure = disagreementWithCpu(connection->attach(cpu, threads, true), cpu);
   // CUDA's libraries have by now registered their own exit handlers, and the last registered runs first. This
-  // serves where the thread that asked for the card has ended. See retainCudaSessions() for the others.
+  // serves where the thread that asked for the card has ended. See stopStepsFirstAtExit() for the others.
   stopStepsBeforeExit();
   lock.lock();
   state.isTrusted = failure.empty();
@@ -117,6 +118,9 @@ class Lease {
     }
     if (!connection_) connection_ = connect(card, cpu, threads);
     backend = &connection_->attach(cpu, threads);
+    std::lock_guard lock(pool().mutex);
+    pool().cards[card].wasLeased = true;
+    ++pool().cards[card].leases;
   }
 
   ~Lease() {
@@ -124,6 +128,7 @@ class Lease {
     Connections toClose;
     std::unique_lock lock(pool().mutex);
     CardState& state = pool().cards[connection_->card()];
+    --state.leases;
     if (!state.idle.empty()) {
       lock.unlock();
       connection_->session().trim();
@@ -167,9 +172,14 @@ std::shared_ptr<Backend> leaseCudaBackend(int card, Backend& cpu, int threads) {
   return {lease, lease->backend};
 }
 
+Warmth warmthOfCard(int card) {
+  std::lock_guard lock(pool().mutex);
+  const CardState& state = pool().cards[card];
+  if (state.leases > 0 || (pool().retainers > 0 && !state.idle.empty())) return Warmth::warm;
+  return state.wasLeased ? Warmth::open : Warmth::cold;
+}
+
 void retainCudaSessions() {
-  // CUDA's libraries register exit handlers all through a card's first use, which the process may exit in.
-  stopStepsFirstAtExit();
   std::lock_guard lock(pool().mutex);
   ++pool().retainers;
 }

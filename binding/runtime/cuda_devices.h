@@ -22,6 +22,10 @@ CudaSurvey surveyCuda();
 // self-check. Throws Code::deviceUnavailable with the reason, or Code::deviceFailure.
 std::shared_ptr<Backend> leaseCudaBackend(int card, Backend& cpu, int threads);
 
+// Never opened, open but with nothing kept on it, or ready for a job.
+enum class Warmth { cold, open, warm };
+Warmth warmthOfCard(int card);
+
 // Sessions, with their streams, handles and memory, are kept for later jobs while anyone retains them. After
 // the last release they are closed in the background, and so are those that come back from a lease later.
 void retainCudaSessions();

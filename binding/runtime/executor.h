@@ -27,6 +27,7 @@ class StepPause {
 void stopStepsBeforeExit();
 
 // The same, once the calling thread ends or exits the process, and so for handlers added in the meantime too.
+// CUDA's libraries add some all through a card's first use, which the process may exit in.
 void stopStepsFirstAtExit();
 
 }  // namespace pca

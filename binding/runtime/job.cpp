@@ -1,110 +1,159 @@
 #include "runtime/job.h"
 
 #include "cpu/cpu_backend.h"
+#include "cpu/memory.h"
 #include "runtime/cuda_devices.h"
-#include "runtime/task_factory.h"
+#include "runtime/executor.h"
 
 namespace pca {
+namespace {
 
-void Job::start() {
+// Of "cuda" or "cuda:N".
+std::optional<int> namedCard(const std::string& device) {
+  if (!device.starts_with("cuda")) return {};
+  return device.size() > 5 ? std::atoi(device.c_str() + 5) : 0;
+}
+
+}  // namespace
+
+Job::Job(Settings settings, Models models, std::shared_ptr<MapCache> maps)
+    : settings_(std::move(settings)),
+      models_(std::move(models)),
+      maps_(isApplyTask(settings_) ? std::move(maps) : nullptr),
+      plan_(planOf(settings_, models_.empty() ? nullptr : models_[0].get())),
+      cost_{workloadOf(settings_), plan_.effort, precisionOf(settings_), narrow(settings_.count("threads")),
+            settings_.numberOr("likelyRows", kRowsOfAStream)} {
+  if (choosesDevice_ ? mayChooseCard(cost_) : namedCard(settings_.get<std::string>("device")).has_value())
+    stopStepsFirstAtExit();
+}
+
+Job::Started Job::start() {
   memory_.open(settings_.number("memoryLimit"));
-  const int threads = narrow(settings_.count("threads"));
-  host_ = makeCpuBackend(threads, cancellation_);
-  backend_ =
-      settings_.isNull("card") ? host_ : leaseCudaBackend(narrow(settings_.count("card")), *host_, threads);
-  const auto precision = settings_.choice<Precision>(
-      "precision", {{"float64", Precision::float64}, {"float32", Precision::float32}});
-  std::optional<Absent> absent;
-  if (!settings_.isNull("absent"))
-    absent = settings_.choice<Absent>("absent", {{"zero", Absent::zero}, {"missing", Absent::missing}});
-  cancellation_.throwIfRequested();
-  std::vector<const ModelState*> models;
-  for (const auto& model : models_) models.push_back(model.get());
-  Context context{*backend_, *host_, precision, memory_, cancellation_, absent};
+  host_ = makeCpuBackend(cost_.threads, cancellation_);
+  std::optional<Error> fallback;
+  if (const auto card = namedCard(settings_.get<std::string>("device"))) {
+    setUp(leaseCudaBackend(*card, *host_, cost_.threads));
+  } else if (choosesDevice_) {
+    try {
+      if (auto chosen = chooseCard(cost_, contextOn(*host_))) setUp(std::move(chosen));
+    } catch (const Error& error) {
+      tearDown();
+      fallback = noteCardFailure(error);
+    }
+  }
+  if (!backend_) setUp(host_);
+  models_.clear();
+  return {backend_ != host_, plan_.mostIterations, fallback};
+}
+
+Context Job::contextOn(Backend& backend) {
+  Context context{backend, *host_, cost_.precision, memory_, cancellation_, cost_.work.absent};
   // The operations on entries are all in double.
   if (context.worksByEntries()) context.precision = Precision::float64;
-  setUp(context, settings_, models);
-  models_.clear();
+  return context;
+}
+
+void Job::setUp(std::shared_ptr<Backend> backend) {
+  backend_ = std::move(backend);
+  cancellation_.throwIfRequested();
+  const Context context = contextOn(*backend_);
+  if (isCoordinator(settings_)) {
+    coordinator_ = makeCoordinator(context, settings_);
+    return;
+  }
+  std::vector<const ModelState*> models;
+  for (const auto& model : models_) models.push_back(model.get());
+  task_ = makeTask(context, settings_, models, backend_ == host_ ? maps_.get() : nullptr);
+  // As a step, an action is also waited for when the process exits.
+  const auto inBackground = [this](std::function<void()> action) {
+    runInBackground(shared_from_this(), std::move(action), [] {});
+  };
+  const Feed feed{cols_, settings_.countOr("rows", 0), settings_.count("rowsBefore"),
+                  settings_.flag("blocking"), inBackground};
+  sink_ = context.isSparse() ? makeSparseSink(context, *task_, feed) : makeDenseSink(context, *task_, feed);
+}
+
+void Job::requireRunning() const {
+  cancellation_.throwIfRequested();
+  if (!task_ && !coordinator_) throw Error(Code::cancelled, "The job is not running.");
+}
+
+Sink& Job::sink() {
+  requireRunning();
+  if (!sink_) throw Error(Code::invalidInput, "This job takes no rows.");
+  return *sink_;
+}
+
+Sink::Receipt Job::write(const GivenRows& given, Index left, bool mayBorrow) {
+  // A slow source can take long to fill a slice, and jobs that wait for this one's memory must not give up.
+  if (const auto now = std::chrono::steady_clock::now(); now - writtenAt_ > std::chrono::milliseconds(50)) {
+    writtenAt_ = now;
+    memory_.noteMovement();
+  }
+  return sink().write(given, left, mayBorrow);
+}
+
+Job::Progress Job::advance(std::span<const double> given) {
+  requireRunning();
+  if (coordinator_) {
+    std::vector<double> request = coordinator_->step(given);
+    return {request.empty() ? Next::finished : Next::pass, coordinator_->iterationsDone(),
+            std::move(request)};
+  }
+  // Pinned buffers are slow to make, so a card keeps its own for a later pass.
+  if (backend_ == host_) sink_->release();
+  const Next next = task_->advance();
+  return {next, task_->iterationsDone(), {}};
+}
+
+ModelState Job::finish() {
+  requireRunning();
+  ModelState model = task_ ? task_->result() : coordinator_->result();
+  if (choosesDevice_ && sink_ && backend_ == host_ && !std::isfinite(cost_.work.rows)) {
+    JobCost done = cost_;
+    done.likelyRows = static_cast<double>(sink_->rowsSent());
+    countCpuWork(done);
+  }
+  close();
+  return model;
+}
+
+void Job::tearDown() {
+  sink_.reset();
+  task_.reset();
+  coordinator_.reset();
+  backend_.reset();
 }
 
 void Job::close() {
   tearDown();
-  backend_.reset();
+  maps_.reset();
   host_.reset();
   models_.clear();
   settings_ = {};
   memory_.close();
 }
 
-TaskJob::TaskJob(const Settings& settings, Models models, std::shared_ptr<MapCache> maps)
-    : Job(settings, std::move(models)),
-      isApply_(isApplyTask(settings)),
-      maps_(isApply_ && settings.isNull("card") ? std::move(maps) : nullptr) {}
-
-void TaskJob::setUp(const Context& context, const Settings& settings,
-                    std::span<const ModelState* const> models) {
-  context_.emplace(context);
-  rows_ = settings.countOr("rows", 0);
-  cols_ = settings.count("cols");
-  task_ = makeTask(context, settings, models, maps_.get());
-}
-
-void TaskJob::push(const Slice& slice) {
-  const std::vector<Index> widths = task().outputCols();
-  bool fits = slice.x.cols == cols_ && slice.outputs.size() == widths.size() &&
-              slice.sparse.has_value() == context_->isSparse();
-  for (std::size_t i = 0; fits && i < widths.size(); ++i) fits = slice.outputs[i].cols == widths[i];
-  if (!fits) throw Error(Code::invalidInput, "A slice's shape does not match its task.");
-  if (keepsRows_ && !task().holdsRows() && task().uploadsAs(slice.x.element)) {
-    // A second pass, by another solver, may need more than the first.
-    const auto workingBytes = static_cast<Index>(2 * context_->memory.peak());
-    if (!kept_) kept_.emplace(context_->backend, slice.x.element, rows_, cols_, workingBytes);
-    kept_->add(slice.x, slice.firstRow);
+void Job::applyAtOnce(const GivenRows& given, Index firstRow, std::vector<HostOutput> outputs) {
+  const Element element = given.fitsFloat32() ? Element::float32 : Element::float64;
+  Slice slice{{nullptr, element, given.rows, cols_}, firstRow, true, {}};
+  if (const std::optional<Absent> absent = cost_.work.absent) {
+    const EntryRun run = given.entries(*absent);
+    SparseMatrix x(cols_, *absent);
+    x.reserve(std::ssize(run.values));
+    x.appendGiven(run.rowRange(0, run.rows()), firstRow);
+    slice.x.rows = x.rows();
+    slice.sparse = x;
+    return pushSlice(*task_, slice, std::move(outputs));
   }
-  task().push(slice);
-}
-
-void TaskJob::push(Slice slice, const std::optional<GivenEntries>& entries) {
-  if (!entries || !task_) return push(slice);
-  const SparseMatrix rows =
-      canonicalRows(*entries, cols_, context_->absent.value_or(Absent::zero), slice.firstRow);
-  if (rows.rows() != slice.x.rows || rows.rows() == 0)
-    throw Error(Code::invalidInput, "A slice's entries do not match its rows.");
-  slice.x.cols = cols_;
-  slice.sparse = rows;
-  push(slice);
-}
-
-Index TaskJob::inboxRows() const {
-  const Index block = task().blockRows();
-  return std::max<Index>(1, context_->backend.blockRows(8 * cols_) / block) * block;
-}
-
-void TaskJob::reserve(const Inbox::Request& request) {
-  const Task& running = task();
-  inbox_.reserve(context_->backend, running, cols_, request, context_->host.laneCount());
-}
-
-void TaskJob::pushFromInbox(int slot, Slice slice) {
-  slice.x = inbox_.rows(slot, slice.x.rows);
-  push(slice);
-  inbox_.vacate(context_->backend, slot);
-}
-
-void TaskJob::transformKeptRows(const Settings& method, const ModelState& model, HostOutput scores) {
-  if (!hasKeptRows() || !isApplyTask(method)) throw Error(Code::invalidInput, "No rows were kept.");
-  const std::unique_ptr<Task> transform = makeTask(*context_, method, std::array{&model}, nullptr);
-  if (scores.rows != rows_ || transform->outputCols() != std::vector{scores.cols})
-    throw Error(Code::invalidInput, "The scores' shape does not match the rows.");
-  const auto apply = [&](DeviceRows x, Index top) {
-    transform->push({{nullptr, x.element, x.rows, x.cols}, top, false, {scores.rowRange(top, x.rows)}, x});
-  };
-  kept_ ? apply(kept_->rows(), 0) : task().forHeldRows(apply);
-}
-
-void CoordinatorJob::setUp(const Context& context, const Settings& settings,
-                           std::span<const ModelState* const>) {
-  coordinator_ = makeCoordinator(context, settings);
+  std::optional<Scratch<char>> copy;
+  if (const auto x = given.inPlace(given.rows)) {
+    slice.x = *x;
+  } else {
+    slice.x.address = copy.emplace(checkedBytes(given.rows, cols_, sizeOf(element))).data();
+    given.copyTo({copy->data(), element, given.rows, cols_}, cost_.threads);
+  }
+  pushSlice(*task_, slice, std::move(outputs));
 }
 
 }  // namespace pca

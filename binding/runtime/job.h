@@ -1,119 +1,87 @@
-// One piece of native work, with the device and memory that it runs on. Its steps run one at a time, on any
-// thread.
+// One piece of native work, with its device, its memory and the sink for its rows. Its steps run one at a
+// time, on any thread.
 #pragma once
 
-#include "core/kept_rows.h"
-#include "core/latent/coordinator.h"
-#include "core/map_cache.h"
-#include "core/task.h"
-#include "runtime/inbox.h"
+#include <chrono>
+
+#include "runtime/device_choice.h"
 #include "runtime/reservation.h"
-#include "runtime/settings.h"
+#include "runtime/sink.h"
+#include "runtime/task_factory.h"
 
 namespace pca {
 
-class Job {
+class Job : public std::enable_shared_from_this<Job> {
  public:
   using Models = std::vector<std::shared_ptr<const ModelState>>;
 
-  Job(Settings settings, Models models) : settings_(std::move(settings)), models_(std::move(models)) {}
-  virtual ~Job() = default;
+  // On the thread that drives it. `maps` are those of the first model.
+  Job(Settings settings, Models models, std::shared_ptr<MapCache> maps = nullptr);
 
-  // Opens the device and sets the work up, either of which may be slow.
-  void start();
+  struct Started {
+    bool isOnCard;
+    // 0 where progress counts rows.
+    Index mostIterations;
+    // Why "auto" could not use the card that it wanted, if the user should hear of it.
+    std::optional<Error> fallback;
+  };
+
+  // A step: chooses and opens the device, and sets the task up.
+  Started start();
+
+  // Between steps, or beside one that works on a slice.
+  Sink::Receipt write(const GivenRows& given, Index left, bool mayBorrow);
+  Sink& sink();
+  Sink::Step takeStep() { return sink_ ? sink_->takeStep() : nullptr; }
+  // Throws if the job was cancelled or closed.
+  void requireRunning() const;
+
+  struct Progress {
+    Next next;
+    Index iterations;
+    // Of a coordinator: what the shards need for the next pass.
+    std::vector<double> request;
+  };
+
+  // A step, after a pass. A coordinator is given the result of one that ran elsewhere.
+  Progress advance(std::span<const double> given);
+  // A step, which closes the job too.
+  ModelState finish();
   // Frees all that it can and gives the device back: the rest waits for a turn of the event loop.
   void close();
-  virtual ModelState result() = 0;
+
+  // For a read that is done on the caller's thread, without the sink.
+  void applyAtOnce(const GivenRows& given, Index firstRow, std::vector<HostOutput> outputs);
 
   // Safe from any thread.
   void cancel() { cancellation_.request(); }
   bool isCancelled() const { return cancellation_.isRequested(); }
   Reservation& memory() { return memory_; }
   // Whether it applies a model, rather than fits one.
-  virtual bool isApply() const { return false; }
-
- protected:
-  virtual void setUp(const Context& context, const Settings& settings,
-                     std::span<const ModelState* const> models) = 0;
-  virtual void tearDown() = 0;
-
-  // Throws if the job was cancelled or closed.
-  template <class Work>
-  Work& ifRunning(const std::unique_ptr<Work>& work) const {
-    cancellation_.throwIfRequested();
-    if (!work) throw Error(Code::cancelled, "The job is not running.");
-    return *work;
-  }
+  bool isApply() const { return isApply_; }
+  Index cols() const { return cols_; }
 
  private:
+  void setUp(std::shared_ptr<Backend> backend);
+  void tearDown();
+  Context contextOn(Backend& backend);
+
   Settings settings_;
   Models models_;
+  std::shared_ptr<MapCache> maps_;
+  const bool isApply_ = isApplyTask(settings_),
+             choosesDevice_ = settings_.get<std::string>("device") == "auto";
+  const Index cols_ = settings_.count("cols");
+  const TaskPlan plan_;
+  const JobCost cost_;
   Cancellation cancellation_;
   Reservation memory_{cancellation_};
   std::shared_ptr<Backend> host_, backend_;
-};
-
-// Runs a Task.
-class TaskJob final : public Job {
- public:
-  // `maps` are those of the first model.
-  TaskJob(const Settings& settings, Models models, std::shared_ptr<MapCache> maps = nullptr);
-
-  Task& task() const { return ifRunning(task_); }
-  // Checks the slice against the task first: its pointers come from JavaScript.
-  void push(const Slice& slice);
-  // With `entries`, the slice gives only the number of rows and their type.
-  void push(Slice slice, const std::optional<GivenEntries>& entries);
-  ModelState result() override { return task().result(); }
-  bool isApply() const override { return isApply_; }
-
-  Inbox& inbox() { return inbox_; }
-  // How many rows a slice in the inbox should have.
-  Index inboxRows() const;
-  void reserve(const Inbox::Request& request);
-  // `slice` gives the number of rows.
-  void pushFromInbox(int slot, Slice slice);
-
-  // Asks a fit of one matrix to leave its rows on the card, if they fit.
-  void keepRows() { keepsRows_ = true; }
-  bool hasKeptRows() const { return task().holdsRows() || (kept_ && kept_->isWhole()); }
-  // Once the fit has given its result. `method` is the spec of its transform.
-  void transformKeptRows(const Settings& method, const ModelState& model, HostOutput scores);
-
- private:
-  void setUp(const Context& context, const Settings& settings,
-             std::span<const ModelState* const> models) override;
-  void tearDown() override {
-    task_.reset();
-    kept_.reset();
-    inbox_.close();
-    context_.reset();
-    maps_.reset();
-  }
-
-  const bool isApply_;
-  std::shared_ptr<MapCache> maps_;
-  std::optional<Context> context_;
-  Index rows_ = 0, cols_ = 0;
-  Inbox inbox_;
-  bool keepsRows_ = false;
-  std::optional<KeptRows> kept_;
+  // One of the two.
   std::unique_ptr<Task> task_;
-};
-
-// Runs a Coordinator.
-class CoordinatorJob final : public Job {
- public:
-  using Job::Job;
-
-  Coordinator& coordinator() const { return ifRunning(coordinator_); }
-  ModelState result() override { return coordinator().result(); }
-
- private:
-  void setUp(const Context& context, const Settings& settings, std::span<const ModelState* const>) override;
-  void tearDown() override { coordinator_.reset(); }
-
   std::unique_ptr<Coordinator> coordinator_;
+  std::unique_ptr<Sink> sink_;
+  std::chrono::steady_clock::time_point writtenAt_;
 };
 
 }  // namespace pca

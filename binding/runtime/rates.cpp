@@ -1,36 +1,23 @@
 #include "runtime/rates.h"
 
 #include <chrono>
+#include <cstdlib>
 #include <limits>
+#include <map>
 #include <mutex>
+
+#include "cpu/thread_pool.h"
 
 namespace pca {
 namespace {
 
-class RatesTask final : public Task {
+class Stopwatch {
  public:
-  RatesTask(const Context& context, Index card) : context_(context), card_(card) {}
+  explicit Stopwatch(const Context& context) : context_(context) {}
 
-  Index blockRows() const override { return 1; }
-  void push(const Slice&) override { throw Error(Code::invalidInput, "A timing takes no rows."); }
-
-  ModelState result() override {
-    // Never destroyed: a timing may be running when the process exits. The lock keeps two from slowing each
-    // other.
-    static auto& mutex = *new std::mutex;
-    static auto& known = *new std::map<std::pair<Index, int>, std::vector<double>>;
-    const std::lock_guard lock(mutex);
-    std::vector<double>& rates = known[{card_, context_.host.laneCount()}];
-    if (rates.empty()) rates = measure();
-    ModelState state;
-    state.set("rates", rates);
-    return state;
-  }
-
- private:
-  std::vector<double> measure() {
-    std::vector<double> rates{productRate<double>(), productRate<float>()};
-    if (backend_.capabilities().sharesHostMemory) return rates;
+  Rates measure(bool isCard) {
+    const double float64 = productRate<double>(), float32 = productRate<float>();
+    if (!isCard) return {float64, float32};
     constexpr int kRepeats = 32;
     const double launches = seconds([&] {
       for (int i = 0; i < kRepeats; ++i) backend_.zero(asBytes(cell_.view()));
@@ -38,10 +25,10 @@ class RatesTask final : public Task {
     const double roundTrips = seconds([&] {
       for (int i = 1; i < kRepeats; ++i) waitForDevice();
     });
-    rates.insert(rates.end(), {uploadRate(), launches / kRepeats, roundTrips / kRepeats});
-    return rates;
+    return {float64, float32, uploadRate(), launches / kRepeats, roundTrips / kRepeats};
   }
 
+ private:
   void waitForDevice() { toHost(backend_, cell_.view()); }
 
   // The best of three, since the first run starts threads and loads kernels, and any may be interrupted.
@@ -85,15 +72,49 @@ class RatesTask final : public Task {
   }
 
   const Context context_;
-  const Index card_;
   Backend& backend_ = context_.backend;
   const DeviceMatrix cell_ = zeros<double>(backend_, 1, 1);
 };
 
+struct Timings {
+  // Keeps two timings from slowing each other.
+  std::mutex timing;
+  std::mutex reading;
+  std::map<std::pair<int, int>, Rates> known;
+};
+
+// Never destroyed: a timing may be running when the process exits.
+Timings& timings() {
+  static Timings& instance = *new Timings;
+  return instance;
+}
+
+// The stand-in's speed is an accident, so tests of "auto" give the figures in these variables.
+Rates overridden(Rates rates, const char* variable) {
+  if (const char* given = std::getenv(variable)) {
+    std::istringstream(given) >> rates.float64 >> rates.float32 >> rates.uploadBytesPerSecond >>
+        rates.launchSeconds >> rates.roundTripSeconds;
+  }
+  return rates;
+}
+
 }  // namespace
 
-std::unique_ptr<Task> makeRatesTask(const Context& context, Index card) {
-  return std::make_unique<RatesTask>(context, card);
+std::optional<Rates> knownRates(int device, int threads) {
+  const std::lock_guard lock(timings().reading);
+  const auto found = timings().known.find({device, std::min(threads, kMostThreads)});
+  return found == timings().known.end() ? std::nullopt : std::optional(found->second);
+}
+
+Rates timedRates(const Context& context, int device) {
+  const int threads = context.host.laneCount();
+  if (const auto known = knownRates(device, threads)) return *known;
+  const std::lock_guard alone(timings().timing);
+  if (const auto known = knownRates(device, threads)) return *known;
+  const Rates rates = overridden(Stopwatch(context).measure(device != kCpu),
+                                 device == kCpu ? "PCA_NATIVE_CPU_RATES" : "PCA_NATIVE_CARD_RATES");
+  const std::lock_guard lock(timings().reading);
+  return timings().known[{device, threads}] = rates;
 }
 
 }  // namespace pca

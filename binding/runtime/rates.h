@@ -1,13 +1,25 @@
 // How fast a device is, for the choice of device: "auto".
 #pragma once
 
-#include "core/task.h"
+#include <optional>
+
+#include "core/context.h"
 
 namespace pca {
 
-// A task that takes no rows. Its result is the tensor "rates": the operations a second of a float64 and of a
-// float32 product; and on a card the bytes a second of an upload, and the seconds of a launch and of a round
-// trip. A device is timed once in a process for each number of threads. `card` is -1 for the CPU.
-std::unique_ptr<Task> makeRatesTask(const Context& context, Index card);
+struct Rates {
+  // Floating-point operations a second, in a matrix product.
+  double float64, float32;
+  // Of a card: an upload from ordinary host memory, each further kernel in a run of tiny ones, and the
+  // fetching of one number.
+  double uploadBytesPerSecond = 0, launchSeconds = 0, roundTripSeconds = 0;
+};
+
+// In place of a card's number.
+constexpr int kCpu = -1;
+
+// Of the context's back end, which is that device. It is timed once in a process for each number of threads.
+Rates timedRates(const Context& context, int device);
+std::optional<Rates> knownRates(int device, int threads);
 
 }  // namespace pca

@@ -1,27 +1,14 @@
 // Applies a finished model to rows.
 import { types } from "node:util";
 import { invalidInput, show } from "../errors";
-import type { CommonOptions } from "../input/common-options";
-import { EntryList } from "../input/entry-list";
 import type { FloatArray, Matrix } from "../input/matrix";
-import { isFloatArray, type MatrixView, sparsityOf, viewMatrix, viewRow } from "../input/matrix-view";
+import { isFloatArray, type MatrixView, viewMatrix, viewRow } from "../input/matrix-view";
 import type { ColumnMeaning } from "../input/view";
-import { addon } from "../native/addon";
-import type { Entries } from "../native/arrays";
+import { addon, type Reader, toError, unwrap } from "../native/addon";
 import { allocateFloats } from "../native/resources";
-import type { CommonMethod } from "../native/tasks";
 import type { Call, Steps } from "./call";
-import { feederFor } from "./entry-feeder";
-import type { FeedPlan } from "./feeder";
-import type { ModelState } from "./model-state";
-import { type ApplyPlan, Reader } from "./reader";
-import { startJob, threadsFor } from "./start-job";
-
-/** Chooses the task for each method that applies a model. */
-export interface Applier<Method extends string> {
-  readonly options: CommonOptions;
-  planApply(method: Method | CommonMethod, k: number, d: number): ApplyPlan;
-}
+import { Job, jobSettings } from "./job";
+import type { Model } from "./model";
 
 const ROWS_BETWEEN_YIELDS = 1 << 16;
 
@@ -35,125 +22,108 @@ function* isAllFloat32(call: Call, matrix: MatrixView): Steps<boolean> {
   }
 }
 
-/** One of each width, for these rows. */
-export function* allocateResults(call: Call, matrix: MatrixView, widths: number[]): Steps<Matrix[]> {
-  const { rows } = matrix;
-  const isFloat32 = yield* isAllFloat32(call, matrix);
-  return widths.map((cols) => {
-    const data = allocateFloats(isFloat32, rows * cols, "Pass fewer rows at a time.");
-    if (rows > 0) addon().prepareResult(data);
-    return { data, rows, cols };
-  });
-}
-
-function readerOf<Method extends string>(
-  { options, planApply }: Applier<Method>,
-  model: ModelState,
-  method: Method | CommonMethod,
-): Reader {
-  let reader = model.readers.get(method);
-  if (!reader) {
-    reader = new Reader(model.snapshot, options, planApply(method, model.shapes.components.rows, model.cols));
-    model.readers.set(method, reader);
+function readerOf(model: Model, method: string, sparse?: MatrixView["sparse"]): Reader {
+  const readers = model.readers[sparse?.absent ?? "dense"];
+  if (!readers[method]) {
+    const { options, applySpec } = model.configuration;
+    const request = { spec: applySpec(method), cols: model.cols, rows: 1, first: { rows: 1, sparse } };
+    readers[method] = unwrap(
+      model.native.reader({ ...jobSettings(options, request, true), ...request.spec }),
+    );
   }
-  return reader;
+  return readers[method];
 }
 
 /** Scores have no named columns. */
-const meaningOfInput = (model: ModelState, method: string): ColumnMeaning =>
+const meaningOfInput = (model: Model, method: string): ColumnMeaning =>
   method === "inverseTransform" ? {} : model.meaning;
 
 /** The input of a method that applies a model. */
-export function viewInput(model: ModelState, method: string, X: unknown): MatrixView {
+export function viewInput(model: Model, method: string, X: unknown): MatrixView {
   return viewMatrix(X, { firstRow: 0, ...meaningOfInput(model, method) });
 }
 
-export function* applyModel<Method extends string>(
+export function* applyModel(
   call: Call,
-  applier: Applier<Method>,
-  model: ModelState,
-  method: Method | CommonMethod,
+  model: Model,
+  method: string,
   input: () => MatrixView,
   rowsBefore = 0,
 ): Steps<Matrix[]> {
-  const { options } = applier;
-  const { names } = meaningOfInput(model, method);
   const matrix = input();
-  const { rows } = matrix;
-  const reader = readerOf(applier, model, method);
-  const { cols, outputCols } = reader;
+  const { rows, sparse } = matrix;
+  const { index, cols, outputCols, mostRows, mostEntries, sliceRows } = readerOf(model, method, sparse);
   // An empty list of rows has no width of its own.
   if (matrix.cols !== cols && (rows > 0 || matrix.cols > 0)) {
     const has = method === "inverseTransform" ? `has ${cols} components` : `was fitted on ${cols} columns`;
     throw invalidInput(`The input is ${rows} × ${matrix.cols}, but the model ${has}.`);
   }
-  const results = yield* allocateResults(call, matrix, outputCols);
-  if (rows === 0) return results;
+  const isFloat32 = yield* isAllFloat32(call, matrix);
+  const results = outputCols.map((cols) => {
+    const data = allocateFloats(isFloat32, rows * cols, "Pass fewer rows at a time.");
+    if (rows > 0) addon().prepareResult(data);
+    return { data, rows, cols };
+  });
+  const outputs = (first: number, count: number): FloatArray[] =>
+    results.map(({ data, cols }) =>
+      count === rows ? data : data.subarray(first * cols, (first + count) * cols),
+    );
+  const onRows = (done: number): void => call.report({ done, total: rows, unit: "rows" });
+  const { names } = meaningOfInput(model, method);
 
-  const sparse = sparsityOf(matrix);
-  const job = reader.isQuick(rows, sparse)
-    ? undefined
-    : yield* startJob(call, options, {
-        ...reader.planFor(sparse),
-        cols,
-        rows,
-        sparse,
-        models: [model.snapshot],
-        names,
-      });
-  try {
-    const plan: FeedPlan = {
-      cols,
-      rowsBefore,
-      inPlace: !job || call.blocking || !options.copy,
-      threads: threadsFor(options),
-      outputs: (first, count) =>
-        results.map(({ data, cols }) =>
-          count === rows ? data : data.subarray(first * cols, (first + count) * cols),
-        ),
-      onRows: (done) => call.report({ done, total: rows, unit: "rows" }),
-    };
-    const feeder = feederFor(job ?? reader.takerFor(call, names, sparse), call, plan, sparse?.absent);
-    yield* feeder.sendMatrix(matrix);
-    yield* feeder.finish();
+  if (rows <= mostRows && rows + (sparse?.entries ?? 0) <= mostEntries) {
+    for (let first = 0; first < rows; ) {
+      const run = matrix.run(first, Math.min(sliceRows, rows - first));
+      const outcome = model.native.apply(index, rowsBefore + first, outputs(first, run.rows), ...run.cells);
+      if (outcome) throw toError(outcome.failure, names);
+      first += run.rows;
+      onRows(first);
+      yield* call.yieldToEventLoop();
+    }
     return results;
-  } finally {
-    if (job) yield* job.close(false);
   }
+  const { options, applySpec } = model.configuration;
+  const inPlace = call.blocking || !options.copy;
+  const request = {
+    spec: applySpec(method),
+    models: [model],
+    cols,
+    rows,
+    first: matrix,
+    names,
+    rowsBefore,
+    inPlace,
+    outputs,
+  };
+  yield* Job.with(call, options, request, function* (job) {
+    job.onRows = onRows;
+    yield* job.write(matrix);
+    yield* job.endPass();
+  });
+  return results;
 }
 
 /** One row, on this thread. */
-export function transformRow(
-  applier: Applier<never>,
-  model: ModelState,
-  row: unknown,
-  out?: FloatArray,
-): FloatArray {
-  const { names } = model.meaning;
-  const reader = readerOf(applier, model, "transform");
-  const [k] = reader.outputCols;
-  const view =
-    isFloatArray(row) && row.length === reader.cols ? undefined : checkedRow(row, reader.cols, model.meaning);
+export function transformRow(model: Model, row: unknown, out?: FloatArray): FloatArray {
+  const view = isFloatArray(row) && row.length === model.cols ? undefined : checkedRow(row, model);
+  const { index, outputCols } = readerOf(model, "transform", view?.sparse);
+  const k = outputCols[0];
   if (out !== undefined && !(isFloatArray(out) && out.length === k)) {
     throw invalidInput(`out must be a Float64Array or Float32Array of length ${k}, but is ${show(out)}.`);
   }
   const isFloat32 = view ? view.hasFloat32Rows(0, 1) : types.isFloat32Array(row);
   const scores = out ?? (isFloat32 ? new Float32Array(k) : new Float64Array(k));
-  reader.apply(view ? copyOfRow(view) : (row as FloatArray), 1, 0, [scores], names, view && sparsityOf(view));
+  const { native } = model;
+  const outcome = view
+    ? native.apply(index, 0, scores, ...view.run(0, 1).cells)
+    : native.apply(index, 0, scores, row as FloatArray);
+  if (outcome) throw toError(outcome.failure, model.meaning.names);
   return scores;
 }
 
-function checkedRow(row: unknown, cols: number, meaning: ColumnMeaning): MatrixView {
+function checkedRow(row: unknown, { cols, meaning }: Model): MatrixView {
   const view = viewRow(row, cols, { firstRow: 0, ...meaning });
   if (view?.rows === 1 && view.cols === cols) return view;
   const found = view?.rows === 1 ? `has ${view.cols} values` : `is ${show(row)}`;
   throw invalidInput(`The row ${found}, but the model takes a flat row of ${cols}.`);
-}
-
-function copyOfRow(view: MatrixView): FloatArray | Entries {
-  const { cols, sparse } = view;
-  if (sparse) return new EntryList(cols, sparse.absent).addAll(view).take();
-  const cells = view.hasFloat32Rows(0, 1) ? new Float32Array(cols) : new Float64Array(cols);
-  view.copyTo(cells, 0, 1);
-  return cells;
 }

@@ -1,34 +1,58 @@
 // partialFit's copy of a matrix, which lets the caller refill it at once.
 import { realNames } from "../input/columns";
-import { EntryList } from "../input/entry-list";
+import type { FloatArray } from "../input/matrix";
 import { type DataSource, matrixSource } from "../input/source";
-import { fitsFloat32 } from "../native/arrays";
-import { discard } from "../native/resources";
-import { returnBuffer, takeBuffer } from "./staging";
+import { SparseView } from "../input/sparse-view";
+import { addon } from "../native/addon";
+import { allocateFloats, discard } from "../native/resources";
+
+const MOST_IDLE_BYTES = 32 << 20;
+/** The last copy serves the next, as fresh pages cost more than the copy that fills them. */
+let idle: ArrayBuffer | undefined;
+
+function takeBuffer(isFloat32: boolean, length: number): FloatArray {
+  const [Type, buffer] = [isFloat32 ? Float32Array : Float64Array, idle];
+  if (buffer && buffer.byteLength >= length * Type.BYTES_PER_ELEMENT) {
+    idle = undefined;
+    return new Type(buffer, 0, length);
+  }
+  const fresh = allocateFloats(isFloat32, length, "Pass smaller batches, or set copy: false.");
+  if (length > 0) addon().prepareResult(fresh);
+  return fresh;
+}
+
+function returnBuffer(buffer: ArrayBuffer): void {
+  const unwanted = buffer.byteLength > MOST_IDLE_BYTES ? buffer : idle;
+  if (unwanted !== buffer) idle = buffer;
+  if (unwanted) discard({ buffer: unwanted });
+}
 
 /** The caller releases the copy however its update ends. It may be released more than once. */
 export function withPrivateCopy(input: DataSource, threads: number): DataSource {
-  const { matrix } = input;
+  const { matrix, meaning } = input;
   if (!matrix) return input;
   const [{ columns, absent, hasSums }] = input.open() as [Record<string, unknown>];
-  // The copy's columns are in the order of the names that they were matched to.
-  const said = { columns: input.meaning.names ?? realNames(columns, matrix.cols), absent, hasSums };
-  const sourceOf = (copy: object): DataSource => matrixSource({ ...copy, ...said }, input.meaning);
-  const { rows, cols, sparse } = matrix;
-  if (sparse) {
-    const copy = new EntryList(cols, sparse.absent).addAll(matrix).takeMatrix();
-    return { ...sourceOf(copy), release: () => discard(copy.indptr, copy.indices, copy.data) };
+  if (matrix instanceof SparseView) {
+    const copy = matrix.copy();
+    const said = { columns: Array.isArray(columns) ? [...columns] : undefined, absent, hasSums };
+    return {
+      ...matrixSource({ ...copy, ...said }, meaning),
+      release: () => discard(copy.indptr, copy.indices, copy.data ?? copy.indices),
+    };
   }
-  const advice = "Pass smaller batches, or set copy: false.";
-  const data = takeBuffer(fitsFloat32(matrix.cellType(0, rows)), rows * cols, advice);
-  let isReleased = false;
+  const { rows, cols } = matrix;
+  let data: FloatArray | undefined = takeBuffer(matrix.fitsFloat32(), rows * cols);
   const release = (): void => {
-    if (!isReleased) returnBuffer(data);
-    isReleased = true;
+    if (data) returnBuffer(data.buffer as ArrayBuffer);
+    data = undefined;
   };
   try {
     matrix.copyTo(data, 0, rows, threads);
-    return { ...sourceOf({ data: data.subarray(0, rows * cols), rows, cols }), release };
+    // The copy's columns are in the order of the names that they were matched to.
+    return {
+      ...matrixSource({ data, rows, cols, columns: meaning.names ?? realNames(columns, cols) }, meaning),
+      release,
+    };
   } catch (error) {
     release();
     throw error;

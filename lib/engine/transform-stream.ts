@@ -3,7 +3,7 @@ import type { Matrix } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
 import type { Call, CallOptions, Steps } from "./call";
-import type { ModelState } from "./model-state";
+import type { Model } from "./model";
 import { SourcePass } from "./source-pass";
 import type { UpdateQueue } from "./update-queue";
 
@@ -14,9 +14,9 @@ export interface LabelledScores<Labels = Record<string, string[]>> extends Matri
 
 export interface StreamJob {
   queue: UpdateQueue;
-  /** These two may throw. The stream takes over the hold on the model. */
+  /** These two may throw. The stream disposes of the model. */
   input(): DataSource;
-  model(): ModelState;
+  model(): Model;
   transform(call: Call, matrix: MatrixView, rowsBefore: number): Steps<Matrix[]>;
 }
 
@@ -25,7 +25,7 @@ export async function* transformItems<Labels>(
   { queue, input, model, transform }: StreamJob,
   options: CallOptions | undefined,
 ): AsyncGenerator<LabelledScores<Labels>, void> {
-  const held = model();
+  using _held = model();
   let pass: SourcePass | undefined;
   function* next(call: Call): Steps<LabelledScores<Labels> | undefined> {
     pass ??= new SourcePass(input(), call);
@@ -44,6 +44,5 @@ export async function* transformItems<Labels>(
       yield scores;
   } finally {
     pass?.close();
-    held.release();
   }
 }

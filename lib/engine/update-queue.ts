@@ -1,16 +1,16 @@
 // An estimator's current model and the order of the calls on it.
 import { PcaError } from "../errors";
 import { Call, type CallOptions, type Steps } from "./call";
-import type { ModelState } from "./model-state";
+import type { Model } from "./model";
 
 /** Given the current model, makes the next one, or nothing to keep it. */
-export type Change = (call: Call, current: ModelState | undefined) => Steps<ModelState | undefined>;
+export type Change = (call: Call, current: Model | undefined) => Steps<Model | undefined>;
 
 const disposedError = (): PcaError =>
   new PcaError("ERR_DISPOSED", "This estimator was disposed of. Make or load another.");
 
 export class UpdateQueue {
-  #model: ModelState | undefined;
+  #model: Model | undefined;
   #disposed = false;
   #blocked = false;
   /** Each settles, never rejecting, to how its update failed. */
@@ -20,7 +20,7 @@ export class UpdateQueue {
   readonly #calls = new Set<Call>();
 
   /** The last finished update. Never throws. */
-  get model(): ModelState | undefined {
+  get model(): Model | undefined {
     return this.#model;
   }
 
@@ -32,9 +32,9 @@ export class UpdateQueue {
     if (this.#disposed) throw disposedError();
   }
 
-  /** Takes over the caller's hold on the model. */
-  replace(model: ModelState | undefined): void {
-    this.#model?.release();
+  /** It disposes of the model in its turn. */
+  replace(model: Model | undefined): void {
+    this.#model?.[Symbol.dispose]();
     this.#model = model;
   }
 
@@ -78,13 +78,13 @@ export class UpdateQueue {
   }
 
   /**
-   * The model once every update called so far has finished, before any later one; the caller releases it.
+   * The model once every update called so far has finished, before any later one; the caller disposes of it.
    * Rejects if one of those fails.
    */
-  checkpoint(): Promise<ModelState | undefined> {
-    const take = (): ModelState | undefined => {
+  checkpoint(): Promise<Model | undefined> {
+    const take = (): Model | undefined => {
       this.throwIfDisposed();
-      return this.#model?.retain();
+      return this.#model?.share();
     };
     if (this.#pending.size === 0) return (async () => take())();
     const awaited = [...this.#pending];
@@ -93,7 +93,7 @@ export class UpdateQueue {
       const model = take();
       const failure = (await Promise.all(awaited)).find(Boolean);
       if (!failure) return model;
-      model?.release();
+      model?.[Symbol.dispose]();
       throw failure.error;
     });
   }
@@ -117,15 +117,9 @@ export class UpdateQueue {
   *#commit(call: Call, change: Change, before?: Promise<unknown>): Steps<void> {
     if (before) yield* call.waitFor(before);
     call.throwIfAborted();
-    const current = this.#model?.retain();
-    let next: ModelState | undefined;
-    try {
-      next = yield* change(call, current);
-      call.throwIfAborted();
-      if (next) this.replace(next.retain());
-    } finally {
-      current?.release();
-      next?.release();
-    }
+    using current = this.#model?.share();
+    using next = yield* change(call, current);
+    call.throwIfAborted();
+    if (next) this.replace(next.share());
   }
 }

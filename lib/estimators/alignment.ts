@@ -1,12 +1,11 @@
 // Keeps an estimator's scores in the coordinates of a reference, through every update.
 import { Call, type Steps } from "../engine/call";
-import { derive } from "../engine/derive";
-import { ModelState } from "../engine/model-state";
+import { derive } from "../engine/job";
+import type { Model } from "../engine/model";
 import { invalidInput, message, option, quoteAll, show } from "../errors";
 import { areInSameOrder } from "../input/columns";
 import { flag, oneOf, optional, type Rules } from "../input/option-rules";
 import type { ColumnMeaning } from "../input/view";
-import type { Snapshot } from "../native/addon";
 import { releaseCardUser } from "../native/cuda-users";
 import type { Update } from "./calls";
 import { type Configuration, configurationOf, type ModelFamily } from "./family";
@@ -32,7 +31,7 @@ export const alignRules: Rules<AlignOptions> = {
 /** The options that decide what a score means. */
 const SCORE_OPTIONS = ["center", "scale", "whiten", "normalize"] as const;
 
-export function driftOf(model: ModelState | undefined): Drift | undefined {
+export function driftOf(model: Model | undefined): Drift | undefined {
   if (!model?.has("alignment.rotation")) return undefined;
   return {
     largestAngle: model.scalar("alignment.largestAngle"),
@@ -41,7 +40,13 @@ export function driftOf(model: ModelState | undefined): Drift | undefined {
 }
 
 /** Throws if no rotation could bring the scores of one to the other's. */
-function checkAlignable(ours: Configuration, theirs: Configuration): void {
+function checkAlignable(
+  current: Model | undefined,
+  ours: Configuration,
+  { names }: ColumnMeaning,
+  reference: Model,
+): void {
+  const theirs = configurationOf(reference);
   if (ours.scores.ofBinaryCells !== theirs.scores.ofBinaryCells) {
     throw invalidInput(
       "A LogisticPCA can be aligned only with another: its scores are in the units of logits.",
@@ -54,6 +59,26 @@ function checkAlignable(ours: Configuration, theirs: Configuration): void {
 their scores mean different things.`,
     );
   }
+  checkSame("columns", current?.cols ?? names?.length, reference.cols);
+  checkSame(
+    "components",
+    current?.isFitted ? current.nComponents : ours.fixedComponents,
+    reference.nComponents,
+  );
+  if (ours.needsAllComponents) checkSame("components", reference.cols, reference.nComponents);
+  checkSameNames(names, reference.meaning.names);
+}
+
+/** The tensors that fix the coordinates of the reference's scores, or those that it is itself aligned to. */
+function coordinatesOf(
+  call: Call,
+  { options, scores }: Configuration,
+  reference: Model,
+  { mode, rebase }: AlignOptions,
+): Steps<Model> {
+  const takesOver = reference.referenceComponents !== undefined && !rebase;
+  const rotates = mode ? mode === "rotate" : !takesOver || reference.scalar("reference.rotates") === 1;
+  return derive(call, options, { task: "reference", whiten: scores.whiten, rotates, takesOver }, [reference]);
 }
 
 function checkSameNames(ours: readonly string[] | undefined, theirs: readonly string[] | undefined): void {
@@ -72,17 +97,12 @@ function checkSame(what: string, ours: number | undefined, theirs: number): void
   );
 }
 
-/** An estimator's alignment until there is a model to hold it. */
-interface Pending {
-  reference: Snapshot;
-  meaning: ColumnMeaning;
-}
-
 /** Decides the configuration and the column meaning of each of an estimator's updates, and aligns its model. */
 export class Aligner {
   /** Until there is a model, which has its own. */
   #configuration: Configuration;
-  #pending: Pending | undefined;
+  /** The reference, with the meaning of its columns, until there is a model to hold it. */
+  #pending: Model | undefined;
   /** Each that has been made for this estimator, by the changes to its options. They count as users of a card. */
   readonly #made = new Map<string, Configuration>();
 
@@ -95,31 +115,27 @@ export class Aligner {
     this.#configuration = initial;
   }
 
-  configurationFor(current: ModelState | undefined): Configuration {
+  configurationFor(current: Model | undefined): Configuration {
     return current ? configurationOf(current) : this.#configuration;
   }
 
   /** With `nComponents` held at the reference's: a number that the data chose could change the scores' width. */
-  configurationInForce(current: ModelState | undefined): Configuration {
+  configurationInForce(current: Model | undefined): Configuration {
     const configuration = this.configurationFor(current);
-    const k = this.#holder(current)?.shapes()["reference.weights"].rows;
+    const k = this.#holder(current)?.referenceComponents;
     if (k === undefined || configuration.fixedComponents !== undefined) return configuration;
     return this.#changed(configuration, { ...configuration.withFixedComponents, nComponents: k });
   }
 
   /** By which an update reads its rows. A fresh fit may have other columns, unless the options or a reference fix them. */
-  meaningFor(current: ModelState | undefined, goesOn: boolean): ColumnMeaning {
-    const known = current?.meaning ?? this.#pending?.meaning ?? {};
-    return this.#withChosenNames(goesOn || this.isAligned(current) ? known : { absent: known.absent });
-  }
-
-  isAligned(current: ModelState | undefined): boolean {
-    return this.#holder(current) !== undefined;
+  meaningFor(current: Model | undefined, goesOn: boolean): ColumnMeaning {
+    const known = (current ?? this.#pending)?.meaning ?? {};
+    return this.#withChosenNames(goesOn || this.#holder(current) ? known : { absent: known.absent });
   }
 
   /** Makes a new model this estimator's. */
-  adopt(model: ModelState, configuration: Configuration): ModelState {
-    model.layout = configuration;
+  adopt(model: Model, configuration: Configuration): Model {
+    model.configuration = configuration;
     model.meaning = this.#withChosenNames(model.meaning);
     return model;
   }
@@ -127,97 +143,65 @@ export class Aligner {
   /** The update that `alignTo` makes. Without a reference it ends the alignment. */
   *alignTo(
     call: Call,
-    current: ModelState | undefined,
-    reference: ModelState | undefined,
-    { mode, rebase }: AlignOptions,
-  ): Steps<ModelState | undefined> {
-    let configuration = this.configurationFor(current);
-    let meaning = this.#withChosenNames(current?.meaning ?? {});
-    let holder: Snapshot | undefined;
-    if (reference) {
-      configuration = this.#inheriting(current, reference);
-      const k = current?.stage.isFitted ? current.shapes.components.rows : configuration.fixedComponents;
-      checkAlignable(configuration, configurationOf(reference));
-      checkSame("columns", current?.cols ?? meaning.names?.length, reference.cols);
-      checkSame("components", k, reference.shapes.components.rows);
-      if (configuration.needsAllComponents)
-        checkSame("components", reference.cols, reference.shapes.components.rows);
-      checkSameNames(meaning.names, reference.meaning.names);
-      const absent = this.family.cells.allowsMissing ? reference.meaning.absent : undefined;
-      meaning = {
-        ...meaning,
-        names: meaning.names ?? reference.meaning.names,
-        absent: meaning.absent ?? absent,
-      };
-      const takesOver = reference.isAligned && !rebase;
-      const rotates = mode ? mode === "rotate" : !takesOver || reference.scalar("reference.rotates") === 1;
-      const spec = { task: "reference", whiten: configuration.scores.whiten, rotates, takesOver } as const;
-      holder = yield* derive(call, configuration, spec, [reference.snapshot]);
+    current: Model | undefined,
+    reference: Model | undefined,
+    how: AlignOptions,
+  ): Steps<Model | undefined> {
+    const configuration = reference ? this.#inheriting(current, reference) : this.configurationFor(current);
+    const own = this.#withChosenNames(current?.meaning ?? {});
+    if (reference) checkAlignable(current, configuration, own, reference);
+    using holder = reference && (yield* coordinatesOf(call, configuration, reference, how));
+    const absent = this.family.cells.allowsMissing ? reference?.meaning.absent : undefined;
+    const meaning = { ...own, names: own.names ?? reference?.meaning.names, absent: own.absent ?? absent };
+    if (current) {
+      // No rows have come, so a cursor in its metadata still holds.
+      return Object.assign(yield* this.#align(call, current, holder, configuration), {
+        meaning,
+        fileMetadata: current.fileMetadata,
+      });
     }
-    try {
-      if (!current) {
-        call.throwIfAborted();
-        const before = this.#pending?.reference;
-        this.#pending = holder && { reference: holder, meaning };
-        this.#configuration = configuration;
-        holder = before;
-        return undefined;
-      }
-      const aligned = yield* this.#align(call, current, holder, configuration);
-      aligned.meaning = meaning;
-      // No rows have come, so a cursor in it still holds.
-      aligned.fileMetadata = current.fileMetadata;
-      return aligned;
-    } finally {
-      holder?.release();
-    }
+    this.#pending?.[Symbol.dispose]();
+    this.#pending = holder && Object.assign(holder.share(), { meaning });
+    this.#configuration = configuration;
+    return undefined;
   }
 
   /** Runs an update, and aligns its model if there is a reference. */
   *through(
     call: Call,
-    current: ModelState | undefined,
+    current: Model | undefined,
     update: Update,
     goesOn: boolean,
-  ): Steps<ModelState | undefined> {
+  ): Steps<Model | undefined> {
     const [configuration, meaning] = [this.configurationFor(current), this.meaningFor(current, goesOn)];
     const holder = this.#holder(current);
     if (!holder) {
       const model = yield* update(call, current, configuration, meaning);
       return model && this.adopt(model, configuration);
     }
-    const { cols } = holder.shapes()["reference.weights"];
     const fixed = this.configurationInForce(current);
     const plan: Configuration["plan"] = (request) => {
-      checkSame("columns", request.cols, cols);
+      checkSame("columns", request.cols, holder.cols);
       return fixed.plan(request);
     };
-    const model = yield* update(call, current, { ...fixed, plan }, meaning);
-    try {
-      return model && (yield* this.#align(call, model, holder, configuration));
-    } finally {
-      model?.release();
-    }
+    using model = yield* update(call, current, { ...fixed, plan }, meaning);
+    return model && (yield* this.#align(call, model, holder, configuration));
   }
 
   /** For a clone, made with the options that the user gave. Gives its copy of the model. */
-  copyFrom(other: Aligner, model: ModelState | undefined): ModelState | undefined {
-    const call = new Call(true);
-    const configuration = this.#changed(other.configurationFor(model), {});
-    const copyOf = (snapshot: Snapshot): Snapshot =>
-      call.runSync(derive(call, configuration, { task: "copy" }, [snapshot]));
+  copyFrom(other: Aligner, model: Model | undefined): Model | undefined {
+    this.#configuration = this.#changed(other.configurationFor(model), {});
     if (!model) {
-      this.#configuration = configuration;
-      this.#pending = other.#pending && { ...other.#pending, reference: copyOf(other.#pending.reference) };
+      this.#pending = other.#pending?.share();
       return undefined;
     }
-    const copy = new ModelState(copyOf(model.snapshot), model.device, configuration, model.meaning);
-    copy.fileMetadata = model.fileMetadata;
-    return this.adopt(copy, configuration);
+    const [call, { device, meaning, fileMetadata }] = [new Call(true), model];
+    const copy = call.runSync(derive(call, this.#configuration.options, { task: "copy" }, [model]));
+    return this.adopt(Object.assign(copy, { device, meaning, fileMetadata }), this.#configuration);
   }
 
   dispose(): void {
-    this.#pending?.reference.release();
+    this.#pending?.[Symbol.dispose]();
     this.#pending = undefined;
     for (const { options } of [this.initial, ...this.#made.values()]) releaseCardUser(options);
   }
@@ -228,7 +212,7 @@ export class Aligner {
   }
 
   /** With the reference's value for each option that the user left out, and that has not shaped a model yet. */
-  #inheriting(current: ModelState | undefined, reference: ModelState): Configuration {
+  #inheriting(current: Model | undefined, reference: Model): Configuration {
     const configuration = this.configurationFor(current);
     const { scores } = configurationOf(reference);
     const inherited: Record<string, unknown> = current
@@ -236,7 +220,7 @@ export class Aligner {
       : { ...scores };
     // Where the data would choose the number, it is held only while the alignment lasts.
     const isHeld = this.initial.fixedComponents === undefined && !this.initial.needsAllComponents;
-    if (!current && !isHeld) inherited.nComponents = reference.shapes.components.rows;
+    if (!current && !isHeld) inherited.nComponents = reference.nComponents;
     const isOpen = ([name]: [string, unknown]): boolean =>
       name in configuration.options && !this.given.includes(name);
     return this.#changed(configuration, Object.fromEntries(Object.entries(inherited).filter(isOpen)));
@@ -251,24 +235,17 @@ export class Aligner {
     return configuration;
   }
 
-  #holder(current: ModelState | undefined): Snapshot | undefined {
-    if (!current) return this.#pending?.reference;
-    return current.isAligned ? current.snapshot : undefined;
+  #holder(current: Model | undefined): Model | undefined {
+    if (!current) return this.#pending;
+    return current.referenceComponents ? current : undefined;
   }
 
-  *#align(
-    call: Call,
-    model: ModelState,
-    holder: Snapshot | undefined,
-    configuration: Configuration,
-  ): Steps<ModelState> {
+  *#align(call: Call, model: Model, holder: Model | undefined, configuration: Configuration): Steps<Model> {
     const spec = { task: "align", whiten: configuration.scores.whiten } as const;
-    const snapshot = yield* derive(
-      call,
+    const aligned = yield* derive(call, configuration.options, spec, holder ? [model, holder] : [model]);
+    return this.adopt(
+      Object.assign(aligned, { device: model.device, meaning: model.meaning }),
       configuration,
-      spec,
-      holder ? [model.snapshot, holder] : [model.snapshot],
     );
-    return this.adopt(new ModelState(snapshot, model.device, configuration, model.meaning), configuration);
   }
 }

@@ -1,16 +1,16 @@
 // The two kinds of call on an estimator.
 import type { Call, Steps } from "../engine/call";
-import type { ModelState } from "../engine/model-state";
+import type { Model } from "../engine/model";
 import type { ColumnMeaning } from "../input/view";
 import type { Configuration } from "./family";
 
 /** Given the current model, makes the next one, or nothing to keep it. It must fit by the configuration that it is given, and read its rows by `meaning`. */
 export type Update = (
   call: Call,
-  current: ModelState | undefined,
+  current: Model | undefined,
   configuration: Configuration,
   meaning: ColumnMeaning,
-) => Steps<ModelState | undefined>;
+) => Steps<Model | undefined>;
 
 export type Read<Result> = (call: Call) => Steps<Result>;
 

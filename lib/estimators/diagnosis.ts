@@ -1,11 +1,11 @@
 // `diagnose`, for the estimators of real-valued rows.
 import { applyModel, viewInput } from "../engine/apply";
-import { controlLimits, requireFiniteLimits, USUAL_ALPHA } from "../engine/control-limits";
-import type { ModelState } from "../engine/model-state";
+import { controlLimits } from "../engine/control-limits";
+import type { Model } from "../engine/model";
 import type { FloatArray } from "../input/matrix";
 import { parseOptions, type Rules, rule, withDefault } from "../input/option-rules";
 import { type Read, settleNow } from "./calls";
-import { type Configuration, configurationOf } from "./family";
+import { configurationOf } from "./family";
 
 export interface DiagnoseOptions {
   /** The chance that a clean row exceeds each limit. Defaults to 0.01. */
@@ -25,26 +25,22 @@ export interface Diagnosis {
 
 const rules: Rules<Required<DiagnoseOptions>> = {
   alpha: withDefault(
-    USUAL_ALPHA,
+    0.01,
     rule("a number between 0 and 1", (value) => typeof value === "number" && value > 0 && value < 1),
   ),
 };
 
-export function diagnosing(model: ModelState, X: unknown, given: unknown): Read<Diagnosis> {
-  const configuration = configurationOf(model);
+export function diagnosing(model: Model, X: unknown, given: unknown): Read<Diagnosis> {
   const options = settleNow(() => parseOptions("diagnose", rules, given));
   const input = settleNow(() => viewInput(model, "diagnose", X));
   return function* (call) {
-    const limits = yield* controlLimits(call, configuration, model, options().alpha);
-    requireFiniteLimits(limits);
-    const [t2, q, worst] = yield* applyModel(
+    const { t2Limit, qLimit } = yield* controlLimits(
       call,
-      configuration as Configuration<"diagnose">,
       model,
-      "diagnose",
-      input,
+      configurationOf(model).scores.center,
+      options().alpha,
     );
-    const { t2Limit, qLimit } = limits;
+    const [t2, q, worst] = yield* applyModel(call, model, "diagnose", input);
     return { t2: t2.data, q: q.data, worstColumn: new Int32Array(worst.data), t2Limit, qLimit };
   };
 }

@@ -1,12 +1,11 @@
 // What all estimators share.
 import { applyModel, transformRow, viewInput } from "../engine/apply";
-import type { Call, CallOptions, Steps } from "../engine/call";
+import { Call, type CallOptions, type Steps } from "../engine/call";
 import { fitModel } from "../engine/fit";
-import { fitAndTransform, transformFittedRows } from "../engine/fit-transform";
-import type { ModelState } from "../engine/model-state";
+import { derive, threadsFor } from "../engine/job";
+import type { Model } from "../engine/model";
 import { withPrivateCopy } from "../engine/private-copy";
 import { ReadQueue } from "../engine/read-queue";
-import { threadsFor } from "../engine/start-job";
 import { type LabelledScores, transformItems } from "../engine/transform-stream";
 import { type Change, UpdateQueue } from "../engine/update-queue";
 import { invalidInput, PcaError, render, show } from "../errors";
@@ -28,7 +27,7 @@ import type { ColumnMeaning } from "../input/view";
 import { type LoadOptions, loadOneOf, type ModelFile } from "../model-file/load";
 import { type SaveOptions, saveToBuffer, saveToFile } from "../model-file/save";
 import { describeShortfall } from "../model-file/schema";
-import type { CommonMethod } from "../native/tasks";
+import type { CommonMethod, DeriveSpec } from "../native/tasks";
 import { Aligner, type AlignOptions, alignRules, type Drift, driftOf } from "./alignment";
 import { type Read, settleNow, type Update } from "./calls";
 import {
@@ -40,14 +39,14 @@ import {
 } from "./family";
 
 export abstract class Estimator<Method extends string = never, Options = unknown> {
-  readonly #family: ModelFamily<Estimator, Method>;
+  readonly #family: ModelFamily<Estimator>;
   readonly #queue = new UpdateQueue();
   readonly #aligner: Aligner;
   #reads: ReadQueue | undefined;
   #metadata: unknown;
   #warn = emitWarning;
 
-  protected constructor(family: ModelFamily<Estimator, Method>, options: unknown) {
+  protected constructor(family: ModelFamily<Estimator>, options: unknown) {
     this.#family = family;
     const configuration = family.configure(options);
     const given = Object.keys(configuration.options).filter(
@@ -56,11 +55,11 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     this.#aligner = new Aligner(family, configuration, given);
   }
 
-  /** @internal A new estimator that starts with `model`, and takes over the caller's hold on it. */
+  /** @internal A new estimator that starts with `model`, and disposes of it in its turn. */
   static restore<Instance extends Estimator>(
     family: ModelFamily<Instance>,
     options: object,
-    model: ModelState,
+    model: Model,
     metadata?: unknown,
   ): Instance {
     const estimator = family.create(options);
@@ -94,7 +93,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   }
 
   get isFitted(): boolean {
-    return this.#queue.model?.stage.isFitted ?? false;
+    return this.#queue.model?.isFitted ?? false;
   }
 
   get nSamplesSeen(): number {
@@ -127,7 +126,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   }
 
   get nComponents(): number {
-    return this.fitted().shapes.components.rows;
+    return this.fitted().nComponents;
   }
 
   get nFeaturesIn(): number {
@@ -157,7 +156,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return this.withCheckpointOf(reference, (checkpoint) =>
       this.#queue.update(call, function* (running, current) {
         const theirs = yield* running.waitFor(checkpoint);
-        if (!theirs?.stage.isFitted)
+        if (!theirs?.isFitted)
           throw new PcaError(
             "ERR_NOT_FITTED",
             "The reference has not been fitted, so it has no coordinates to keep.",
@@ -236,7 +235,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     call?: CallOptions,
   ): AsyncGenerator<LabelledScores<Labels>, void> {
     // If the stream is never read, garbage collection frees it.
-    const held = settleNow(() => this.fitted().retain());
+    const held = settleNow(() => this.fitted().share());
     const input = settleNow(() => toDataSource(source, this.#queue.model?.meaning ?? {}));
     return transformItems(
       {
@@ -246,8 +245,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
         transform: (running, matrix, rowsBefore) =>
           this.#reading(
             running,
-            (model) => () =>
-              applyModel(running, configurationOf(model), model, "transform", () => matrix, rowsBefore),
+            (model) => () => applyModel(running, model, "transform", () => matrix, rowsBefore),
             held(),
           ),
       },
@@ -269,8 +267,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   transformRow<Out extends FloatArray>(row: Row | Tensor | SparseRow, out: Out): Out;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray {
-    const model = this.fitted();
-    return transformRow(configurationOf(model), model, row, out);
+    return transformRow(this.fitted(), row, out);
   }
 
   /** Writes the model as it is after every update called so far. The file is replaced atomically and durably. */
@@ -294,12 +291,18 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   }
 
   /** @internal */
-  protected fitted(): ModelState {
+  protected fitted(): Model {
     this.#queue.throwIfDisposed();
     const { model } = this.#queue;
-    if (model?.stage.isFitted) return model;
-    const state = model ? describeShortfall(this.configuration, model) : "has not been fitted";
+    if (model?.isFitted) return model;
+    const state = model ? describeShortfall(model) : "has not been fitted";
     throw new PcaError("ERR_NOT_FITTED", `This estimator ${state}. Await fit() or partialFit() first.`);
+  }
+
+  /** @internal At once, from the last finished update. */
+  derived(spec: DeriveSpec): Model {
+    const call = new Call(true);
+    return call.runSync(derive(call, this.configuration.options, spec, [this.fitted()]));
   }
 
   /** @internal Queues an update, as `fit` does. */
@@ -316,7 +319,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   /** @internal Runs `use` with `other`'s model as it is after every update called on it so far. */
   protected async withCheckpointOf(
     other: Estimator,
-    use: (model: Promise<ModelState | undefined>) => Promise<void>,
+    use: (model: Promise<Model | undefined>) => Promise<void>,
   ): Promise<this> {
     const checkpoint = other.#queue.checkpoint();
     // It may fail before the update that waits for it has its turn.
@@ -325,7 +328,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
       await use(checkpoint);
       return this;
     } finally {
-      checkpoint.then((model) => model?.release()).catch(() => {});
+      checkpoint.then((model) => model?.[Symbol.dispose]()).catch(() => {});
     }
   }
 
@@ -337,28 +340,23 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   /** @internal */
   protected readWith<Result>(
     call: CallOptions | undefined,
-    read: (model: ModelState) => Read<Result>,
+    read: (model: Model) => Read<Result>,
   ): Promise<Result> {
     return this.#queue.run(call, (running) => this.#reading(running, read));
   }
 
-  *#reading<Result>(call: Call, read: (model: ModelState) => Read<Result>, held?: ModelState): Steps<Result> {
-    const model = (held ?? this.fitted()).retain();
-    try {
-      const steps = read(model)(call);
-      if (call.blocking) return yield* steps;
-      this.#reads ??= new ReadQueue();
-      return yield* this.#reads.inTurn(call, steps);
-    } finally {
-      model.release();
-    }
+  *#reading<Result>(call: Call, read: (model: Model) => Read<Result>, held?: Model): Steps<Result> {
+    using model = (held ?? this.fitted()).share();
+    const steps = read(model)(call);
+    if (call.blocking) return yield* steps;
+    this.#reads ??= new ReadQueue();
+    return yield* this.#reads.inTurn(call, steps);
   }
 
-  #applying(method: Method | CommonMethod, X: unknown): (model: ModelState) => Read<Matrix[]> {
+  #applying(method: Method | CommonMethod, X: unknown): (model: Model) => Read<Matrix[]> {
     return (model) => {
       const input = settleNow(() => viewInput(model, method, X));
-      return (call) =>
-        applyModel(call, configurationOf(model) as Configuration<Method>, model, method, input);
+      return (call) => applyModel(call, model, method, input);
     };
   }
 
@@ -385,7 +383,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   #fitting(source: unknown, partial: boolean, prepare = (given: DataSource) => given): Change {
     const input = this.#input((meaning) => prepare(toDataSource(source, meaning)), partial);
     return this.#updating((call, current, configuration, meaning) => {
-      if (partial) checkResumable(configuration, current);
+      if (partial) checkResumable(configuration);
       return fitModel(
         call,
         configuration,
@@ -397,28 +395,18 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   }
 
   #fittingAndTransforming(X: unknown, scores: Matrix[]): Change {
-    const aligner = this.#aligner;
     const input = this.#input((meaning) => matrixSource(X, meaning), false);
     let source: DataSource;
-    const fitting = this.#updating(function* (call, before, fitter, meaning) {
-      source = input(fitter, meaning);
-      // The scores must wait for the alignment, so a card cannot give them from the rows that it kept.
-      if (aligner.isAligned(before)) return yield* fitModel(call, fitter, source, false);
-      const fitted = yield* fitAndTransform(call, fitter, source);
-      scores.push(fitted.scores);
-      return fitted.model;
+    const fitting = this.#updating((call, _, configuration, meaning) => {
+      source = input(configuration, meaning);
+      return fitModel(call, configuration, source, false);
     }, false);
     return function* (call, before) {
-      const model = (yield* fitting(call, before)) as ModelState;
-      try {
-        if (scores.length === 0)
-          scores.push(
-            yield* transformFittedRows(call, configurationOf(model), model, source.matrix as MatrixView),
-          );
-        return model.retain();
-      } finally {
-        model.release();
-      }
+      using model = (yield* fitting(call, before)) as Model;
+      // Progress has reached its total with the fit.
+      call.onProgress = undefined;
+      scores.push(...(yield* applyModel(call, model, "transform", () => source.matrix as MatrixView)));
+      return model.share();
     };
   }
 }

@@ -1,8 +1,5 @@
 // All that one kind of estimator does differently. Code outside its folder asks this, and never tests for a kind.
-import type { Applier } from "../engine/apply";
-import type { Deriver } from "../engine/derive";
-import type { Fitter } from "../engine/fit";
-import type { ModelState } from "../engine/model-state";
+import type { Model } from "../engine/model";
 import { type Message, PcaError } from "../errors";
 import type { CellRule } from "../input/cell-rule";
 import type { ModelSchema } from "../model-file/schema";
@@ -11,15 +8,16 @@ import type { LatentSettings } from "../native/tasks";
 /** Each shard is fitted once, and the models are merged. */
 export interface OnePassSharding {
   method: "onePass";
+  /** About how large a shard's model is. */
+  stateBytes(cols: number): number;
   /** How the shards' models differ from a whole one, until the last merge. */
-  forShards?: Pick<Fitter & ModelSchema, "plan" | "leastRows">;
+  forShards?: Pick<ModelSchema, "plan" | "leastRows">;
 }
 
 /** Each EM iteration is one pass, whose sufficient statistics add up over the shards. */
 export interface MultiPassSharding {
   method: "multiPass";
   settings(cols: number): LatentSettings;
-  flopsPerRow(task: "latentStart" | "latentPass", cols: number): number;
 }
 
 /** What is doubtful about a fit that did not fail. */
@@ -35,18 +33,14 @@ export interface FitWarning {
 }
 
 export interface FinishedUpdate {
-  model: ModelState;
+  model: Model;
   partial: boolean;
   /** The model that the estimator had until now. */
-  before: ModelState | undefined;
+  before: Model | undefined;
 }
 
 /** A family together with valid options. */
-export interface Configuration<Method extends string = never>
-  extends Fitter,
-    Applier<Method>,
-    Deriver,
-    ModelSchema {
+export interface Configuration extends ModelSchema {
   readonly sharding: OnePassSharding | MultiPassSharding;
   /** Why these options allow no partialFit, merge or fit on a cluster, if they do not. */
   readonly notResumable?: Message;
@@ -104,7 +98,7 @@ export interface Facts {
   unscaled?: { variance: Float64Array; flags: string };
 }
 
-export interface ModelFamily<Instance, Method extends string = never> {
+export interface ModelFamily<Instance> {
   /** As in model files and `--model`. */
   readonly kind: string;
   /** The name of its class. */
@@ -116,15 +110,14 @@ export interface ModelFamily<Instance, Method extends string = never> {
   /** The fitted attributes that it has beside those of every estimator. */
   readonly attributes: readonly string[];
   /** Throws if the options are not valid. */
-  configure(options: unknown): Configuration<Method>;
+  configure(options: unknown): Configuration;
   create(options: object): Instance;
   facts(fitted: Instance): Facts;
 }
 
-export const configurationOf = (model: ModelState): Configuration => model.layout as Configuration;
+export const configurationOf = (model: Model): Configuration => model.configuration as Configuration;
 
-/** Throws unless fitting can go on from this model, or begin in parts if there is none. */
-export function checkResumable(configuration: Configuration, model?: ModelState): void {
-  const reason = configuration.notResumable ?? model?.stage.notResumable;
-  if (reason) throw new PcaError("ERR_NOT_RESUMABLE", reason);
+/** Throws unless these options allow a fit in parts. */
+export function checkResumable({ notResumable }: Configuration): void {
+  if (notResumable) throw new PcaError("ERR_NOT_RESUMABLE", notResumable);
 }

@@ -1,15 +1,12 @@
 // Tells apart the forms of matrix that callers pass, and puts each behind one interface.
 import { invalidInput, show } from "../errors";
-import type { Sparsity } from "../native/cuda-cost";
 import { cellsOfTensor } from "./cells";
 import { matchColumns } from "./columns";
 import { RowList } from "./row-list";
 import { looksSparse, viewSparse } from "./sparse-forms";
-import { SparseView } from "./sparse-view";
 import { layoutOf, Strided } from "./strided";
 import { isList, isObject, type MatrixView, type Place, shapeOf } from "./view";
 
-export { denseView } from "./strided";
 export { isFloatArray, type MatrixView } from "./view";
 
 /** A flat list of cells. */
@@ -43,7 +40,6 @@ function viewTensor(input: Record<string, unknown>, place: Place, mayBeFlat = fa
 }
 
 export function viewMatrix(input: unknown, place: Place): MatrixView {
-  if (input instanceof RowList || input instanceof Strided || input instanceof SparseView) return input;
   if (Array.isArray(input) && (input.length === 0 || isList(input[0]))) return new RowList(input, place);
   if (isRow(input)) {
     throw invalidInput(
@@ -56,9 +52,6 @@ export function viewMatrix(input: unknown, place: Place): MatrixView {
     `Expected { data, rows, cols }, an array of rows or a tensor, but got ${show(input)}.${hint}`,
   );
 }
-
-export const sparsityOf = ({ sparse, rows }: MatrixView): Sparsity | undefined =>
-  sparse && { absent: sparse.absent, entriesPerRow: sparse.entries / Math.max(rows, 1) };
 
 /** A stream's item, which may also be one row. */
 export function viewItem(item: unknown, place: Place): MatrixView {

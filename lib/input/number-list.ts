@@ -1,6 +1,6 @@
 // One of a sparse matrix's arrays, of any type, read a run at a time.
 import { invalidInput, show } from "../errors";
-import type { CellType } from "../native/arrays";
+import type { CellType, DenseCells } from "../native/arrays";
 import { cellsOfTensor } from "./cells";
 import { Strided } from "./strided";
 
@@ -9,6 +9,8 @@ export interface NumberList {
   readonly type: CellType;
   /** A private copy, which the next read may overwrite. */
   read(first: number, count: number): Float64Array;
+  /** The same values as one column, for native code. */
+  cells(first: number, count: number): DenseCells;
 }
 
 /** `tensor` may name the type of raw bits. */
@@ -34,6 +36,9 @@ export function numberList(name: string, given: unknown, tensor: object = {}): N
           out[i] = typeof given[first + i] === "number" ? given[first + i] : numberAt(first + i);
         return out;
       },
+      cells(first, count) {
+        return [this.read(first, count)];
+      },
     };
   }
   const cells = cellsOfTensor({ ...tensor, data: given });
@@ -48,5 +53,6 @@ export function numberList(name: string, given: unknown, tensor: object = {}): N
       column.copyTo(out, first, count);
       return out;
     },
+    cells: (first, count) => column.run(first, count).cells,
   };
 }

@@ -1,20 +1,18 @@
 // A matrix as a list of rows.
 import { types } from "node:util";
 import { cellError, invalidInput, show } from "../errors";
-import { CELL_TYPES, type CellSource, type CellType, type FloatArray } from "../native/arrays";
+import type { FloatArray } from "../native/arrays";
 import { cellsOfHalfArray, isHalfArray } from "./cells";
 import { matchColumns } from "./columns";
 import { Strided } from "./strided";
-import { CELLS_PER_COPY, isFloatArray, isList, type MatrixView, type Place } from "./view";
+import { isFloatArray, isList, MatrixView, type Place, type Run } from "./view";
 
-/** For a shorter row, the call into native code costs more than gathering rows first. */
-const LEAST_COLS_COPIED_ALONE = 128;
+/** Rows are gathered here, in runs that stay in the cache until native code has copied them. */
+const GATHERED_CELLS = 1 << 15;
+const gathered = new ArrayBuffer(8 * GATHERED_CELLS);
 
 const holdsBigInts = (value: unknown): boolean =>
   types.isBigInt64Array(value) || types.isBigUint64Array(value);
-
-const floatTypeIndex = (data: FloatArray): number =>
-  CELL_TYPES.indexOf(types.isFloat32Array(data) ? "float32" : "float64");
 
 const isFloat32Row = (row: unknown): boolean => types.isFloat32Array(row) || isHalfArray(row);
 
@@ -25,10 +23,9 @@ function toNumber(cell: unknown, place: Place, row: number, column: number): num
   throw cellError(place.firstRow + row, column, problem, place.names);
 }
 
-export class RowList implements MatrixView {
+export class RowList extends MatrixView {
   readonly rows: number;
   readonly cols: number;
-  readonly cellsPerCopy = CELLS_PER_COPY.oneByOne;
   /** Of each row, which may have columns that are not taken. */
   readonly #length: number;
   readonly #columns: Int32Array | undefined;
@@ -37,6 +34,7 @@ export class RowList implements MatrixView {
     private readonly list: readonly unknown[] & { columns?: unknown },
     private readonly place: Place,
   ) {
+    super();
     this.rows = list.length;
     this.#length = isList(list[0]) ? list[0].length : 0;
     this.#columns = this.rows > 0 ? matchColumns(list.columns, this.#length, place) : undefined;
@@ -48,13 +46,19 @@ export class RowList implements MatrixView {
     return count > 0;
   }
 
-  cellType(first: number, count: number): CellType {
-    return this.hasFloat32Rows(first, count) ? "float32" : "float64";
+  run(first: number, most: number): Run {
+    const { cols } = this;
+    const rows = Math.max(1, Math.min(most, Math.floor(GATHERED_CELLS / cols)));
+    const row = this.list[first];
+    if (rows === 1 && !this.#columns && isFloatArray(row) && row.length === cols)
+      return { rows, cells: [row] };
+    const Type = this.hasFloat32Rows(first, rows) ? Float32Array : Float64Array;
+    const cells = cols > GATHERED_CELLS ? new Type(cols) : new Type(gathered, 0, rows * cols);
+    this.copyTo(cells, first, rows);
+    return { rows, cells: [cells] };
   }
 
-  borrow(): undefined {}
-
-  copyTo(out: FloatArray, first: number, count: number): void {
+  override copyTo(out: FloatArray, first: number, count: number): void {
     for (let i = 0; i < count; i++) {
       const row = this.list[first + i];
       if (!isList(row) || row.length !== this.#length) {
@@ -65,23 +69,6 @@ export class RowList implements MatrixView {
       }
       this.#copyRow(row, out, i * this.cols, first + i);
     }
-  }
-
-  forCells(first: number, count: number, take: (cells: CellSource, rows: number) => void): void {
-    const rows = this.list.slice(first, first + count);
-    const isPlain = (row: unknown): row is FloatArray => isFloatArray(row) && row.length === this.#length;
-    if (
-      this.cols >= LEAST_COLS_COPIED_ALONE &&
-      rows.length === count &&
-      rows.findIndex((row) => !isPlain(row)) < 0
-    ) {
-      for (const row of rows as FloatArray[])
-        take([row, floatTypeIndex(row), 0, row.length, 1, this.#columns], 1);
-      return;
-    }
-    const cells = new Float64Array(count * this.cols);
-    this.copyTo(cells, first, count);
-    take([cells, floatTypeIndex(cells), 0, this.cols, 1, undefined], count);
   }
 
   #copyRow(row: ArrayLike<unknown>, out: FloatArray, at: number, index: number): void {

@@ -1,9 +1,11 @@
 // A sparse matrix, read a few rows at a time.
-import { cellError, invalidInput, type PcaError } from "../errors";
-import { type Absent, CELL_TYPES, type CellSource, type CellType, type FloatArray } from "../native/arrays";
+import { invalidInput, type PcaError } from "../errors";
+import { type Absent, type CellType, fitsFloat32 } from "../native/arrays";
+import { allocate } from "../native/resources";
 import { isHalf } from "./cells";
+import type { CsrMatrix } from "./matrix";
 import type { NumberList } from "./number-list";
-import { CELLS_PER_COPY, type EntrySink, type MatrixView, type Place, type SparseAccess } from "./view";
+import { MatrixView, type Place, type Run } from "./view";
 
 export const ENTRIES_PER_STEP = 1 << 16;
 
@@ -22,6 +24,12 @@ export interface Compressed {
   data: NumberList | undefined;
 }
 
+export interface SparseCopy extends CsrMatrix {
+  indptr: Float64Array;
+  indices: Float64Array;
+  data?: Float32Array | Float64Array;
+}
+
 export const isIndexBelow = (index: number, limit: number): boolean =>
   index >= 0 && index < limit && Math.floor(index) === index;
 
@@ -33,25 +41,24 @@ export function refuseIndex(name: string, index: number, limit: number, of: stri
   );
 }
 
-export class SparseView implements MatrixView, SparseAccess {
+export class SparseView extends MatrixView {
   readonly rows: number;
   readonly cols: number;
-  readonly entries: number;
-  readonly absent: Absent;
-  readonly cellsPerCopy = CELLS_PER_COPY.inRuns;
-  readonly sparse = this;
+  override readonly sparse: SparseForm;
   /** For each of the input's columns, its feature or -1, where they are matched by name. */
   readonly #features: Int32Array | undefined;
   #compressed: Compressed | undefined;
 
   /** `columns` has each feature's column in the input. */
   constructor(
-    private readonly form: SparseForm,
+    form: SparseForm,
     private readonly compress: () => Generator<void, Compressed>,
     private readonly place: Place,
     columns?: Int32Array,
   ) {
-    ({ rows: this.rows, entries: this.entries, absent: this.absent } = form);
+    super();
+    this.sparse = form;
+    this.rows = form.rows;
     this.cols = columns?.length ?? form.cols;
     const features = columns && new Int32Array(form.cols).fill(-1);
     if (features)
@@ -59,76 +66,58 @@ export class SparseView implements MatrixView, SparseAccess {
     this.#features = features;
   }
 
-  *prepare(): Generator<void> {
+  /** Checks its pointers, or sorts its triplets into rows. */
+  override *prepare(): Generator<void> {
     this.#compressed ??= yield* this.compress();
   }
 
-  addRows(to: EntrySink, first: number, count: number): number {
-    for (const _ of this.prepare());
-    const { starts, indices, data } = this.#compressed as Compressed;
-    const start = starts[first];
-    const most = first + Math.min(count, ENTRIES_PER_STEP);
-    let end = first + 1;
-    while (end < most && starts[end + 1] - start <= ENTRIES_PER_STEP) end++;
-    const columns = indices.read(start, starts[end] - start);
-    const values = data?.read(start, columns.length);
-    const [features, { cols }] = [this.#features, this.form];
-    to.reserve(end - first, columns.length);
-    for (let row = first, at = 0; row < end; row++) {
-      for (const last = starts[row + 1] - start; at < last; at++) {
-        const column = columns[at];
-        if (!isIndexBelow(column, cols)) {
-          throw refuseIndex(`indices[${start + at}]`, column, cols, "columns", this.place.firstRow + row);
-        }
-        const feature = features ? features[column] : column;
-        if (feature >= 0) to.add(feature, values ? values[at] : 1);
-      }
-      to.endRow();
-    }
-    return end - first;
+  get #prepared(): Compressed {
+    if (!this.#compressed) for (const _ of this.prepare());
+    return this.#compressed as Compressed;
   }
 
   hasFloat32Rows(): boolean {
-    return this.form.type === "float32" || isHalf(this.form.type);
+    return this.sparse.type === "float32" || isHalf(this.sparse.type);
   }
 
-  /** Duplicates may add up to more than the entries' own type holds. */
-  cellType(): CellType {
-    return "float64";
-  }
-
-  get entryType(): CellType {
-    return this.form.type;
-  }
-
-  borrow(): undefined {}
-
-  /** For a stream that began with dense rows, and for options that hold arrays. */
-  copyTo(out: FloatArray, first: number, count: number): void {
-    const { cols, absent, place } = this;
-    out.fill(absent === "zero" ? 0 : Number.NaN, 0, count * cols);
-    const seen = new Set<number>();
-    let row = 0;
-    const sink: EntrySink = {
-      reserve() {},
-      add(column, value) {
-        const at = row * cols + column;
-        if (absent === "missing" && seen.size === seen.add(column).size) {
-          throw cellError(place.firstRow + first + row, column, "has more than one entry.", place.names);
-        }
-        out[at] = absent === "zero" ? out[at] + value : value;
-      },
-      endRow() {
-        seen.clear();
-        row++;
-      },
+  run(first: number, most: number): Run {
+    const { starts, indices, data } = this.#prepared;
+    const [start, last] = [starts[first], first + Math.min(most, ENTRIES_PER_STEP)];
+    let end = first + 1;
+    while (end < last && starts[end + 1] - start <= ENTRIES_PER_STEP) end++;
+    const entries = {
+      starts: starts.subarray(first, end + 1),
+      indices: indices.cells(start, starts[end] - start),
+      values: data?.cells(start, starts[end] - start),
+      cols: this.sparse.cols,
+      features: this.#features,
+      isMissing: this.sparse.absent === "missing",
+      firstRow: this.place.firstRow + first,
     };
-    while (row < count) this.addRows(sink, first + row, count - row);
+    return { rows: end - first, cells: [entries] };
   }
 
-  forCells(first: number, count: number, take: (cells: CellSource, rows: number) => void): void {
-    const cells = new Float64Array(count * this.cols);
-    this.copyTo(cells, first, count);
-    take([cells, CELL_TYPES.indexOf("float64"), 0, this.cols, 1, undefined], count);
+  /** A private copy of its first rows, with the columns that they came with. */
+  copy(rows = this.rows): SparseCopy {
+    const { starts, indices, data } = this.#prepared;
+    const copyOf = <Copy extends Float32Array | Float64Array>(
+      list: NumberList,
+      Type: { new (length: number): Copy; BYTES_PER_ELEMENT: number },
+    ): Copy => {
+      const copy = allocate(Type, starts[rows], "Pass smaller batches.");
+      for (let first = 0; first < copy.length; first += ENTRIES_PER_STEP)
+        copy.set(list.read(first, Math.min(ENTRIES_PER_STEP, copy.length - first)), first);
+      return copy;
+    };
+    const values =
+      data && copyOf<Float32Array | Float64Array>(data, fitsFloat32(data.type) ? Float32Array : Float64Array);
+    return {
+      format: "csr",
+      indptr: starts.slice(0, rows + 1),
+      indices: copyOf(indices, Float64Array),
+      data: values,
+      rows,
+      cols: this.sparse.cols,
+    };
   }
 }

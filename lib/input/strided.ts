@@ -1,16 +1,8 @@
 // A matrix whose cells lie in one typed array.
-import { types } from "node:util";
 import { invalidInput, show } from "../errors";
-import { addon, unwrap } from "../native/addon";
-import {
-  CELL_TYPES,
-  type CellSource,
-  type CellType,
-  type FloatArray,
-  type NumericArray,
-} from "../native/arrays";
+import { CELL_TYPES, fitsFloat32, type StridedCells } from "../native/arrays";
 import { type Cells, isHalf } from "./cells";
-import { CELLS_PER_COPY, isFloatArray, isList, type MatrixView } from "./view";
+import { isList, MatrixView } from "./view";
 
 /** Cell (i, j) is data[offset + i * rowStep + j * colStep]. */
 interface Layout {
@@ -21,17 +13,9 @@ interface Layout {
   columns?: Int32Array;
 }
 
-/** Optimised code on Node 20 can report a detached array's old length, but cannot make a view of it. */
-function currentLength(data: NumericArray): number {
-  try {
-    return data.subarray(0).length;
-  } catch {
-    return 0;
-  }
-}
-
-export class Strided implements MatrixView {
-  readonly #length: number;
+export class Strided extends MatrixView {
+  override readonly isLasting = true;
+  readonly #type: number;
 
   constructor(
     private readonly cells: Cells,
@@ -39,75 +23,34 @@ export class Strided implements MatrixView {
     readonly cols: number,
     private readonly layout: Layout,
   ) {
-    this.#length = cells.data.length;
-  }
-
-  get cellsPerCopy(): number {
-    return this.#isGapless ? CELLS_PER_COPY.inRuns : CELLS_PER_COPY.oneByOne;
-  }
-
-  get #isGapless(): boolean {
-    const { rowStep, colStep, columns } = this.layout;
-    return rowStep === this.cols && colStep === 1 && !columns;
+    super();
+    this.#type = CELL_TYPES.indexOf(cells.type);
   }
 
   hasFloat32Rows(): boolean {
     return this.cells.type === "float32" || isHalf(this.cells.type);
   }
 
-  cellType(): CellType {
-    return this.cells.type;
+  override fitsFloat32(): boolean {
+    return fitsFloat32(this.cells.type);
   }
 
-  /** Of a row's first cell. */
-  #start(row: number): number {
-    const length = currentLength(this.cells.data);
-    if (length < this.#length) {
-      throw invalidInput(
-        `The input shrank from ${this.#length} values to ${length} during the call. ` +
-          "Do not transfer or resize its buffer until the call settles.",
-      );
-    }
-    return this.layout.offset + row * this.layout.rowStep;
+  run(first: number, rows: number): { rows: number; cells: StridedCells } {
+    const { offset, rowStep, colStep, columns } = this.layout;
+    return {
+      rows,
+      cells: [
+        this.cells.data,
+        rows,
+        this.cols,
+        this.#type,
+        offset + first * rowStep,
+        rowStep,
+        colStep,
+        columns,
+      ],
+    };
   }
-
-  borrow(first: number, count: number): FloatArray | undefined {
-    const { data } = this.cells;
-    if (!this.#isGapless || !isFloatArray(data)) return undefined;
-    const start = this.#start(first);
-    return data.subarray(start, start + count * this.cols);
-  }
-
-  copyTo(out: FloatArray, first: number, count: number, threads = 1): void {
-    const cells = this.#cellsFrom(first);
-    const to = out.subarray(0, count * this.cols);
-    if (to.length > 0) unwrap(addon().copyCells(...cells, to, count, threads));
-  }
-
-  forCells(first: number, count: number, take: (cells: CellSource, rows: number) => void): void {
-    take(this.#cellsFrom(first), count);
-  }
-
-  #cellsFrom(row: number): CellSource {
-    const { rowStep, colStep, columns } = this.layout;
-    return [
-      this.cells.data,
-      CELL_TYPES.indexOf(this.cells.type),
-      this.#start(row),
-      rowStep,
-      colStep,
-      columns,
-    ];
-  }
-}
-
-export function denseView(data: FloatArray, rows: number, cols: number): MatrixView {
-  const cells: Cells = {
-    data,
-    type: types.isFloat32Array(data) ? "float32" : "float64",
-    length: data.length,
-  };
-  return new Strided(cells, rows, cols, { offset: 0, rowStep: cols, colStep: 1 });
 }
 
 export function layoutOf(input: Record<string, unknown>, length: number, rows: number, cols: number): Layout {

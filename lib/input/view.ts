@@ -1,42 +1,44 @@
 // What every form of matrix gives its readers, and what the forms share.
 import { types } from "node:util";
 import { invalidInput, PcaError, show } from "../errors";
-import type { Absent, CellSource, CellType, FloatArray } from "../native/arrays";
+import { addon, unwrap } from "../native/addon";
+import type { Absent, CellSource, FloatArray } from "../native/arrays";
 import { isHalfArray } from "./cells";
 
-export interface MatrixView {
-  readonly rows: number;
-  readonly cols: number;
-  /** How many cells one `copyTo` should take, so as not to hold the event loop. */
-  readonly cellsPerCopy: number;
+/** Some rows of a matrix. Native code must be given them at once, as the next run may overwrite them. */
+export interface Run {
+  rows: number;
+  cells: CellSource;
+}
+
+export abstract class MatrixView {
+  abstract readonly rows: number;
+  abstract readonly cols: number;
+  /** Whether its runs are the caller's own memory, which a job may then read in place. */
+  readonly isLasting: boolean = false;
+  readonly sparse?: { readonly absent: Absent; readonly entries: number };
+
   /** Whether its results are float32. Looks at every row of a list, so it takes a range. */
-  hasFloat32Rows(first: number, count: number): boolean;
-  /** A type that holds these rows exactly: their own, if they have one. */
-  cellType(first: number, count: number): CellType;
-  /** The caller's own memory, if it is laid out as native code reads it. */
-  borrow(first: number, count: number): FloatArray | undefined;
+  abstract hasFloat32Rows(first: number, count: number): boolean;
+  /** At least one of these rows, and no more than take a moment to gather. */
+  abstract run(first: number, most: number): Run;
+  /** Does in short steps what the first `run` would otherwise do at once. */
+  prepare?(): Iterable<void>;
+
+  /** Whether float32 holds every cell exactly. */
+  fitsFloat32(): boolean {
+    return this.hasFloat32Rows(0, this.rows);
+  }
+
   /** Other threads may help, but only until it returns. */
-  copyTo(out: FloatArray, first: number, count: number, threads?: number): void;
-  /** Passes these rows to `take` in runs, for native code to copy at once. */
-  forCells(first: number, count: number, take: (cells: CellSource, rows: number) => void): void;
-  readonly sparse?: SparseAccess;
-}
-
-export interface SparseAccess {
-  readonly absent: Absent;
-  readonly entries: number;
-  readonly entryType: CellType;
-  /** Checks its pointers, or sorts its triplets into rows, in short steps. Other methods do that all at once. */
-  prepare(): Iterable<void>;
-  /** Adds some of these rows to `to`: at least one, and no more than take a moment. Returns their number. */
-  addRows(to: EntrySink, first: number, count: number): number;
-}
-
-export interface EntrySink {
-  /** Room for so many more rows and entries. */
-  reserve(rows: number, entries: number): void;
-  add(column: number, value: number): void;
-  endRow(): void;
+  copyTo(out: FloatArray, first: number, count: number, threads = 1): void {
+    const { cols } = this;
+    for (let done = 0; done < count && cols > 0; ) {
+      const { rows, cells } = this.run(first + done, count - done);
+      unwrap(addon().copyCells(out.subarray(done * cols, (done + rows) * cols), rows, threads, ...cells));
+      done += rows;
+    }
+  }
 }
 
 /** What a model knows of its columns, and by which it reads a matrix. */
@@ -54,7 +56,6 @@ export interface Place extends ColumnMeaning {
 }
 
 const MOST_ROWS_OR_COLS = 2 ** 31 - 1;
-export const CELLS_PER_COPY = { inRuns: 1 << 20, oneByOne: 1 << 17 };
 
 export const isFloatArray = (value: unknown): value is FloatArray =>
   types.isFloat64Array(value) || types.isFloat32Array(value);

@@ -1,9 +1,11 @@
 // From the bytes of a file to a model. Nothing in them is trusted.
 import { createHash, type Hash } from "node:crypto";
-import { RESIDUAL_MOMENTS } from "../engine/layout";
-import { ModelState } from "../engine/model-state";
+import { Call } from "../engine/call";
+import { derive } from "../engine/job";
+import type { Model } from "../engine/model";
 import { type PcaError, show } from "../errors";
-import { addon, type Tensors, unwrap } from "../native/addon";
+import type { ColumnMeaning } from "../input/view";
+import { addon, type NativeModel, unwrap } from "../native/addon";
 import { requireMemory } from "../native/resources";
 import {
   badFile,
@@ -17,14 +19,7 @@ import {
   takeChecksum,
 } from "./header";
 import { piecesOf } from "./pieces";
-import {
-  checkResidualMoments,
-  checkRowCount,
-  checkShapes,
-  findBadValue,
-  type ModelSchema,
-  readMeaning,
-} from "./schema";
+import type { ModelSchema, Tensors } from "./schema";
 
 export interface ByteSource {
   size: number;
@@ -57,6 +52,32 @@ async function fill<Bytes extends Uint8Array>(
   return into;
 }
 
+const inconsistent = (problem: string): PcaError => badFile(`${problem}. Save the model again.`);
+
+/** The names that the fit took from its input, and what an absent cell is. */
+function readMeaning(
+  { version, featureNames, absent, metadata }: Header["fields"],
+  cols: number,
+): ColumnMeaning {
+  // Before format 4 only the command line kept it, as the whole of the metadata.
+  const said = Number(version) < 4 ? /^\{"absent":"(zero|missing)"\}$/.exec(metadata ?? "")?.[1] : absent;
+  if (said !== undefined && said !== "zero" && said !== "missing")
+    throw inconsistent(`its absent is ${show(said)}`);
+  if (featureNames === undefined) return { absent: said };
+  const names = parseJson(featureNames, "featureNames");
+  if (!Array.isArray(names) || names.length !== cols || names.some((name) => typeof name !== "string"))
+    throw inconsistent(`its featureNames are not ${cols} names`);
+  return { names: Object.freeze(names), absent: said };
+}
+
+/** Formats 1 to 3 have them in the header. */
+function readMoments({ residualMoments }: Header["fields"]): Float64Array | null {
+  if (residualMoments === undefined) return null;
+  const moments = parseJson(residualMoments, "residualMoments");
+  if (Array.isArray(moments) && moments.every(Number.isFinite)) return Float64Array.from(moments);
+  throw inconsistent("its residualMoments are no moments");
+}
+
 export class Decoder {
   /** The tensors that hold options, once `readModel` has run. */
   readonly optionTensors: Tensors = {};
@@ -81,43 +102,53 @@ export class Decoder {
     );
   }
 
-  /** The caller releases it. */
-  async readModel(schema: ModelSchema): Promise<ModelState> {
-    const { source, hash } = this;
-    const { tensors } = this.header;
-    const lengths = checkShapes(schema, tensors);
-    requireMemory(source.size, "Load it where there is more, or save it with resumable: false.");
-    const snapshot = new (addon().Snapshot)();
+  async readModel(schema: ModelSchema): Promise<Model> {
+    const { fields, tensors } = this.header;
+    requireMemory(this.source.size, "Load it where there is more, or save it with resumable: false.");
+    const native = new (addon().Model)();
     try {
-      let position = source.size - dataBytes(tensors);
-      let badValue: Error | undefined;
-      for await (const { name, shape, first, values, bytes } of piecesOf(tensors)) {
-        hash.update(await fill(source, bytes, position));
-        position += bytes.length;
-        badValue ??= findBadValue(schema, name, values);
-        const [rows, cols] = [shape.at(-2) ?? 1, shape.at(-1) ?? 1];
-        if (schema.arrayOptions?.names.includes(name)) {
-          this.optionTensors[name] ??= { data: new Float64Array(rows * cols), rows, cols };
-          this.optionTensors[name].data.set(values, first);
-        } else unwrap(snapshot.append(name, rows, cols, values));
-      }
-      if (hash.digest("hex") !== this.checksum) throw damaged("its checksum does not match");
-      if (badValue) throw badValue;
-      // Formats 1 to 3 have them in the header.
-      const { residualMoments } = this.header.fields;
-      if (residualMoments !== undefined) {
-        const moments = checkResidualMoments(parseJson(residualMoments, "residualMoments"));
-        unwrap(snapshot.append(RESIDUAL_MOMENTS, 1, moments.length, moments));
-      }
-      snapshot.seal();
-      const model = new ModelState(snapshot, "cpu", schema, readMeaning(this.header.fields, lengths.d));
-      if (model.has(RESIDUAL_MOMENTS)) checkResidualMoments([...model.attribute(RESIDUAL_MOMENTS).data]);
-      checkRowCount(schema, model, lengths.n);
-      return model;
-    } catch (error) {
-      snapshot.release();
-      throw error;
+      await this.#readTensors(native, schema.arrayOptions?.names ?? []);
+      const { kind, options, fixedComponents, leastRows, scores, fileTerms } = schema;
+      const { maxComponents = null, forgets = false, hasPosterior = null } = fileTerms;
+      const spec = {
+        task: "fromFile",
+        kind,
+        nComponents: fixedComponents ?? null,
+        maxComponents,
+        nameCount: options.featureNames?.length ?? null,
+        leastRows,
+        forgets,
+        scales: scores.scale,
+        hasPosterior,
+        residualMoments: readMoments(fields),
+      } as const;
+      const call = new Call(false);
+      using model = await call.run(derive(call, options, spec, [{ native, cols: 1 }]));
+      const misshapen = tensors.find(
+        ({ name, shape }) => model.has(name) && model.shapes[name].length !== shape.length,
+      );
+      if (misshapen)
+        throw inconsistent(`its tensor ${show(misshapen.name)} has the shape [${misshapen.shape}]`);
+      model.meaning = readMeaning(fields, model.cols);
+      return model.share();
+    } finally {
+      native.release();
     }
+  }
+
+  async #readTensors(into: NativeModel, ofOptions: string[]): Promise<void> {
+    const { source, hash } = this;
+    let position = source.size - dataBytes(this.header.tensors);
+    for await (const { name, shape, first, values, bytes } of piecesOf(this.header.tensors)) {
+      hash.update(await fill(source, bytes, position));
+      position += bytes.length;
+      const [rows, cols] = [shape.at(-2) ?? 1, shape.at(-1) ?? 1];
+      if (ofOptions.includes(name)) {
+        this.optionTensors[name] ??= { data: new Float64Array(rows * cols), shape };
+        this.optionTensors[name].data.set(values, first);
+      } else unwrap(into.append(name, rows, cols, values));
+    }
+    if (hash.digest("hex") !== this.checksum) throw damaged("its checksum does not match");
   }
 }
 
@@ -129,7 +160,7 @@ export function wrongKind(found: unknown, wanted: string[]): PcaError {
 }
 
 /** The model in a file's bytes, which must suit this schema; the file's own options are not read. */
-export async function modelFromBytes(schema: ModelSchema, bytes: Uint8Array): Promise<ModelState> {
+export async function modelFromBytes(schema: ModelSchema, bytes: Uint8Array): Promise<Model> {
   const decoder = await Decoder.open(bytesSource(bytes));
   const { kind } = decoder.header.fields;
   if (kind !== schema.kind) throw wrongKind(kind, [schema.kind]);

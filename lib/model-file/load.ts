@@ -1,8 +1,9 @@
 // From a file to the family, options and model that were saved.
 import { open } from "node:fs/promises";
 import { types } from "node:util";
-import type { ModelState } from "../engine/model-state";
-import { isDeviceError, openDevice } from "../engine/start-job";
+import { openDevice } from "../engine/job";
+import type { Model } from "../engine/model";
+import type { PcaError } from "../errors";
 import { type CommonOptions, commonRules, type Device, type EstimatorOptions } from "../input/common-options";
 import { optional, parseOptions, type Rules } from "../input/option-rules";
 import { releaseCardUser } from "../native/cuda-users";
@@ -24,8 +25,7 @@ interface Loadable {
   configure(options: unknown): ModelSchema;
 }
 
-/** The caller takes over the hold on `model`. */
-type Loaded<Family> = [family: Family, options: object, model: ModelState, metadata: unknown];
+type Loaded<Family> = [family: Family, options: object, model: Model, metadata: unknown];
 
 const rules: Rules<LoadOptions> = { device: optional(commonRules.device), threads: commonRules.threads };
 
@@ -36,10 +36,18 @@ async function usableDevice(options: CommonOptions): Promise<Device> {
     await openDevice(options);
     return options.device;
   } catch (error) {
-    if (isDeviceError(error)) return "auto";
+    if ((error as PcaError).code?.startsWith("ERR_DEVICE_")) return "auto";
     throw error;
   } finally {
     releaseCardUser(options);
+  }
+}
+
+function withSavedOptions<Result>(use: () => Result): Result {
+  try {
+    return use();
+  } catch (cause) {
+    throw badFile(`its options are damaged, or from a newer pca-native. ${(cause as Error).message}`, cause);
   }
 }
 
@@ -58,29 +66,23 @@ async function restore<Family extends Loadable>(
     );
   const saved = parseJson(options, "options") as object;
   const parsedMetadata = metadata === undefined ? undefined : parseJson(metadata, "metadata");
-  let schema: ModelSchema;
-  try {
-    schema = family.configure(saved);
-  } catch (cause) {
-    throw badFile(`its options are damaged, or from a newer pca-native. ${(cause as Error).message}`, cause);
-  }
-
-  const model = await decoder.readModel(schema);
-  try {
-    const { optionTensors } = decoder;
-    const restored = {
-      ...saved,
-      ...(Object.keys(optionTensors).length > 0 && schema.arrayOptions?.restore(optionTensors)),
-      copy: true,
-      device: device ?? (await usableDevice(schema.options)),
-      threads: threads ?? schema.options.threads,
-    };
-    model.fileMetadata = metadata;
-    return [family, restored, model, parsedMetadata];
-  } catch (error) {
-    model.release();
-    throw error;
-  }
+  const schema = withSavedOptions(() => family.configure(saved));
+  using model = await decoder.readModel(schema);
+  const { optionTensors } = decoder;
+  const arrays = Object.keys(optionTensors).length > 0 && schema.arrayOptions?.restore(optionTensors);
+  if (arrays)
+    withSavedOptions(() =>
+      family.configure({ ...saved, ...arrays }).plan({ cols: model.cols, reopens: false, partial: true }),
+    );
+  const restored = {
+    ...saved,
+    ...arrays,
+    copy: true,
+    device: device ?? (await usableDevice(schema.options)),
+    threads: threads ?? schema.options.threads,
+  };
+  model.fileMetadata = metadata;
+  return [family, restored, model.share(), parsedMetadata];
 }
 
 /** Loads a file whose kind is one of `families`. */

@@ -14,7 +14,7 @@ export interface Piece extends TensorEntry {
 
 /** Room for each stretch of each tensor in turn; an empty tensor has one too. Each overwrites the last. */
 export async function* piecesOf(tensors: TensorEntry[]): AsyncGenerator<Piece> {
-  const largest = Math.max(...tensors.map(({ shape }) => sizeOf(shape)));
+  const largest = tensors.reduce((most, { shape }) => Math.max(most, sizeOf(shape)), 0);
   const room = new Float64Array(Math.min(largest, PIECE_VALUES));
   let sinceTurn = 0;
   for (const { name, shape } of tensors) {

@@ -1,9 +1,6 @@
 // save and toBuffer, in their place among an estimator's updates.
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { controlLimits, USUAL_ALPHA } from "../engine/control-limits";
-import type { Deriver } from "../engine/derive";
-import type { ModelState } from "../engine/model-state";
 import type { UpdateQueue } from "../engine/update-queue";
 import { PcaError } from "../errors";
 import {
@@ -15,7 +12,7 @@ import {
   type Rules,
   withDefault,
 } from "../input/option-rules";
-import { type Contents, Encoder, withoutRows } from "./encode";
+import { type Contents, Encoder } from "./encode";
 import { replaceFile } from "./replace-file";
 import { describeShortfall, type ModelSchema } from "./schema";
 
@@ -27,10 +24,6 @@ export interface SaveOptions {
   /** `true` keeps the training rows that `partialFit` holds in its warm-up, so that it resumes to the same bits. */
   rows?: boolean;
 }
-
-type Request = Contents & { rows: boolean };
-
-const schemaOf = (model: ModelState): ModelSchema & Deriver => model.layout as ModelSchema & Deriver;
 
 /** Refuses what JSON would silently turn into something else. */
 const asJson: Rule<string> = (metadata, name) => {
@@ -54,7 +47,7 @@ const asJson: Rule<string> = (metadata, name) => {
   }
 };
 
-const rules: Rules<Request> = {
+const rules: Rules<Contents> = {
   metadata: optional(asJson),
   resumable: withDefault(true, flag),
   rows: withDefault(false, flag),
@@ -67,46 +60,25 @@ export function toPath(path: unknown, expected: string): string {
   throw invalidOption("The model file", expected, path);
 }
 
-/** What `diagnose` would have found from the summary of the rows, which the file is about to lose. */
-async function momentsOfSummary(queue: UpdateQueue, model: ModelState): Promise<Float64Array | undefined> {
-  const schema = schemaOf(model);
-  if (!schema.rowSummaries?.some((name) => model.has(name))) return undefined;
-  return (
-    (await queue.run(undefined, (call) => controlLimits(call, schema, model, USUAL_ALPHA))).moments ??
-    undefined
-  );
-}
-
 async function withEncoder<Result>(
   queue: UpdateQueue,
-  { metadata, resumable, rows }: Request,
+  contents: Contents,
   use: (encoder: Encoder) => Promise<Result>,
 ): Promise<Result> {
-  const model = await queue.checkpoint();
-  let saved: ModelState | undefined;
-  try {
-    if (!model || !(resumable || model.stage.isFitted)) {
-      throw new PcaError(
-        "ERR_NOT_FITTED",
-        model
-          ? `This estimator ${describeShortfall(schemaOf(model), model)}, so ` +
-              "resumable: false would leave nothing to save."
-          : "This estimator has not been fitted, so there is nothing to save. Call fit() or partialFit() first.",
-      );
-    }
-    const schema = schemaOf(model);
-    const moments = resumable ? undefined : await momentsOfSummary(queue, model);
-    saved =
-      rows || !resumable
-        ? model.retain()
-        : await queue.run(undefined, (call) => withoutRows(call, schema, model));
-    return await use(
-      new Encoder(schema, saved, { metadata: metadata ?? model.fileMetadata, resumable }, moments),
+  using model = await queue.checkpoint();
+  if (!model || !(contents.resumable || model.isFitted)) {
+    throw new PcaError(
+      "ERR_NOT_FITTED",
+      model
+        ? `This estimator ${describeShortfall(model)}, so resumable: false would leave nothing to save.`
+        : "This estimator has not been fitted, so there is nothing to save. Call fit() or partialFit() first.",
     );
-  } finally {
-    saved?.release();
-    model?.release();
   }
+  const metadata = contents.metadata ?? model.fileMetadata;
+  using encoder = await queue.run(undefined, (call) =>
+    Encoder.of(call, model.configuration as ModelSchema, model, { ...contents, metadata }),
+  );
+  return await use(encoder);
 }
 
 export function saveToBuffer(queue: UpdateQueue, options: SaveOptions | undefined): Promise<Buffer> {

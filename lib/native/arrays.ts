@@ -45,15 +45,11 @@ export const cellBytes = (type: CellType): number => CELL_BYTES.get(type) as num
 /** Whether float32 holds every value exactly. */
 export const fitsFloat32 = (type: CellType): boolean => type === "float32" || cellBytes(type) < 4;
 
-/** A type that holds both exactly, as far as any does. */
-export function commonType(a: CellType, b: CellType): CellType {
-  if (a === b) return a;
-  return fitsFloat32(a) && fitsFloat32(b) ? "float32" : "float64";
-}
-
-/** See InputCells in binding/runtime/input_copy.h. `type` is an index into CELL_TYPES. */
-export type CellSource = [
+/** Cell (i, j) is data[offset + i * rowStep + (columns?.[j] ?? j) * colStep]. `type` is an index into CELL_TYPES. */
+export type StridedCells = [
   data: NumericArray,
+  rows: number,
+  cols: number,
   type: number,
   offset: number,
   rowStep: number,
@@ -61,15 +57,25 @@ export type CellSource = [
   columns: Int32Array | undefined,
 ];
 
+export type DenseCells = [wholeRows: FloatArray] | StridedCells;
+
 /** What a sparse matrix's cell is where it has no entry. */
 export type Absent = "zero" | "missing";
 
-/** Rows for a job that takes sparse ones. Native code sorts each row, and merges or refuses duplicates. */
+/** Compressed rows. Native code checks the indices, sorts each row, and adds up or refuses duplicates. */
 export interface Entries {
-  /** Where each row starts, from 0, and then where the last ends. */
-  starts: Int32Array;
-  columns: Int32Array;
-  values: Float64Array;
-  /** Whether the values came in a type that float32 holds. */
-  fitsFloat32: boolean;
+  /** Where each row starts in its matrix, and then where the last ends. */
+  starts: Float64Array;
+  /** One column each, which begins with the first row's entries. Without `values`, each is 1. */
+  indices: DenseCells;
+  values: DenseCells | undefined;
+  /** The matrix's own width and, where its columns are matched by name, each one's feature or -1. */
+  cols: number;
+  features: Int32Array | undefined;
+  isMissing: boolean;
+  /** For messages. */
+  firstRow: number;
 }
+
+/** Some of a caller's rows, as the last arguments of a native method, which is done with them when it returns. */
+export type CellSource = DenseCells | [Entries];

@@ -1,7 +1,7 @@
 // What the addon offers, in either build.
 import type { MessageParts, PcaErrorCode } from "../errors";
-import type { CellSource, Entries, FloatArray, Matrix } from "./arrays";
-import type { ApplySpec, JobSettings, LatentSettings, TaskSpec } from "./tasks";
+import type { CellSource, FloatArray } from "./arrays";
+import type { ApplySpec, JobSettings, TaskSpec } from "./tasks";
 
 export interface Failure {
   code: PcaErrorCode;
@@ -15,109 +15,102 @@ export type Outcome<Value> = { value: Value; failure?: undefined } | { failure: 
 /** Given a callback, a step runs in the background and returns nothing. */
 export type Callback<Value> = ((outcome: Outcome<Value>) => void) | undefined;
 
-export interface Slice {
-  /** The rows, or the slot of the job's inbox that holds them. */
-  data: FloatArray | Entries | number;
-  rows: number;
-  firstRow: number;
-  last: boolean;
-  outputs: FloatArray[];
+export interface Started {
+  device: "cpu" | "cuda";
+  /** 0 where progress counts rows. */
+  mostIterations: number;
+  /** Why "auto" could not use the card that it wanted, if the user should hear of it. */
+  fallback?: Failure;
 }
 
-export interface Advance {
+/** The rows that a write took, with what must happen before the next. */
+export interface Receipt {
+  taken: number;
+  /** The rows of the slice that `advance` must be called for. With 0 it makes room, and must end first too. */
+  due?: number;
+  /** Whether that step reads the caller's own memory. */
+  borrows?: true;
+  failure?: undefined;
+}
+
+export type Written = number | Receipt | { failure: Failure };
+
+export interface DueSlice {
+  rows: number;
+  /** Where the results for these rows go. */
+  outputs: FloatArray[];
+  /** Stays alive until the step has ended. */
+  held: unknown;
+}
+
+export interface Advanced {
   next: "finished" | "iteration" | "pass";
   iterations: number;
+  /** Of a coordinator: what a "latentPass" task needs. */
+  request?: Float64Array;
 }
 
-/** Native work in steps. Only `cancel`, `abandon` and the inbox may be used while a step runs. */
-export interface NativeHandle<Started = unknown> {
+/** A task on a device, in steps. While one runs, only `cancel`, `abandon` and, beside a slice, `write` may be used. */
+export interface NativeJob {
   start(callback: Callback<Started>): Outcome<Started>;
-  /** Closes the handle too. */
-  finish(callback: Callback<Snapshot>): Outcome<Snapshot>;
+  /** `left` counts these rows and the rest of their matrix. With `mayBorrow` they outlast their step. */
+  write(left: number, mayBorrow: boolean, ...cells: CellSource): Written;
+  /** Ends a pass, once it gives a number. */
+  write(): Written;
+  advance(callback: Callback<void>, slice: DueSlice): Outcome<void>;
+  /** After a pass. A coordinator is given the result of one that ran elsewhere. */
+  advance(callback: Callback<Advanced>, given?: Float64Array): Outcome<Advanced>;
+  /** Closes the job too. */
+  finish(callback: Callback<NativeModel>): Outcome<NativeModel>;
   close(callback: Callback<void>): Outcome<void>;
   cancel(): void;
   /** The running step no longer keeps the process alive. */
   abandon(): void;
 }
 
-/** See Inbox in binding/runtime/inbox.h. Not for use while its job reserves or closes. */
-export interface NativeInbox {
-  /** How many rows a slice should have. */
-  inboxRows(): Outcome<number>;
-  write(
-    ...copy: [...from: CellSource, slot: number, firstRow: number, rows: number, threads: number]
-  ): Outcome<void>;
-  carryOver(slot: number, firstRow: number, fromRow: number, rows: number, threads: number): Outcome<void>;
-  sendAhead(slot: number, inBackground: boolean): Outcome<void>;
-}
-
-export interface InboxRequest {
-  /** An index into CELL_TYPES. */
-  type: number;
-  rows: number;
-  slots: number;
-  keptSlot: number;
-  keptRows: number;
-}
-
-/** Runs a Task. `start` gives the number of rows that every slice but the last must hold a multiple of. */
-export interface NativeJob extends NativeHandle<number>, NativeInbox {
-  push(callback: Callback<void>, slice: Slice): Outcome<void>;
-  advance(callback: Callback<Advance>): Outcome<Advance>;
-  reserve(callback: Callback<void>, request: InboxRequest): Outcome<void>;
-  /** Tells jobs that wait for its memory that it is not stuck. It may be used while a step runs. */
-  noteMovement(): void;
-  /** Asks a fit of one matrix to leave its rows on the card, if they fit. */
-  keepRows(): void;
-  /** As `finish` if they were kept, except that the job stays open. */
-  resultIfKept(callback: Callback<Snapshot | undefined>): Outcome<Snapshot | undefined>;
-  transformKeptRows(
-    callback: Callback<void>,
-    spec: ApplySpec,
-    model: Snapshot,
-    scores: FloatArray,
-    rows: number,
-  ): Outcome<void>;
-}
-
-export interface NextPass {
-  iterations: number;
-  /** What a "latentPass" task needs, or null once `finish` has the model. */
-  request: Float64Array | null;
-}
-
-/** The M-steps of a fit whose passes run elsewhere. */
-export interface NativeCoordinator extends NativeHandle<void> {
-  /** Takes the first request, or null for a given start; after that, the statistics of each pass. */
-  step(callback: Callback<NextPass>, given: Float64Array | null): Outcome<NextPass>;
-}
-
-export type Tensors = Record<string, Matrix<Float64Array>>;
-
-export interface KeptJob {
+/** One method of one model. */
+export interface Reader {
   index: number;
-  blockRows: number;
+  cols: number;
+  outputCols: number[];
+  /** A read of at most so many rows, and of rows and entries together, is done sooner than it is handed to a job. */
+  mostRows: number;
+  mostEntries: number;
+  /** How many rows one `apply` should be given. */
+  sliceRows: number;
 }
 
-/** A model's immutable state in native memory. A job that was given one keeps it alive by itself. */
-export interface Snapshot {
-  /** Adds the next values of a tensor to a new snapshot. */
+/** Named tensors, which never change once they are used. A job that was given them keeps them alive by itself. */
+export interface NativeModel {
+  /** Adds the next values of a tensor to a new model. */
   append(name: string, rows: number, cols: number, values: Float64Array): Outcome<void>;
-  seal(): void;
-  shapes(): Record<string, { rows: number; cols: number }>;
+  /** The shapes are as in a file, where a vector has one axis and a scalar none. */
+  describe(): { shapes: Record<string, number[]>; cols: number; isFitted: boolean };
   /** Fills `out` with a tensor's values from `first` on. */
   read(name: string, first: number, out: Float64Array): void;
-  /** Starts a job that lasts as long as this snapshot. */
-  keepJob(settings: JobSettings & ApplySpec): Outcome<KeptJob>;
-  /** Pushes a slice to a kept job, on this thread. */
+  reader(settings: JobSettings & ApplySpec): Outcome<Reader>;
+  /** On this thread. */
   apply(
-    job: number,
+    reader: number,
     firstRow: number,
-    rows: number,
-    data: FloatArray | Entries,
-    ...outputs: FloatArray[]
+    outputs: FloatArray | FloatArray[],
+    ...cells: CellSource
   ): { failure: Failure } | undefined;
   release(): void;
+}
+
+export interface CpuRates {
+  /** Floating-point operations a second, in a matrix product. */
+  flops: { float64: number; float32: number };
+}
+
+export interface CardRates extends CpuRates {
+  /** From ordinary host memory. */
+  uploadBytesPerSecond: number;
+  /** What each further kernel adds to a run of tiny ones. */
+  launchSeconds: number;
+  /** To fetch one number from the card. */
+  roundTripSeconds: number;
 }
 
 export interface CudaStatus {
@@ -128,23 +121,21 @@ export interface CudaStatus {
   cards: { name: string; memoryBytes: number; computeCapability: string }[];
 }
 
+export interface NativeDevices {
+  cpu: { blas: string; kernel: string; simd: string };
+  cuda: CudaStatus;
+  /** What `device: "auto"` goes by, with all the threads. `cuda` is card 0's, once it has been timed. */
+  rates: { cpu?: CpuRates; cuda?: CardRates; reason?: string };
+}
+
 export interface Addon {
-  Job: new (settings: JobSettings & TaskSpec, models: Snapshot[]) => NativeJob;
-  Coordinator: new (settings: JobSettings & LatentSettings, models: []) => NativeCoordinator;
-  /** Empty, until it is filled and sealed. */
-  Snapshot: new () => Snapshot;
-  applyWidths(spec: ApplySpec, model: Snapshot): Outcome<{ inputCols: number; outputCols: number[] }>;
-  copyCells(...copy: [...from: CellSource, out: FloatArray, rows: number, threads: number]): Outcome<void>;
-  /** How many sufficient statistics a latent model of k components and d columns has. */
-  statisticsLength(k: number, d: number, hasRealCells: boolean): number;
-  /** How many fits a "latentSelection" task makes. */
-  selectionFits(candidateCount: number): number;
-  describeCpu(): { blas: string; kernel: string; simd: string };
-  describeCuda(): CudaStatus;
-  /** Keeps what jobs set up on the cards for later ones. Each call is matched by one `releaseCuda`. */
-  retainCuda(): void;
-  /** Frees that in the background, unless others still retain it. */
-  releaseCuda(): void;
+  Model: new () => NativeModel;
+  Job: new (settings: JobSettings & TaskSpec, models: NativeModel[]) => NativeJob;
+  copyCells(out: FloatArray, rows: number, threads: number, ...cells: CellSource): Outcome<void>;
+  /** First times the CPU, or that and card 0, unless their rates are known. */
+  describeDevices(threads: number, timed: "none" | "cpu" | "card"): NativeDevices;
+  /** What jobs set up on the cards is kept for later ones, until each `true` has been matched by a `false`. */
+  retainCuda(retains: boolean): void;
   /** The addon calls `read` for the bytes that are free, whenever a job waits for memory. */
   readMemoryWith(read: () => number): void;
   /** Asks for huge pages under a new array that is about to be filled. */

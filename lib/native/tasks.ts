@@ -1,4 +1,4 @@
-// What the addon can be asked to do. binding/runtime/task_factory.cpp reads these, and refuses a missing key.
+// What the addon can be asked to do. binding/runtime reads these, and refuses a missing key.
 import type { Absent } from "./arrays";
 
 /** What every job takes beside its task. */
@@ -6,13 +6,20 @@ export interface JobSettings {
   cols: number;
   /** Null for a stream. */
   rows: number | null;
+  /** Of the source's first item. */
+  firstRows: number;
+  /** Of a stream that gives a hint. */
+  likelyRows: number | null;
+  /** How many rows of a longer stream came first, for messages. */
+  rowsBefore: number;
   /** Null for dense rows. */
   absent: Absent | null;
+  entriesPerRow: number;
+  device: string;
   threads: number;
   precision: "float64" | "float32";
   memoryLimit: number;
-  /** Null for the CPU. */
-  card: number | null;
+  blocking: boolean;
 }
 
 export interface PcaSpec {
@@ -23,14 +30,15 @@ export interface PcaSpec {
   /** Minka's choice, in place of either. */
   mle: boolean;
   halfLife: number | null;
-  /** Whether rows are forgotten slice by slice, or row by row. */
-  slicesAreBatches: boolean;
+  /** Whether this is a partialFit or a merge. */
+  partial: boolean;
   center: boolean;
   scale: boolean;
   solver: "auto" | "covariance" | "gram" | "svd" | "randomized";
   seed: number;
   /** Whether the solver may ask for a second pass. */
   canRevisit: boolean;
+  /** Even so, a very wide `fit` keeps no state. */
   resumable: boolean;
   /** False gives only the summary of the rows, to be merged with others. */
   decompose: boolean;
@@ -81,7 +89,9 @@ export type FitSpec =
   // Gives "request", which describes the first pass of a fit on a cluster.
   | ({ task: "latentStart" } & LatentSettings)
   // Gives "statistics", which add up over shards. The last of them is the number of rows.
-  | { task: "latentPass"; request: Float64Array }
+  | ({ task: "latentPass"; request: Float64Array } & LatentSettings)
+  // The M-steps of a fit whose passes run elsewhere.
+  | ({ task: "latentCoordinator" } & LatentSettings)
   // Gives "logLoss" and "standardError" for each of the distinct candidates, and "best".
   | ({ task: "latentSelection"; candidates: Float64Array } & EmSettings & BinaryLikelihood);
 
@@ -95,15 +105,35 @@ export type ApplySpec =
   | { task: "linearApply"; method: LinearMethod; whiten: boolean; normalize: boolean }
   | { task: "latentApply"; method: LatentMethod };
 
+/** What a model's options say about its tensors. Null leaves it to the data. */
+export interface FileTerms {
+  kind: string;
+  nComponents: number | null;
+  maxComponents: number | null;
+  nameCount: number | null;
+  leastRows: number;
+  forgets: boolean;
+  scales: boolean;
+  hasPosterior: boolean | null;
+}
+
 /** These take no rows, and make a model state from others. */
 export type DeriveSpec =
   // Gives the tensors that fix the coordinates of a model's scores, or with `takesOver` those of its own reference.
   | { task: "reference"; whiten: boolean; rotates: boolean; takesOver: boolean }
   // Aligns the first model to the reference that the second holds or, without a second, to nothing.
   | { task: "align"; whiten: boolean }
-  // The same model, with sums in place of anything that holds single rows.
-  | { task: "linearWithoutRows"; center: boolean }
-  | ({ task: "latentWithoutRows" } & LatentSettings)
+  // The tensors that a file holds. Those of a warm-up need the settings of its fit too.
+  | { task: "toFile"; center: boolean; keepsState: boolean; keepsRows: boolean }
+  // Upgrades a file's tensors, and checks them against each other and its options.
+  | ({ task: "fromFile"; residualMoments: Float64Array | null } & FileTerms)
+  | { task: "import" }
+  // Gives "contributions" and, if asked, "correlations".
+  | { task: "columnsOfComponent"; component: number; correlations: boolean; columnNoise: boolean }
+  // Gives the "variance" of each column under a ProbabilisticPCA.
+  | { task: "impliedVariances" }
+  // Only opens its device.
+  | { task: "probe" }
   | { task: "copy" }
   // Column j becomes the one at order[j].
   | { task: "reorder"; order: Float64Array }
@@ -111,6 +141,4 @@ export type DeriveSpec =
   // Gives "t2Limit", "qLimit", and the residual's moments, which make a later call quick.
   | { task: "limits"; center: boolean; alpha: number; moments: Float64Array | null };
 
-/** A probe only opens its device, and "rates" times it: see binding/runtime/rates.h. Neither takes rows. */
-export type TaskSpec =
-  FitSpec | ApplySpec | DeriveSpec | { task: "probe" } | { task: "rates"; needsDriver: boolean };
+export type TaskSpec = FitSpec | ApplySpec | DeriveSpec;

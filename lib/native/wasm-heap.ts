@@ -1,6 +1,13 @@
 // WebAssembly sees only its own heap, so each call's arrays are copied there, and its results back.
 import { PcaError } from "../errors";
-import { CELL_TYPES, type CellSource, cellBytes, type NumericArray } from "./arrays";
+import {
+  CELL_TYPES,
+  type CellSource,
+  cellBytes,
+  type Entries,
+  type NumericArray,
+  type StridedCells,
+} from "./arrays";
 
 export interface Heap {
   wasmMemory: { buffer: ArrayBufferLike };
@@ -44,9 +51,24 @@ export class Loan {
     return copy;
   }
 
+  /** No more than `most` rows of them. */
+  cells(cells: CellSource, most = Infinity): unknown[] {
+    if (cells.length > 1) return this.#strided(cells as StridedCells, most);
+    if (ArrayBuffer.isView(cells[0])) return [this.input(cells[0])];
+    const { indices, values, ...rest } = cells[0] as Entries;
+    return [{ ...this.inputsIn(rest), indices: this.cells(indices), values: values && this.cells(values) }];
+  }
+
   /** Only these rows' cells are copied, and gaplessly: they may lie all over a large array. */
-  cells([data, type, offset, rowStep, colStep, columns]: CellSource, rows: number, cols: number): unknown[] {
+  #strided(
+    [data, given, cols, type, offset, rowStep, colStep, columns]: StridedCells,
+    most: number,
+  ): unknown[] {
+    const rows = Math.min(given, most);
     const size = cellBytes(CELL_TYPES[type]);
+    // Native code refuses what is shorter than its shape.
+    if (offset + Math.max((rows - 1) * rowStep, 0) >= data.byteLength / size && rows > 0)
+      return [this.#reserve(0), rows, cols, type, 0, cols, 1, undefined];
     const copy = this.#reserve(rows * cols * size);
     const [from, to] = [bytesOf(data), this.#view(copy)];
     const runCells = colStep !== 1 || columns ? 1 : rowStep === cols ? rows * cols : cols;
@@ -57,7 +79,7 @@ export class Loan {
       if (runCells > 1) to.set(from.subarray(start, start + size * runCells), size * cell);
       else for (let byte = 0; byte < size; byte++) to[size * cell + byte] = from[start + byte];
     }
-    return [copy, type, 0, cols, 1, undefined];
+    return [copy, rows, cols, type, 0, cols, 1, undefined];
   }
 
   /** Frees the copies, after those of the outputs have gone back if the call has `succeeded`. */

@@ -1,7 +1,7 @@
 // The WebAssembly build, behind the native one's interface.
 import { PcaError } from "../errors";
-import type { CellSource, Entries, FloatArray } from "./arrays";
-import type { Addon, Callback, Outcome, Slice } from "./interface";
+import type { CellSource, FloatArray } from "./arrays";
+import type { Addon, Callback, DueSlice, Outcome } from "./interface";
 import { type Heap, Loan } from "./wasm-heap";
 
 export interface WasmModule extends Heap {
@@ -15,8 +15,8 @@ type Lend<Args extends unknown[]> = (loan: Loan, ...args: Args) => unknown[];
 const hasFailed = (outcome: unknown): boolean =>
   (outcome as Outcome<unknown> | undefined)?.failure !== undefined;
 
-const lendRows = (loan: Loan, data: FloatArray | Entries): unknown =>
-  ArrayBuffer.isView(data) ? loan.input(data) : loan.inputsIn(data);
+/** A write may take few of the rows that it is offered, and the rest would be copied in vain. */
+const MOST_OFFERED_CELLS = 1 << 16;
 
 export function wasmAddon(module: WasmModule): Addon {
   function lending<Args extends unknown[]>(method: unknown, lend: Lend<Args>): (...args: Args) => never {
@@ -56,31 +56,19 @@ export function wasmAddon(module: WasmModule): Addon {
     };
   }
 
-  function lendingSettings<Class extends new (settings: never, models: never) => object>(
-    Class: Class,
-  ): Class {
-    const construct = lending(
-      (...args: unknown[]) => Reflect.construct(Class, args),
-      (loan, settings: object, models: unknown) => [loan.inputsIn(settings), models],
-    );
-    return new Proxy(Class, { construct: (_, [settings, models]) => construct(settings, models) });
-  }
-
   const addon = module.startAddon();
-  const [job, coordinator, snapshot] = [addon.Job, addon.Coordinator, addon.Snapshot].map(
-    ({ prototype }) => prototype,
+  const [job, model] = [addon.Job.prototype, addon.Model.prototype];
+  job.write = lending(job.write, (loan, left?: number, _mayBorrow?: boolean, ...cells: CellSource) =>
+    left === undefined
+      ? []
+      : [left, false, ...loan.cells(cells, Math.ceil(MOST_OFFERED_CELLS / (cells[2] ?? 1)))],
   );
-  job.push = lendingStep(job.push, (loan, slice: Slice) => ({
-    ...slice,
-    data: lendRows(loan, slice.data as FloatArray | Entries),
-    outputs: slice.outputs.map((output) => loan.output(output)),
-  }));
-  coordinator.step = lendingStep(
-    coordinator.step,
-    (loan, given: Float64Array | null) => given && loan.input(given),
-  );
-  snapshot.append = lending(
-    snapshot.append,
+  job.advance = lendingStep(job.advance, (loan, given?: DueSlice | Float64Array) => {
+    if (!given || ArrayBuffer.isView(given)) return given && loan.input(given);
+    return { rows: given.rows, outputs: given.outputs.map((output) => loan.output(output)) };
+  });
+  model.append = lending(
+    model.append,
     (loan, name: string, rows: number, cols: number, values: Float64Array) => [
       name,
       rows,
@@ -88,39 +76,40 @@ export function wasmAddon(module: WasmModule): Addon {
       loan.input(values),
     ],
   );
-  snapshot.read = lending(snapshot.read, (loan, name: string, first: number, out: Float64Array) => [
+  model.read = lending(model.read, (loan, name: string, first: number, out: Float64Array) => [
     name,
     first,
     loan.output(out),
   ]);
-  snapshot.apply = lending(
-    snapshot.apply,
-    (
-      loan,
-      kept: number,
-      firstRow: number,
-      rows: number,
-      data: FloatArray | Entries,
-      ...outputs: FloatArray[]
-    ) => [kept, firstRow, rows, lendRows(loan, data), ...outputs.map((output) => loan.output(output))],
+  model.apply = lending(
+    model.apply,
+    (loan, reader: number, firstRow: number, outputs: FloatArray | FloatArray[], ...cells: CellSource) => [
+      reader,
+      firstRow,
+      [outputs].flat().map((output) => loan.output(output)),
+      ...loan.cells(cells),
+    ],
   );
+  const newJob = lending(
+    (...args: unknown[]) => Reflect.construct(addon.Job, args),
+    (loan, settings: object, models: unknown) => [loan.inputsIn(settings), models],
+  );
+  const reason = "The WebAssembly build has no CUDA. That needs the native build, on Linux.";
   return {
     ...addon,
-    Job: lendingSettings(addon.Job),
-    Coordinator: lendingSettings(addon.Coordinator),
-    copyCells: lending(addon.copyCells, (loan, ...args: Parameters<Addon["copyCells"]>) => {
-      const [out, rows, threads] = args.slice(6) as [FloatArray, number, number];
-      return [
-        ...loan.cells(args.slice(0, 6) as CellSource, rows, out.length / rows),
+    Job: new Proxy(addon.Job, { construct: (_, [settings, models]) => newJob(settings, models) }),
+    copyCells: lending(
+      addon.copyCells,
+      (loan, out: FloatArray, rows: number, threads: number, ...cells: CellSource) => [
         loan.output(out),
         rows,
         threads,
-      ];
-    }),
-    describeCuda: () => ({
-      available: false,
-      reason: "The WebAssembly build has no CUDA. That needs the native build, on Linux.",
-      cards: [],
+        ...loan.cells(cells),
+      ],
+    ),
+    describeDevices: (...args) => ({
+      ...addon.describeDevices(...args),
+      cuda: { available: false, reason, cards: [] },
     }),
     prepareResult() {},
   };

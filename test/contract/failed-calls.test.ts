@@ -11,29 +11,26 @@ const failure = new Error("from the test");
 
 afterEach(() => jest.restoreAllMocks());
 
-/** Follows the snapshots that jobs finish with. `onFinish` runs just before the caller sees each one. */
-function watchSnapshots(onFinish = () => {}) {
+/** Follows the native models that jobs finish with. `onFinish` runs just before the caller sees each one. */
+function watchModels(onFinish = () => {}) {
   const made = [];
   const released = new Set();
   const note = (outcome) => {
-    const snapshot = outcome?.value;
-    if (!snapshot) return outcome;
-    made.push(snapshot);
-    const release = snapshot.release.bind(snapshot);
-    Object.defineProperty(snapshot, "release", { value: () => released.add(snapshot) && release() });
+    const model = outcome?.value;
+    if (!model) return outcome;
+    made.push(model);
+    const release = model.release.bind(model);
+    Object.defineProperty(model, "release", { value: () => released.add(model) && release() });
     onFinish();
     return outcome;
   };
   const { Job } = addon();
   jest.spyOn(addon(), "Job").mockImplementation((settings, models) => {
     const job = new Job(settings, models);
-    for (const method of ["finish", "resultIfKept"]) {
-      const give = job[method].bind(job);
-      Object.defineProperty(job, method, {
-        value: (callback) => note(give(callback && ((outcome) => callback(note(outcome))))),
-      });
-    }
-    return job;
+    const finish = job.finish.bind(job);
+    return Object.defineProperty(job, "finish", {
+      value: (callback) => note(finish(callback && ((outcome) => callback(note(outcome))))),
+    });
   });
   return () => ({ made: made.length, released: released.size });
 }
@@ -54,7 +51,7 @@ describe.each(estimators)("$name", ({ create }) => {
   });
 
   test("releases the model of a fitTransform whose transform fails", async () => {
-    const counts = watchSnapshots();
+    const counts = watchModels();
     jest.spyOn(addon(), "prepareResult").mockImplementation(() => {
       throw failure;
     });
@@ -66,14 +63,14 @@ describe.each(estimators)("$name", ({ create }) => {
 
   test("releases a model that is finished just as its fit is aborted", async () => {
     const controller = new AbortController();
-    const counts = watchSnapshots(() => controller.abort(failure));
+    const counts = watchModels(() => controller.abort(failure));
     await expect(create().fit(X, { signal: controller.signal })).rejects.toBe(failure);
     expect(counts()).toEqual({ made: 1, released: 1 });
   });
 });
 
 test("the functions and selectComponents keep no model", async () => {
-  const counts = watchSnapshots();
+  const counts = watchModels();
   pcaSync(X);
   logisticPcaSync(X, { nComponents: 2, nIter: 2 });
   await LogisticPCA.selectComponents(X, { candidates: [1], maxIter: 2 });

@@ -1,10 +1,14 @@
 // The scenarios of choice.test.ts and release.test.ts. scenarios.cjs runs them, and lends its helpers.
+const assert = require("node:assert/strict");
 const { once } = require("node:events");
 const { statSync } = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Worker } = require("node:worker_threads");
-const { PCA, devices, load } = require("../../dist");
-const { pretendRates } = require("./known-rates.cjs");
+const pca = require("../../dist");
+const { addon } = require("../../dist/native/addon");
+const { pretendRates, timedDevices } = require("./known-rates.cjs");
+
+const { PCA, devices, load } = pca;
 
 function exitWith(result) {
   console.log(JSON.stringify(result));
@@ -24,9 +28,10 @@ module.exports = ({ counters, create, distance, held, heldOnceFreed, sample }) =
   return {
     /** A fit that the CPU would take 4 × 10⁹ operations for, if the stream were as long as is assumed. */
     async autoFit(rates, isSync) {
-      const timed = pretendRates(rates);
+      pretendRates(rates);
       const stream = [sample("PCA", 20, 200)].values();
       const model = isSync ? auto("PCA").fitSync(stream) : await auto("PCA").fit(stream);
+      const timed = timedDevices();
       const { handles } = model.device === "cpu" && timed.includes("cuda") ? await heldOnceFreed() : {};
       return { device: model.device, timed, handles };
     },
@@ -44,6 +49,32 @@ module.exports = ({ counters, create, distance, held, heldOnceFreed, sample }) =
         await onCpu.partialFit(batch);
       }
       return { places, distance: distance(model, onCpu) };
+    },
+
+    /** Where each fit would run beside each number of cores, once the card is warm. No fit gets its rows. */
+    async warmChoices(card, core, coreCounts, fits) {
+      const { Job } = addon();
+      const stop = new Error("The device is chosen.");
+      pretendRates(card);
+      await create("PCA").fit(X);
+      const places = fits.map(() => []);
+      for (const threads of coreCounts) {
+        pretendRates({ ...card, cpu: core.map((rate) => rate * threads) });
+        addon().describeDevices(threads, "card");
+        for (const [index, [kind, rows, cols, options]] of fits.entries()) {
+          addon().Job = class {
+            constructor(settings, models) {
+              const job = new Job({ ...settings, rows, firstRows: rows, threads }, models);
+              places[index].push(job.start().value.device);
+              job.close();
+              throw stop;
+            }
+          };
+          const fit = new pca[kind](options).fit(sample(kind, 100, cols));
+          await assert.rejects(fit, stop);
+        }
+      }
+      return places;
     },
 
     /** The event loop must turn for this to see that the card has hung. */

@@ -1,21 +1,12 @@
 // The stand-in's speed is an accident, so a scenario of "auto" replaces the figures. The timings still run.
-const rates = require("../../dist/engine/rates");
+const { addon } = require("../../dist/native/addon");
 
-const real = { ...rates };
-const flops = (rate) => ({ float64: rate, float32: rate });
-
-/** Gives the list of the devices that have been timed since. */
-exports.pretendRates = ({ cpu = 1e8, card = 1e13 } = {}) => {
-  const timed = [];
-  rates.timeCpu = function* (...args) {
-    yield* real.timeCpu(...args);
-    timed.push("cpu");
-    return { flops: flops(cpu) };
-  };
-  rates.timeCard = function* (...args) {
-    yield* real.timeCard(...args);
-    timed.push("cuda");
-    return { flops: flops(card), uploadBytesPerSecond: 25e9, launchSeconds: 5e-6, roundTripSeconds: 15e-6 };
-  };
-  return timed;
+/** Each is one rate of products, or those of float64 and float32. */
+exports.pretendRates = ({ cpu = 1e8, card = 1e13, upload = 25e9 } = {}) => {
+  const both = (rate) => (Array.isArray(rate) ? rate : [rate, rate]);
+  process.env.PCA_NATIVE_CPU_RATES = both(cpu).join(" ");
+  process.env.PCA_NATIVE_CARD_RATES = [...both(card), upload, 5e-6, 15e-6].join(" ");
 };
+
+/** The devices that have been timed for jobs on one thread. */
+exports.timedDevices = () => Object.keys(addon().describeDevices(1, "none").rates);

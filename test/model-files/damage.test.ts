@@ -219,11 +219,11 @@ describe("nothing is allocated for a header that claims", () => {
     const RealArray = Float64Array;
     const buffers = jest.spyOn(Buffer, "alloc");
     const arrays = jest.spyOn(globalThis, "Float64Array").mockImplementation((size) => new RealArray(size));
-    const snapshots = jest.spyOn(addon(), "Snapshot");
+    const models = jest.spyOn(addon(), "Model");
     for (const source of [file, path]) await refused(source);
     expect(buffers).toHaveBeenCalled();
     expect(Math.max(...buffers.mock.calls.map(([size]) => size))).toBeLessThanOrEqual(file.length);
-    expect([arrays.mock.calls, snapshots.mock.calls]).toEqual([[], []]);
+    expect([arrays.mock.calls, models.mock.calls]).toEqual([[], []]);
   }
 
   test.each([90_000_000n, 2n ** 40n, 2n ** 64n - 1n])("a length of %d", async (length) => {

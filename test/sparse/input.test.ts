@@ -1,7 +1,5 @@
 import * as fc from "fast-check";
 import { PcaError, pca, toRows } from "../../lib";
-import { EntryList } from "../../lib/input/entry-list";
-import { viewMatrix } from "../../lib/input/matrix-view";
 import { expectClose, expectError } from "../support/assertions";
 import { batchesOf, binaryData, mapCells, rowOf, streamOf } from "../support/data";
 import { device } from "../support/device";
@@ -235,12 +233,4 @@ test("columns that change between calls are matched afresh", () => {
 test("toRows takes a shape", () => {
   const { rows, cols, ...rest } = coo;
   expect(toRows({ ...rest, shape: [rows, cols] })).toEqual(toRows(X));
-});
-
-test("a large batch gets room for the matrix's entries, and not the next power of two", () => {
-  const [rows, cols] = [1100, 1000];
-  const indptr = Int32Array.from({ length: rows + 1 }, (_, row) => row * cols);
-  const large = { format: "csr", indptr, indices: new Int32Array(rows * cols), rows, cols };
-  const { values } = new EntryList(cols, "zero").addAll(viewMatrix(large, { firstRow: 0 })).take();
-  expect([values.length, values.buffer.byteLength / 8]).toEqual([rows * cols, rows * cols]);
 });

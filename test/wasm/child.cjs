@@ -82,7 +82,7 @@ const scenarios = {
 
   /** Empty tensors reserve the heap past the addresses that 31 bits hold, and then wholly. */
   async fullHeap() {
-    const held = new (addon().Snapshot)();
+    const held = new (addon().Model)();
     let count = 0;
     const reserve = (values) => !held.append(`${count++}`, 1, values, new Float64Array(1)).failure;
     const large = table(3000, 100);

@@ -32,16 +32,6 @@ class HeldRows : public Task {
     table_.add(slice);
   }
 
-  bool holdsRows() const override { return true; }
-
-  void forHeldRows(const std::function<void(DeviceRows, Index)>& visit) const override {
-    table_.sweep(1, [&](Backend&, int) {
-      return [&, top = Index{0}](Index, const TileCells& cells) mutable {
-        visit(cells, std::exchange(top, top + cells.rows));
-      };
-    });
-  }
-
  protected:
   // Exact sites do not depend on the moments.
   static bool keepsMoments(std::optional<Likelihood> likelihood) {

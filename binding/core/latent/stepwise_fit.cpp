@@ -87,7 +87,7 @@ class StepwiseFit final : public Task {
       state.set("nSamplesSeen", static_cast<double>(rowsSeen_));
     }
     if (!isWarmingUp_) return state;
-    if (optimiser_) state.set("diagnosis.canBeJudged", hasEnoughRowsToWarn() ? 1.0 : 0.0);
+    if (optimiser_) state.set("diagnosis.hasEnoughRowsToWarn", hasEnoughRowsToWarn() ? 1.0 : 0.0);
     if (sums_) state.set(RowSums::kTensor, sums_->flattened());
     if (firstRows_.rows > 0) state.set(kFirstRows, std::move(firstRows_));
     return state;

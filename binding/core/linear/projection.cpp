@@ -185,18 +185,11 @@ class AffineApply final : public Task {
   void applyDeferred(const Slice& slice) const {
     Backend& card = context_.backend;
     const HostOutput out = slice.outputs[0];
-    const auto apply = [&](DeviceRows x, Index top) { map_->apply(card, x, out.rowRange(top, x.rows)); };
     card.deferResults(true);
     try {
-      if (slice.resident.address) {
-        for (Index top = 0; top < out.rows; top += tileRows_) {
-          context_.stopIfCancelled();
-          apply(slice.resident.rowRange(top, std::min(tileRows_, out.rows - top)), top);
-        }
-      } else {
-        forBlocks(context_, card, slice.x, 0, atMost(tileRows_),
-                  [&](const Block& tile) { apply(tile.device, tile.firstRow); });
-      }
+      forBlocks(context_, card, slice.x, 0, atMost(tileRows_), [&](const Block& tile) {
+        map_->apply(card, tile.device, out.rowRange(tile.firstRow, tile.device.rows));
+      });
     } catch (const std::exception&) {
       // Nothing may be written once this has returned.
       card.deferResults(false);

@@ -12,15 +12,6 @@ std::int32_t checkedEntries(Index count) {
   throw Error(Code::limitExceeded, "At most 2147483647 entries can be held at once. Use smaller batches.");
 }
 
-// lib/ has checked all this and named the place, but these arrays come from JavaScript.
-void requireSound(const GivenEntries& given, Index cols) {
-  const auto& [starts, columns, values] = given;
-  const bool isSound = !starts.empty() && starts.front() == 0 && starts.back() == std::ssize(columns) &&
-                       columns.size() == values.size() && std::ranges::is_sorted(starts) &&
-                       std::ranges::all_of(columns, [&](Index j) { return j >= 0 && j < cols; });
-  if (!isSound) throw Error(Code::invalidInput, "A slice's entries do not match its shape.");
-}
-
 }  // namespace
 
 SparseMatrix::SparseMatrix(const HostMatrix& dense, Absent absent) : SparseMatrix(dense.cols, absent) {
@@ -72,10 +63,7 @@ void requireFinite(SparseRows x, Index firstRow) {
   }
 }
 
-SparseMatrix canonicalRows(const GivenEntries& given, Index cols, Absent absent, Index firstRow) {
-  requireSound(given, cols);
-  SparseMatrix x(cols, absent);
-  x.reserve(std::ssize(given.values));
+void SparseMatrix::appendGiven(const GivenEntries& given, Index firstRow) {
   std::vector<std::int32_t> order;
   const auto columnOf = [&](std::int32_t entry) { return given.columns[entry]; };
   for (Index i = 0; i + 1 < std::ssize(given.starts); ++i) {
@@ -88,7 +76,7 @@ SparseMatrix canonicalRows(const GivenEntries& given, Index cols, Absent absent,
       const Index column = columnOf(*entry);
       double value = given.values[*entry];
       while (++entry != order.end() && columnOf(*entry) == column) {
-        if (absent == Absent::missing) {
+        if (absent_ == Absent::missing) {
           throw Error(Code::invalidInput,
                       {"has more than one entry, and with ", Option{"absent", "missing"},
                        " they are not added up. Keep one, or take their mean."},
@@ -96,11 +84,10 @@ SparseMatrix canonicalRows(const GivenEntries& given, Index cols, Absent absent,
         }
         value += given.values[*entry];
       }
-      if (absent == Absent::zero || !std::isnan(value)) x.add(column, value);
+      if (absent_ == Absent::zero || !std::isnan(value)) add(column, value);
     }
-    x.endRow();
+    endRow();
   }
-  return x;
 }
 
 }  // namespace pca

@@ -31,6 +31,12 @@ struct SparseRows {
   }
 };
 
+// Rows as a caller gave them: in any order within each, and perhaps with duplicates.
+struct GivenEntries {
+  std::span<const std::int32_t> starts, columns;
+  std::span<const double> values;
+};
+
 class SparseMatrix {
  public:
   static constexpr Index kEntryBytes = 12;
@@ -50,6 +56,8 @@ class SparseMatrix {
   }
   void endRow();
   void append(SparseRows more);
+  // Sorts each row, and adds up its duplicates or, where absent cells are missing, refuses them.
+  void appendGiven(const GivenEntries& given, Index firstRow);
 
   Index rows() const { return std::ssize(starts_) - 1; }
   Index entries() const { return std::ssize(values_); }
@@ -75,14 +83,5 @@ HostMatrix expanded(SparseRows x);
 
 // Throws at the first cell that is infinite or missing.
 void requireFinite(SparseRows x, Index firstRow);
-
-// Rows as a caller gave them: in any order within each, and perhaps with duplicates.
-struct GivenEntries {
-  std::span<const std::int32_t> starts, columns;
-  std::span<const double> values;
-};
-
-// Sorts each row, and adds up its duplicates or, where absent cells are missing, refuses them.
-SparseMatrix canonicalRows(const GivenEntries& given, Index cols, Absent absent, Index firstRow);
 
 }  // namespace pca

@@ -1,23 +1,16 @@
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import { count, oneOf, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
-import type { LinearMethod } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import { loadEstimator } from "../estimator";
 import { type Configuration, type ModelFamily, numericFlag } from "../family";
 import {
   FINITE_CELLS,
-  fittedTensors,
-  krylovFlopsPerRow,
   LINEAR_ATTRIBUTES,
   LINEAR_FLAGS,
-  LINEAR_TENSORS,
   type LinearOptions,
   linearConfiguration,
   linearRules,
-  momentTensors,
-  NO_RESUME_STATE,
-  RUNNING_MEAN,
 } from "../linear/common";
 import { LinearEstimator } from "../linear/estimator";
 
@@ -43,42 +36,21 @@ const rules: Rules<Options> = {
   solver: withDefault("auto", oneOf("auto", "svd")),
 };
 
-const RESUME = [...RUNNING_MEAN, "resume.signs"];
-
-function configure(given: unknown): Configuration<LinearMethod> {
+function configure(given: unknown): Configuration {
   const options = parseOptions("IncrementalPCA", rules, given);
   const { nComponents, solver, halfLife = null } = options;
-  const fitted = fittedTensors(options);
   return {
     kind: "incremental",
     options,
     ...componentLimits(nComponents),
     ...linearConfiguration(options),
-    tensors: { ...LINEAR_TENSORS, "resume.signs": [["rank"], "sign"] },
-    stages: [
-      { tensors: [...fitted, ...RESUME], isFitted: true },
-      { tensors: fitted, isFitted: true, notResumable: NO_RESUME_STATE },
-      { tensors: [...momentTensors(options), "components", "singularValues", ...RESUME], isFitted: false },
-    ],
-    findBadAxis: ({ k, rank }) => (rank > k ? `a rank of ${rank}` : undefined),
     needsAllComponents: nComponents === undefined,
     mergeTerms: { nComponents },
-    sharding: { method: "onePass" },
-    plan({ cols, firstRows = cols, sparse, partial }) {
+    sharding: { method: "onePass", stateBytes: (cols) => 8 * (nComponents ?? cols) * cols },
+    plan({ cols, partial }) {
       checkComponentsFitColumns(nComponents, cols);
       const batchSize = partial ? null : (options.batchSize ?? 5 * cols);
-      const [k, batchRows] = [nComponents ?? cols, batchSize ?? firstRows];
-      return {
-        spec: { task: "incremental", nComponents: nComponents ?? null, batchSize, halfLife, solver },
-        flopsPerRow: Math.min(
-          2 * cols * Math.min(cols, k + batchRows),
-          sparse ? krylovFlopsPerRow(k, sparse.entriesPerRow + (k * cols) / batchRows) : Infinity,
-        ),
-        batchRows,
-        modelCells: 2 * k * cols,
-        slicePerItem: partial,
-        shortestTail: nComponents,
-      };
+      return { task: "incremental", nComponents: nComponents ?? null, batchSize, halfLife, solver };
     },
   };
 }
@@ -97,7 +69,7 @@ export class IncrementalPCA extends LinearEstimator<IncrementalPCAOptions> {
   }
 }
 
-export const incrementalFamily: ModelFamily<IncrementalPCA, LinearMethod> = {
+export const incrementalFamily: ModelFamily<IncrementalPCA> = {
   kind: "incremental",
   name: "IncrementalPCA",
   cells: FINITE_CELLS,

@@ -7,7 +7,7 @@ import { Estimator } from "../estimator";
 export abstract class LatentEstimator<Options> extends Estimator<LatentMethod, Options> {
   /** 1 after `partialFit`, which reads each row once. */
   get nIter(): number {
-    return this.fitted().shapes.lowerBounds.cols;
+    return this.fitted().shapes.lowerBounds[0];
   }
 
   /** Whether `fit` stopped at `tol`. False after `partialFit`. */

@@ -30,6 +30,9 @@ export const componentFlags = (byDefault: number | "auto"): Flag[] => [
   numericFlag("--max-components <n>", `the most that -k auto keeps, by default ${DEFAULT_MAX_COMPONENTS}`),
 ];
 
+export const mostComponents = (settings: ComponentSettings): number | null =>
+  settings.nComponents === null ? settings.maxComponents : null;
+
 /** Throws if the two options do not go together. */
 export function componentSettings({
   nComponents,

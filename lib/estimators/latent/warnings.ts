@@ -1,46 +1,41 @@
 // When a fit by EM is judged, and the warning that all such families share.
-import { DIAGNOSIS_PREFIX } from "../../engine/layout";
-import type { ModelState } from "../../engine/model-state";
+import type { Model } from "../../engine/model";
 import { type Message, message, option } from "../../errors";
 import type { EmSettings } from "../../native/tasks";
 import type { Configuration, FitWarning } from "../family";
-import { isWarmingUp } from "./layout";
 import { DEFAULT_MAX_ITER } from "./options";
 
 type Diagnosis =
-  "canBeJudged" | "liveComponents" | "meanCell" | "hasFractions" | "emptyColumn" | "dwarfedColumn";
+  "hasEnoughRowsToWarn" | "liveComponents" | "meanCell" | "hasFractions" | "emptyColumn" | "dwarfedColumn";
 
-export const diagnosis = (model: ModelState, name: Diagnosis): number =>
-  model.scalar(DIAGNOSIS_PREFIX + name);
+export const diagnosis = (model: Model, name: Diagnosis): number => model.scalar(`diagnosis.${name}`);
+
+const isWarmingUp = (model: Model): boolean => model.has("resume.firstRows") || model.has("resume.rowSums");
 
 export interface Judge {
   /** What is wrong with the model, however long its fit ran. More rows may follow a `partial` one. */
-  findFault(model: ModelState, partial: boolean): FitWarning | undefined;
+  findFault(model: Model, partial: boolean): FitWarning | undefined;
   /** That a model has no live component, and the likely cause. */
-  explainNothingLearnt(model: ModelState): Message;
+  explainNothingLearnt(model: Model): Message;
   /** The likely reason for a slow fit, and what else to try than more iterations. */
-  explainSlowness(model: ModelState): Message;
+  explainSlowness(model: Model): Message;
 }
 
 /** Whether a stream is still warming up, and has learnt nothing from rows enough to expect more. */
-const isBarren = (model: ModelState): boolean =>
-  model.has(`${DIAGNOSIS_PREFIX}canBeJudged`) &&
-  diagnosis(model, "canBeJudged") === 1 &&
+const learntNothing = (model: Model): boolean =>
+  model.has("diagnosis.hasEnoughRowsToWarn") &&
+  diagnosis(model, "hasEnoughRowsToWarn") === 1 &&
   diagnosis(model, "liveComponents") === 0;
 
 /** The models whose stream has said so. A component of noise may come and go, and must not make it say so again. */
-const told = new WeakSet<ModelState>();
+const told = new WeakSet<Model>();
 
 /** A stream is judged when its warm-up ends. It may stop long before, so having learnt nothing is told sooner. */
-function judgeStream(
-  judge: Judge,
-  model: ModelState,
-  before: ModelState | undefined,
-): FitWarning | undefined {
+function judgeStream(judge: Judge, model: Model, before: Model | undefined): FitWarning | undefined {
   const wasTold = before !== undefined && told.has(before);
   if (isWarmingUp(model)) {
-    if (wasTold || isBarren(model)) told.add(model);
-    if (wasTold || !isBarren(model)) return undefined;
+    if (wasTold || learntNothing(model)) told.add(model);
+    if (wasTold || !learntNothing(model)) return undefined;
     return {
       code: "PCA_NOTHING_LEARNT",
       message: message`After ${model.scalar("nSamplesSeen")} rows, ${judge.explainNothingLearnt(model)}`,

@@ -1,28 +1,10 @@
 // The parts that the families of PCA and IncrementalPCA have in common.
-import type { TensorTypes } from "../../engine/layout";
-import { type Message, message, option } from "../../errors";
+import { message, option } from "../../errors";
 import type { CellRule } from "../../input/cell-rule";
 import type { CommonOptions } from "../../input/common-options";
 import { flag, optional, type Rules, rule, withDefault } from "../../input/option-rules";
-import { SPARSE_SLOWDOWN } from "../../native/cuda-cost";
 import type { LinearMethod } from "../../native/tasks";
 import { type Configuration, type Flag, numericFlag } from "../family";
-
-export const LINEAR_TENSORS: TensorTypes = {
-  components: [["k", "d"], "finite"],
-  nSamplesSeen: [[], "count"],
-  totalWeight: [[], "positive"],
-  mean: [["d"], "finite"],
-  variance: [["d"], "variance"],
-  deviationNorms: [["d"], "nonNegative"],
-  explainedVariance: [["k"], "variance"],
-  explainedVarianceRatio: [["k"], "nonNegative"],
-  singularValues: [["k"], "nonNegative"],
-  whiteningFactors: [["k"], "nonNegative"],
-  noiseVariance: [[], "variance"],
-  "resume.meanOrigin": [["d"], "finite"],
-  "resume.meanOffset": [["d"], "finite"],
-};
 
 export interface LinearOptions {
   /** Scales each score to unit variance. */
@@ -42,26 +24,6 @@ export const linearRules: Rules<ResolvedLinear> = {
     rule("a finite number of at least 1", (value) => Number.isFinite(value) && (value as number) >= 1),
   ),
 };
-
-export const momentTensors = ({ halfLife }: LinearOptions): string[] => [
-  "nSamplesSeen",
-  "deviationNorms",
-  ...(halfLife ? ["totalWeight"] : []),
-];
-export const PROJECTION = ["components", "mean", "explainedVariance", "whiteningFactors"];
-export const fittedTensors = (options: LinearOptions): string[] => [
-  ...momentTensors(options),
-  ...PROJECTION,
-  "variance",
-  "explainedVarianceRatio",
-  "singularValues",
-  "noiseVariance",
-];
-export const RUNNING_MEAN = ["resume.meanOrigin", "resume.meanOffset"];
-
-export const cannotGoOn = (why: Message): Message =>
-  message`partialFit and merge cannot go on from this model: ${why}`;
-export const NO_RESUME_STATE = cannotGoOn("it was imported, or saved with resumable: false. Fit it afresh.");
 
 export const LINEAR_ATTRIBUTES = [
   "mean",
@@ -94,28 +56,18 @@ export const LINEAR_FLAGS: Flag[] = [
   numericFlag("--half-life <rows>", "halve a row's weight after this many later rows"),
 ];
 
-/** Two products for each row of a basis that has about this many in all. */
-export const krylovFlopsPerRow = (k: number, entriesPerRow: number): number =>
-  SPARSE_SLOWDOWN * 4 * entriesPerRow * (200 + 5 * k);
-
 const FORGETS = message`A model with ${option("halfLife")} cannot be merged or fitted on a cluster: \
 its weights depend on the order of all the rows.`;
 
 /** The part of a configuration that follows from the options of every linear estimator. */
 export function linearConfiguration(
   options: CommonOptions & ResolvedLinear & { scale?: boolean; center?: boolean },
-): Pick<Configuration<LinearMethod>, "planApply" | "scores" | "notMergeable" | "withoutRows"> {
+): Pick<Configuration, "applySpec" | "scores" | "notMergeable" | "fileTerms"> {
   const { whiten, normalize, halfLife, scale = false, center = true } = options;
   return {
     scores: { whiten, scale, center, normalize, ofBinaryCells: false },
     notMergeable: halfLife ? FORGETS : undefined,
-    withoutRows: (model) =>
-      RUNNING_MEAN.some((name) => model.has(name)) ? { task: "linearWithoutRows", center } : undefined,
-    planApply: (method, k, d) => ({
-      spec: { task: "linearApply", method, whiten, normalize },
-      flopsPerRow: 2 * k * d,
-      flopsPerEntry: method === "transform" ? { zero: SPARSE_SLOWDOWN * 2 * k } : undefined,
-      modelCells: k * d,
-    }),
+    fileTerms: { forgets: halfLife !== undefined },
+    applySpec: (method: LinearMethod) => ({ task: "linearApply", method, whiten, normalize }),
   };
 }

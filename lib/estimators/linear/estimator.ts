@@ -1,7 +1,6 @@
 // What PCA and IncrementalPCA share.
-import { Call, type CallOptions } from "../../engine/call";
-import { derive } from "../../engine/derive";
-import { ModelState } from "../../engine/model-state";
+import type { CallOptions } from "../../engine/call";
+import type { Model } from "../../engine/model";
 import { invalidInput, PcaError, show } from "../../errors";
 import type { FloatArray, MatrixLike } from "../../input/matrix";
 import { invalidOption, isCount } from "../../input/option-rules";
@@ -90,16 +89,10 @@ export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, O
   truncate(k: number): this {
     const { configuration, nComponents: most } = this;
     if (!isCount(k) || k > most) throw invalidOption("The k of truncate", `an integer from 1 to ${most}`, k);
-    const model = this.fitted();
-    const call = new Call(true);
-    const spec = { task: "truncate", nComponents: k, whiten: configuration.scores.whiten } as const;
-    const snapshot = call.runSync(derive(call, configuration, spec, [model.snapshot]));
+    const { device, meaning } = this.fitted();
+    const model = this.derived({ task: "truncate", nComponents: k, whiten: configuration.scores.whiten });
     const options = { ...configuration.options, nComponents: k };
-    return Estimator.restore(
-      this.family,
-      options,
-      new ModelState(snapshot, model.device, configuration, model.meaning),
-    ) as this;
+    return Estimator.restore(this.family, options, Object.assign(model, { device, meaning })) as this;
   }
 
   /** Folds in a model of other rows, as it stands after every update called on it so far. */
@@ -113,7 +106,7 @@ export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, O
     return this.withCheckpointOf(other, (checkpoint) => this.queueUpdate(call, merging(checkpoint), true));
   }
 
-  #holding(name: string): ModelState {
+  #holding(name: string): Model {
     const model = this.fitted();
     if (model.has(name)) return model;
     throw new PcaError("ERR_NOT_FITTED", `This model was imported without its data, so it has no ${name}.`);

@@ -1,8 +1,8 @@
 // The update that folds one model into another.
 import type { Call, Steps } from "../../engine/call";
-import { derive } from "../../engine/derive";
 import { mergeModels } from "../../engine/fit";
-import { ModelState } from "../../engine/model-state";
+import { derive } from "../../engine/job";
+import type { Model } from "../../engine/model";
 import { invalidInput, message, option, quoteAll, show } from "../../errors";
 import { areInSameOrder, findOrder } from "../../input/columns";
 import type { Update } from "../calls";
@@ -19,39 +19,39 @@ export function checkMergeTerms(ours: Configuration, theirs: Configuration): voi
   }
 }
 
-/** The caller releases the result. */
-function* inOrderOf(call: Call, names: readonly string[] | undefined, model: ModelState): Steps<ModelState> {
+function* inOrderOf(call: Call, names: readonly string[] | undefined, model: Model): Steps<Model> {
   const own = model.meaning.names;
-  if (!names || !own || areInSameOrder(names, own)) return model.retain();
+  if (!names || !own || areInSameOrder(names, own)) return model.share();
   const order = findOrder(names, own);
   if (!order) {
     throw invalidInput(
       `Cannot merge models whose featureNames differ: ${quoteAll(names)} here, and ${quoteAll(own)} in the other.`,
     );
   }
-  const configuration = configurationOf(model);
-  const spec = { task: "reorder", order: Float64Array.from(order) } as const;
-  return new ModelState(yield* derive(call, configuration, spec, [model.snapshot]), "cpu", configuration);
+  return yield* derive(
+    call,
+    model.configuration.options,
+    { task: "reorder", order: Float64Array.from(order) },
+    [model],
+  );
 }
 
-export function merging(checkpoint: Promise<ModelState | undefined>): Update {
+export function merging(checkpoint: Promise<Model | undefined>): Update {
   return function* (call, ours, configuration, meaning) {
     const theirs = yield* call.waitFor(checkpoint);
-    checkResumable(configuration, ours);
+    checkResumable(configuration);
     if (!theirs) return undefined;
     checkMergeTerms(configuration, configurationOf(theirs));
-    checkResumable(configurationOf(theirs), theirs);
+    checkResumable(configurationOf(theirs));
     const cols = ours?.cols ?? meaning.names?.length ?? theirs.cols;
     if (cols !== theirs.cols)
       throw invalidInput(`Cannot merge a model of ${theirs.cols} columns into one of ${cols}.`);
-    const ordered = yield* inOrderOf(call, meaning.names, theirs);
-    try {
-      return yield* mergeModels(call, configuration, ours ? [ours, ordered] : [ordered], {
-        names: meaning.names ?? theirs.meaning.names,
-        absent: meaning.absent ?? theirs.meaning.absent,
-      });
-    } finally {
-      ordered.release();
-    }
+    using ordered = yield* inOrderOf(call, meaning.names, theirs);
+    const merged = yield* mergeModels(call, configuration, ours ? [ours, ordered] : [ordered]);
+    merged.meaning = {
+      names: meaning.names ?? theirs.meaning.names,
+      absent: meaning.absent ?? theirs.meaning.absent,
+    };
+    return merged;
   };
 }

@@ -3,7 +3,7 @@
 import type { Message } from "../../errors";
 import { message, option, PcaError } from "../../errors";
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
-import { asRow, finiteMatrix, finiteVector, requireLength, transposed } from "../../input/given-arrays";
+import { finiteMatrix, finiteVector, requireLength, transposed } from "../../input/given-arrays";
 import type { Matrix, MatrixLike, Row } from "../../input/matrix";
 import {
   count,
@@ -17,11 +17,10 @@ import {
   rule,
   withDefault,
 } from "../../input/option-rules";
-import type { BinaryLikelihood, LatentMethod, StartSettings } from "../../native/tasks";
+import type { BinaryLikelihood, StartSettings } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
-import { latentLayout } from "../latent/layout";
-import { componentSettings, countOrAuto, iterationRules } from "../latent/options";
+import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
 import { logisticJudge } from "./warnings";
@@ -132,13 +131,9 @@ export function binaryLikelihood({ method, nComponents, ridge, init }: LogisticO
   return { likelihood: isTipping ? "tippingBound" : "binary", ridge: ridge ?? DEFAULT_RIDGE };
 }
 
-const WEIGHTS = {
-  tippingBound: ["pointEstimates"],
-  bernoulli: ["posterior"],
-  binary: ["pointEstimates", "posterior"],
-} as const;
+const HAS_POSTERIOR = { tippingBound: false, bernoulli: true, binary: null };
 
-export function configureLogistic(given: unknown): Configuration<LatentMethod> {
+export function configureLogistic(given: unknown): Configuration {
   const options = parseOptions("LogisticPCA", logisticRules, given);
   const { maxIter, tol, init, seed } = options;
   const components = componentSettings(options);
@@ -150,18 +145,20 @@ export function configureLogistic(given: unknown): Configuration<LatentMethod> {
     kind: "logistic",
     options,
     ...componentLimits(fixed),
-    ...latentLayout({
-      own: { bias: [["d"], "finite"], explainedDevianceRatio: [["k"], "finite"] },
-      optionTensors: { "init.W": [["d", "k"], "finite"], "init.b": [["d"], "finite"] },
-      weights: WEIGHTS[likelihood.likelihood],
-      hasRealCells: false,
-      components,
-    }),
+    fileTerms: {
+      maxComponents: mostComponents(components),
+      hasPosterior: HAS_POSTERIOR[likelihood.likelihood],
+    },
     arrayOptions: {
       names: ["init.W", "init.b"],
-      tensors: isNamed ? {} : { "init.W": init.W, "init.b": asRow(init.b) },
+      tensors: isNamed
+        ? {}
+        : {
+            "init.W": { data: init.W.data, shape: [init.W.rows, init.W.cols] },
+            "init.b": { data: init.b, shape: [init.b.length] },
+          },
       rest,
-      restore: (tensors) => ({ init: { W: tensors["init.W"], b: tensors["init.b"] } }),
+      restore: (tensors) => ({ init: { W: tensors["init.W"], b: tensors["init.b"]?.data } }),
     },
     scores: { whiten: false, scale: false, center: true, normalize: false, ofBinaryCells: true },
     withFixedComponents: { maxComponents: undefined, method: "bayes" },

@@ -1,14 +1,13 @@
 import type { CallOptions } from "../../engine/call";
 import type { Matrix, MatrixLike } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
-import type { LatentMethod } from "../../native/tasks";
 import { loadEstimator } from "../estimator";
 import { type ModelFamily, numericFlag } from "../family";
 import { LatentEstimator } from "../latent/estimator";
-import { WEIGHT_COVARIANCES } from "../latent/layout";
 import { componentFlags, ITERATION_FLAGS } from "../latent/options";
 import { configureLogistic, type LogisticPCAOptions } from "./configuration";
 import { type Selection, type SelectionOptions, selectComponents } from "./select-components";
+import { ranBayes } from "./warnings";
 
 /** PCA for binary data: P(x = 1) = σ(w·z + b), z ~ N(0, I). NaN and `null` are missing cells. */
 export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
@@ -30,7 +29,7 @@ export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
 
   /** The method that fitted this model. */
   get method(): "tipping" | "bayes" {
-    return this.fitted().has(WEIGHT_COVARIANCES) ? "bayes" : "tipping";
+    return ranBayes(this.fitted()) ? "bayes" : "tipping";
   }
 
   get bias(): Float64Array {
@@ -48,7 +47,7 @@ export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
   }
 }
 
-export const logisticFamily: ModelFamily<LogisticPCA, LatentMethod> = {
+export const logisticFamily: ModelFamily<LogisticPCA> = {
   kind: "logistic",
   name: "LogisticPCA",
   cells: {

@@ -7,7 +7,6 @@ import type { Matrix, MatrixLike } from "../../input/matrix";
 import { count, integer, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
 import { matrixSource } from "../../input/source";
 import { checkComponentsFitColumns, checkComponentsFitRows } from "../component-count";
-import { iterated, iterationFlopsPerRow } from "../latent/tasks";
 import { type GivenStart, givenStart, type LogisticStart, startSettings } from "./configuration";
 
 export interface LogisticPcaFunctionOptions {
@@ -55,17 +54,14 @@ function* logisticSteps(
       checkComponentsFitColumns(nComponents, cols);
       const start = startSettings(init ?? "random", nComponents, cols);
       return {
-        spec: {
-          task: "tippingTextbook",
-          likelihood: "tippingBound",
-          nComponents,
-          maxIter: nIter,
-          tol: 0,
-          ridge: 0,
-          seed,
-          ...start,
-        },
-        ...iterated(iterationFlopsPerRow(nComponents, cols), nIter),
+        task: "tippingTextbook",
+        likelihood: "tippingBound",
+        nComponents,
+        maxIter: nIter,
+        tol: 0,
+        ridge: 0,
+        seed,
+        ...start,
       };
     },
     checkRows: (rows) => checkComponentsFitRows(nComponents, rows),

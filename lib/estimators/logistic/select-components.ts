@@ -3,7 +3,6 @@ import { Call, type CallOptions } from "../../engine/call";
 import { type Fitter, fitTensors } from "../../engine/fit";
 import { isCount, parseOptions, rule } from "../../input/option-rules";
 import { matrixSource } from "../../input/source";
-import { addon } from "../../native/addon";
 import {
   binaryLikelihood,
   configureLogistic,
@@ -52,22 +51,8 @@ export async function selectComponents(
   const fitter: Fitter = {
     ...largest,
     plan(request) {
-      const fits = addon().selectionFits(candidates.length);
-      const { flopsPerRow, iterations = 1 } = largest.plan(request);
-      return {
-        spec: {
-          task: "latentSelection",
-          candidates,
-          maxIter,
-          tol,
-          seed,
-          ...binaryLikelihood(largestOptions),
-        },
-        flopsPerRow: fits * flopsPerRow,
-        iterations: fits * iterations,
-        // Progress counts each whole fit as one iteration.
-        maxIterations: fits,
-      };
+      largest.plan(request);
+      return { task: "latentSelection", candidates, maxIter, tol, seed, ...binaryLikelihood(largestOptions) };
     },
   };
   const call = new Call(false, callOptions);

@@ -1,10 +1,11 @@
-import { ModelState } from "../../engine/model-state";
+import { Call } from "../../engine/call";
+import { derive } from "../../engine/job";
 import { commonRules, type EstimatorOptions } from "../../input/common-options";
 import { asRow, finiteMatrix, finiteVector, requireLength } from "../../input/given-arrays";
 import type { MatrixLike, Row } from "../../input/matrix";
 import { invalidOption, optional, parseOptions } from "../../input/option-rules";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
-import type { LinearMethod } from "../../native/tasks";
+import { addon, unwrap } from "../../native/addon";
 import { Estimator, loadEstimator } from "../estimator";
 import { type ModelFamily, numericFlag } from "../family";
 import { FINITE_CELLS, LINEAR_ATTRIBUTES, LINEAR_FLAGS, SCALE_FLAG } from "../linear/common";
@@ -80,22 +81,25 @@ export class PCA extends LinearEstimator<PCAOptions> {
       throw invalidOption("featureNames", `${d} names, as ${because}`, options.featureNames);
     }
 
-    // Without the data, rounding noise can be judged only against the largest component.
-    const noise = explainedVariance.reduce((a, b) => Math.max(a, b)) * (8 * Number.EPSILON) ** 2;
-    const whiteningFactors = explainedVariance.map((value) => (value > noise ? 1 / Math.sqrt(value) : 0));
-    const chosen = { ...options, nComponents: k, scale: scale !== undefined };
     const tensors = {
       components,
       mean: asRow(mean),
       explainedVariance: asRow(explainedVariance),
-      whiteningFactors: asRow(whiteningFactors),
       ...(scale && { scale: asRow(scale) }),
     };
-    return Estimator.restore(pcaFamily, chosen, ModelState.fromTensors(tensors, configurePca(chosen)));
+    const [native, call] = [new (addon().Model)(), new Call(true)];
+    try {
+      for (const [name, { data, rows, cols }] of Object.entries(tensors))
+        unwrap(native.append(name, rows, cols, data));
+      const model = call.runSync(derive(call, options, { task: "import" }, [{ native, cols: d }]));
+      return Estimator.restore(pcaFamily, { ...options, nComponents: k, scale: scale !== undefined }, model);
+    } finally {
+      native.release();
+    }
   }
 }
 
-export const pcaFamily: ModelFamily<PCA, LinearMethod> = {
+export const pcaFamily: ModelFamily<PCA> = {
   kind: "pca",
   name: "PCA",
   cells: FINITE_CELLS,

@@ -1,5 +1,4 @@
 // ProbabilisticPCA's options, and the tensors and tasks that they call for.
-import type { TensorTypes } from "../../engine/layout";
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import {
   count,
@@ -11,11 +10,9 @@ import {
   type Rules,
   withDefault,
 } from "../../input/option-rules";
-import type { LatentMethod } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
-import { latentLayout } from "../latent/layout";
-import { componentSettings, countOrAuto, iterationRules } from "../latent/options";
+import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
 import { probabilisticJudge } from "./warnings";
@@ -51,20 +48,7 @@ const rules: Rules<ProbabilisticOptions> = {
   seed: withDefault(0, integer),
 };
 
-const TENSORS: TensorTypes = {
-  mean: [["d"], "finite"],
-  explainedVariance: [["k"], "variance"],
-  explainedVarianceRatio: [["k"], "nonNegative"],
-  noiseVariance: [[], "variance"],
-  columnNoise: [["d"], "variance"],
-  scoreScales: [["k"], "nonNegative"],
-  weights: [["weights", "d"], "finite"],
-  columnOrigins: [["d"], "finite"],
-  columnUnits: [["d"], "positive"],
-  noisePrecisions: [["d"], "positive"],
-};
-
-export function configureProbabilistic(given: unknown): Configuration<LatentMethod> {
+export function configureProbabilistic(given: unknown): Configuration {
   const options = parseOptions("ProbabilisticPCA", rules, given);
   const { noise, scale, maxIter, tol, seed } = options;
   const components = componentSettings(options);
@@ -73,22 +57,14 @@ export function configureProbabilistic(given: unknown): Configuration<LatentMeth
     kind: "probabilistic",
     options,
     ...componentLimits(fixed),
-    ...latentLayout({
-      own: scale ? { ...TENSORS, scale: [["d"], "positive"] } : TENSORS,
-      weights: ["posterior"],
-      hasRealCells: true,
-      components,
-    }),
+    fileTerms: { maxComponents: mostComponents(components), hasPosterior: true },
     scores: { whiten: false, scale, center: true, normalize: false, ofBinaryCells: false },
     asksForAbsent: true,
     withFixedComponents: { maxComponents: undefined },
     warningFor: latentWarnings(options, probabilisticJudge(options)),
-    ...latentTasks(
-      (cols) => {
-        checkComponentsFitColumns(fixed, cols);
-        return { ...components, likelihood: "gaussian", noise, scale, maxIter, tol, seed };
-      },
-      { hasRealCells: true },
-    ),
+    ...latentTasks((cols) => {
+      checkComponentsFitColumns(fixed, cols);
+      return { ...components, likelihood: "gaussian", noise, scale, maxIter, tol, seed };
+    }),
   };
 }

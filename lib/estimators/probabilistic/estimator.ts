@@ -1,7 +1,6 @@
 import type { CallOptions } from "../../engine/call";
 import type { MatrixLike } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
-import type { LatentMethod } from "../../native/tasks";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
 import { loadEstimator } from "../estimator";
 import { type Facts, type ModelFamily, numericFlag } from "../family";
@@ -101,7 +100,7 @@ function correlationFacts(model: ProbabilisticPCA): Pick<Facts, "spreads" | "cav
   return { spreads: { components: along.map(Math.sqrt), columns }, caveat };
 }
 
-export const probabilisticFamily: ModelFamily<ProbabilisticPCA, LatentMethod> = {
+export const probabilisticFamily: ModelFamily<ProbabilisticPCA> = {
   kind: "probabilistic",
   name: "ProbabilisticPCA",
   cells: { ...FINITE_CELLS, allowsMissing: true },

@@ -5,7 +5,7 @@ import {
   Estimator,
   FAMILIES,
   invalidInput,
-  type ModelState,
+  type Model,
   parseOptions,
   type Spelling,
   type Steps,
@@ -33,7 +33,7 @@ function* fitShards(
   columns: Columns,
   onMissing: OnMissing | undefined,
   onNotice: (message: string) => void,
-): Steps<ModelState> {
+): Steps<Model> {
   const { configuration } = cluster;
   const { sharding } = configuration;
   // Options that do not suit the columns show here, not as the fault of a shard.

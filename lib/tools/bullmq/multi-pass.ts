@@ -1,14 +1,13 @@
 // EM on a cluster: the workers make each pass over the shards, and the fit's own machine makes the M-steps.
 import {
-  type FitPlan,
-  type FitRequest,
+  type FitSpec,
+  type Fitter,
   fitTensors,
   invalidInput,
-  ModelState,
+  Job,
+  type Model,
   type MultiPassSharding,
-  matrixSource,
   type Steps,
-  startCoordinator,
 } from "../../internal";
 import type { Cluster } from "./cluster";
 import type { Shard } from "./options";
@@ -43,22 +42,16 @@ export function multiPassWorker(
       // The start has no more components than its sample has rows.
       const mostComponents = settings.nComponents === null ? Math.min(settings.maxComponents, cols) : 0;
       const sample = yield* sampleRows(reader, shards, Math.max(configuration.leastRows, mostComponents));
-      const plan = (): FitPlan => ({
-        spec: { task: "latentStart", ...settings },
-        flopsPerRow: sharding.flopsPerRow("latentStart", cols),
-      });
-      const [request] = yield* fitTensors(call, { ...configuration, plan }, matrixSource(sample), [
-        "request",
-      ]);
+      const plan = (): FitSpec => ({ task: "latentStart", ...settings });
+      const [request] = yield* fitTensors(call, { ...configuration, plan }, sample, ["request"]);
       return toBytes(request.data);
     },
     *summarise(shard) {
       const request = toDoubles(yield* call.waitFor(store.read(PASS_REQUEST)));
-      const plan = ({ cols }: FitRequest): FitPlan => ({
-        spec: { task: "latentPass", request },
-        flopsPerRow: sharding.flopsPerRow("latentPass", cols),
-      });
-      const fitter = reader.forShard({ ...configuration, plan });
+      const fitter = reader.forShard({
+        ...configuration,
+        plan: ({ cols }): FitSpec => ({ task: "latentPass", request, ...sharding.settings(cols) }),
+      } satisfies Fitter);
       const [statistics] = yield* reader.read(shard, (source) =>
         fitTensors(call, fitter, source, ["statistics"], true),
       );
@@ -76,17 +69,17 @@ export function multiPassWorker(
   };
 }
 
-export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, cols: number): Steps<ModelState> {
+export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, cols: number): Steps<Model> {
   const { call, configuration } = cluster;
   const settings = sharding.settings(cols);
   const hasStart = "init" in settings && settings.init === "given";
-  let given = hasStart ? null : toDoubles(yield* cluster.onOneWorker("start"));
-  const coordinator = yield* startCoordinator(call, configuration.options, cols, settings);
-  try {
+  let given = hasStart ? undefined : toDoubles(yield* cluster.onOneWorker("start"));
+  const spec = { task: "latentCoordinator", ...settings } as const;
+  return yield* Job.with(call, configuration.options, { spec, cols }, function* (coordinator) {
     const lengths = new Map<Shard, number>();
     for (;;) {
-      const { iterations, request } = yield* coordinator.step(given);
-      if (!request) return new ModelState(yield* coordinator.finish(), coordinator.device, configuration);
+      const { iterations, request } = yield* coordinator.advance(given);
+      if (!request) return yield* coordinator.finish();
       const bytes = yield* cluster.overShards((shard, rows) => {
         const before = lengths.get(shard) ?? rows;
         if (rows !== before) {
@@ -101,7 +94,5 @@ export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, cols
       if (given.length === 0) throw noRows();
       configuration.checkRows(rowsIn(given), cols);
     }
-  } finally {
-    yield* coordinator.close(true);
-  }
+  });
 }

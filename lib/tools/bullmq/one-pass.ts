@@ -2,11 +2,11 @@
 import {
   type Call,
   type Configuration,
-  type FitPlan,
   type FitRequest,
+  type FitSpec,
   fitModel,
+  type Model,
   type ModelSchema,
-  type ModelState,
   mergeModels,
   modelFromBytes,
   modelToBytes,
@@ -18,13 +18,11 @@ import { EMPTY_SUMMARY, noRows, type ShardSummary } from "./protocol";
 import type { ShardWorker, WorkerContext } from "./shard-worker";
 import { checkStateSize } from "./store";
 
-function* summarise(call: Call, schema: Configuration, model: ModelState | undefined): Steps<ShardSummary> {
-  if (!model) return EMPTY_SUMMARY;
-  try {
-    return { bytes: yield* modelToBytes(call, schema, model), rows: model.nSamplesSeen };
-  } finally {
-    model.release();
-  }
+function* summarise(call: Call, schema: Configuration, made: Model | undefined): Steps<ShardSummary> {
+  using model = made;
+  return model
+    ? { bytes: yield* modelToBytes(call, schema, model), rows: model.nSamplesSeen }
+    : EMPTY_SUMMARY;
 }
 
 /** The model of all the rows in these summaries, or nothing if they have none. */
@@ -33,8 +31,8 @@ function* merge(
   into: Configuration,
   from: ModelSchema,
   summaries: Iterable<Promise<Buffer> | Buffer>,
-): Steps<ModelState | undefined> {
-  const models: ModelState[] = [];
+): Steps<Model | undefined> {
+  const models: Model[] = [];
   try {
     for (const summary of summaries) {
       const bytes = yield* call.waitFor(summary);
@@ -43,20 +41,18 @@ function* merge(
     }
     return models.length > 0 ? yield* mergeModels(call, into, models) : undefined;
   } finally {
-    for (const model of models) model.release();
+    for (const model of models) model[Symbol.dispose]();
   }
 }
 
 export function onePassWorker(
   { call, configuration, reader }: WorkerContext,
-  { forShards }: OnePassSharding,
+  { forShards, stateBytes }: OnePassSharding,
 ): ShardWorker {
   const partial = { ...configuration, ...forShards };
   // A few megabytes of sparse rows can have a state of gigabytes, which would be refused only once it was made.
-  function plan(request: FitRequest): FitPlan {
-    const { modelCells = 0 } = request.sparse ? configuration.plan({ ...request, partial: true }) : {};
-    // These count the model before an update and after it, in doubles.
-    checkStateSize(4 * modelCells);
+  function plan(request: FitRequest): FitSpec {
+    if (request.isSparse) checkStateSize(stateBytes(request.cols));
     return partial.plan(request);
   }
   const fitter = reader.forShard({ ...partial, plan });
@@ -71,19 +67,15 @@ export function onePassWorker(
   };
 }
 
-export function* fitInOnePass(cluster: Cluster, { forShards }: OnePassSharding): Steps<ModelState> {
+export function* fitInOnePass(cluster: Cluster, { forShards }: OnePassSharding): Steps<Model> {
   const { call, configuration } = cluster;
   let done = 0;
   const summary = yield* cluster.overShards((_, rows) => {
     done += rows;
     return { done, unit: "rows" };
   });
-  const model = yield* merge(call, configuration, { ...configuration, ...forShards }, [summary]);
+  using model = yield* merge(call, configuration, { ...configuration, ...forShards }, [summary]);
   if (!model) throw noRows();
-  try {
-    configuration.checkRows(model.nSamplesSeen, model.cols);
-    return model.retain();
-  } finally {
-    model.release();
-  }
+  configuration.checkRows(model.nSamplesSeen, model.cols);
+  return model.share();
 }

@@ -69,23 +69,25 @@ export class ShardReader {
   forShard<Whole extends Fitter>(fitter: Whole): Whole {
     return {
       ...fitter,
-      plan: ({ cols, sparse }) => {
+      plan: ({ cols, isSparse }) => {
         this.checkWidth(cols);
-        return fitter.plan({ cols, sparse, reopens: false, partial: false });
+        return fitter.plan({ cols, isSparse, reopens: false, partial: false });
       },
     };
   }
 
   /** Reads a shard from its start, for as long as `wantsMore` says so. */
-  peek(shard: Shard, wantsMore: (matrix: MatrixView, meaning: ColumnMeaning) => boolean): Steps<void> {
+  peek(
+    shard: Shard,
+    wantsMore: (matrix: MatrixView, meaning: ColumnMeaning, given: unknown) => boolean,
+  ): Steps<void> {
     const { call } = this;
     return this.read(shard, function* (input) {
       const pass = new SourcePass(input, call);
       try {
-        let matrix = yield* pass.next();
-        while (matrix && wantsMore(matrix, pass.meaning)) {
+        for (let item = yield* pass.nextItem(); item; item = yield* pass.nextItem()) {
+          if (item.matrix.rows > 0 && !wantsMore(item.matrix, pass.meaning, item.given)) return;
           yield* call.yieldToEventLoop();
-          matrix = yield* pass.next();
         }
       } finally {
         pass.close();

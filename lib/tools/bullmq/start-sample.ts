@@ -1,14 +1,12 @@
 // The rows from which one worker makes the start of a multi-pass fit.
 import {
-  type Absent,
   allowsCell,
-  denseView,
-  EntryList,
-  type FloatArray,
+  type CellRule,
+  type DataSource,
   familyOf,
   type MatrixView,
+  SparseView,
   type Steps,
-  viewMatrix,
 } from "../../internal";
 import type { Shard } from "./options";
 import { noRows } from "./protocol";
@@ -21,64 +19,53 @@ const LEAST_ENTRIES_PER_ROW = 16;
 /** The sample is spread over this many shards, in case they are sorted; over more if those are short. */
 const SAMPLED_SHARDS = 16;
 
-interface Sample {
-  wanted: number;
-  /** Puts the matrix's first `count` rows after the `before` that it has. */
-  add(matrix: MatrixView, count: number, before: number): void;
-  view(rows: number, mend: (cells: FloatArray) => FloatArray): MatrixView;
-}
-
-function denseSample(cols: number, wanted: number): Sample {
-  const cells = new Float64Array(wanted * cols);
-  return {
-    wanted,
-    add: (matrix, count, before) => matrix.copyTo(cells.subarray(before * cols), 0, count),
-    view: (rows, mend) => denseView(mend(cells.subarray(0, rows * cols)), rows, cols),
-  };
-}
-
-function sparseSample(cols: number, wanted: number, absent: Absent): Sample {
-  const list = new EntryList(cols, absent);
-  return {
-    wanted,
-    add: (matrix, count) => list.addAll(matrix, count),
-    view(rows, mend) {
-      const { starts: indptr, columns: indices, values } = list.take();
-      return viewMatrix(
-        { format: "csr", data: mend(values), indices, indptr, rows, cols, absent },
-        { firstRow: 0 },
-      );
-    },
-  };
-}
-
-function sampleLike({ rows, cols, sparse }: MatrixView, leastRows: number): Sample {
+function rowsWanted({ rows, cols, sparse }: MatrixView, leastRows: number): number {
   const perRow = sparse ? Math.max(sparse.entries / rows, Math.min(cols, LEAST_ENTRIES_PER_ROW)) : cols;
-  const wanted = Math.max(Math.floor(SAMPLE_CELLS / perRow), 2 * leastRows);
-  return sparse ? sparseSample(cols, wanted, sparse.absent) : denseSample(cols, wanted);
+  return Math.max(Math.floor(SAMPLE_CELLS / perRow), 2 * leastRows);
 }
 
-export function* sampleRows(reader: ShardReader, shards: Shard[], leastRows: number): Steps<MatrixView> {
+/** A bad cell is left for the first pass, which knows its shard and row. */
+function copyOfFirst(rows: number, matrix: MatrixView, given: unknown, rule: CellRule): object {
+  const mend = (cell: number): number => (allowsCell(rule, cell) ? cell : Number.NaN);
+  if (matrix instanceof SparseView) {
+    const copy = matrix.copy(rows);
+    return {
+      ...copy,
+      data: copy.data?.map(mend),
+      columns: Object(given).columns,
+      absent: matrix.sparse.absent,
+    };
+  }
+  const data = new Float64Array(rows * matrix.cols);
+  matrix.copyTo(data, 0, rows);
+  return { data: data.map(mend), rows, cols: matrix.cols };
+}
+
+export function* sampleRows(reader: ShardReader, shards: Shard[], leastRows: number): Steps<DataSource> {
   const stride = Math.ceil(shards.length / SAMPLED_SHARDS);
-  let sample: Sample | undefined;
+  const parts: object[] = [];
+  let wanted: number | undefined;
   let rows = 0;
   for (let offset = 0; offset < stride; offset++) {
-    for (let index = offset; index < shards.length && rows !== sample?.wanted; index += stride) {
+    for (let index = offset; index < shards.length && rows !== wanted; index += stride) {
       const before = rows;
-      yield* reader.peek(shards[index], (matrix) => {
+      yield* reader.peek(shards[index], (matrix, _, given) => {
         reader.checkWidth(matrix.cols);
-        sample ??= sampleLike(matrix, leastRows);
-        const share = Math.max(Math.ceil(sample.wanted / Math.ceil(shards.length / stride)), leastRows);
-        const end = Math.min(before + share, sample.wanted);
+        wanted ??= rowsWanted(matrix, leastRows);
+        const share = Math.max(Math.ceil(wanted / Math.ceil(shards.length / stride)), leastRows);
+        const end = Math.min(before + share, wanted);
         const count = Math.min(matrix.rows, end - rows);
-        sample.add(matrix, count, rows);
+        parts.push(copyOfFirst(count, matrix, given, familyOf(reader.plan.kind).cells));
         rows += count;
         return rows < end;
       });
     }
   }
-  if (!sample) throw noRows();
-  // A bad cell is left for the first pass, which knows its shard and row.
-  const rule = familyOf(reader.plan.kind).cells;
-  return sample.view(rows, (cells) => cells.map((cell) => (allowsCell(rule, cell) ? cell : Number.NaN)));
+  if (rows === 0) throw noRows();
+  return {
+    meaning: { names: reader.plan.columns?.names },
+    items: parts.length,
+    reopens: false,
+    open: () => parts,
+  };
 }

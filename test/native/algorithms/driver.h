@@ -13,6 +13,7 @@ std::vector<Case> binaryCases();
 std::vector<Case> posteriorCases();
 std::vector<Case> sparseFitCases();
 std::vector<Case> productionCases();
+std::vector<Case> sinkCases();
 
 using Options = std::map<std::string, Settings::Value>;
 

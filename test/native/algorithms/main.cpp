@@ -5,7 +5,8 @@
 int main(int count, char** arguments) {
   using namespace pca::test;
   const auto cpu = pca::makeCpuBackend(count > 1 ? std::atoi(arguments[1]) : 1);
-  for (const auto cases : {linearCases, binaryCases, posteriorCases, sparseFitCases, productionCases})
+  for (const auto cases :
+       {linearCases, binaryCases, posteriorCases, sparseFitCases, productionCases, sinkCases})
     run(*cpu, cases());
   return failures > 0;
 }

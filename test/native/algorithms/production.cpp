@@ -8,7 +8,7 @@ const Options kEveryTask{
     {"task", "pca"},       {"halfLife", nullptr}, {"mle", 0.0},           {"solver", "auto"},
     {"center", 1.0},       {"scale", 0.0},        {"seed", 0.0},          {"nComponents", 3.0},
     {"fraction", nullptr}, {"canRevisit", 0.0},   {"decompose", 1.0},     {"resumable", 1.0},
-    {"whiten", 0.0},       {"normalize", 0.0},    {"batchSize", 50.0},    {"slicesAreBatches", 0.0},
+    {"whiten", 0.0},       {"normalize", 0.0},    {"batchSize", 50.0},    {"partial", 0.0},
     {"noise", "shared"},   {"maxIter", 20.0},     {"tol", 0.0},           {"likelihood", "gaussian"},
     {"alpha", 0.1},        {"moments", nullptr},  {"method", "transform"}};
 
@@ -33,7 +33,9 @@ void alignedScores(Backend& backend) {
                   reading = kEveryTask | Options{{"task", apply}};
     const ModelState old = fit(backend, fitting, x), fresh = fit(backend, fitting, y);
     for (const double rotates : {1.0, 0.0}) {
-      const ModelState reference = derived(backend, {{"task", "reference"}, {"rotates", rotates}}, {&old}),
+      const ModelState reference =
+                           derived(backend, {{"task", "reference"}, {"rotates", rotates}, {"takesOver", 0.0}},
+                                   {&old}),
                        model = derived(backend, {{"task", "align"}}, {rotates ? &fresh : &old, &reference});
       const HostMatrix scores = read(backend, reading, model, x)[0];
       expectClose("scores", scores, read(backend, reading, old, x)[0], 0.01);

@@ -80,16 +80,13 @@ void sparseLatentFits(Backend& backend) {
 }
 
 void givenEntries(Backend&) {
-  const std::vector<std::int32_t> starts{0, 3, 3}, columns{2, 0, 2}, falling{0, 4, 3};
+  const std::vector<std::int32_t> starts{0, 3, 3}, columns{2, 0, 2};
   const std::vector<double> values{1, 2, 4};
-  const HostMatrix summed = expanded(canonicalRows({starts, columns, values}, 3, Absent::zero, 0));
-  expect(summed.values == std::vector<double>{2, 0, 5, 0, 0, 0}, "duplicates to add up");
+  SparseMatrix summed(3, Absent::zero);
+  summed.appendGiven({starts, columns, values}, 0);
+  expect(expanded(summed).values == std::vector<double>{2, 0, 5, 0, 0, 0}, "duplicates to add up");
   expectError(Code::invalidInput, "more than one entry",
-              [&] { canonicalRows({starts, columns, values}, 3, Absent::missing, 0); });
-  expectError(Code::invalidInput, "do not match",
-              [&] { canonicalRows({starts, columns, values}, 2, Absent::zero, 0); });
-  expectError(Code::invalidInput, "do not match",
-              [&] { canonicalRows({falling, columns, values}, 3, Absent::zero, 0); });
+              [&] { SparseMatrix(3, Absent::missing).appendGiven({starts, columns, values}, 0); });
 }
 
 }  // namespace

@@ -67,10 +67,18 @@ async function mostCopiedInATurn(work) {
     note(cells.length);
     set.call(this, cells, offset);
   };
-  const { copyCells } = addon();
-  addon().copyCells = (...args) => {
-    note(args[6].length);
-    return copyCells(...args);
+  const { Job } = addon();
+  addon().Job = class extends Job {
+    constructor(settings, models) {
+      super(settings, models);
+      const write = this.write.bind(this);
+      const value = (...args) => {
+        const written = write(...args);
+        note((written.taken ?? written) * settings.cols);
+        return written;
+      };
+      Object.defineProperty(this, "write", { value });
+    }
   };
   // Time is made to pass with the copying, so that the outcome does not depend on the machine.
   performance.now = () => copied / 100_000;
@@ -80,7 +88,7 @@ async function mostCopiedInATurn(work) {
   });
   await work();
   clearImmediate(next);
-  [prototype.set, performance.now, addon().copyCells] = [set, clock, copyCells];
+  [prototype.set, performance.now, addon().Job] = [set, clock, Job];
   assert.ok(copied > 8e6);
   return most;
 }

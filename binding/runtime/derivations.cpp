@@ -1,0 +1,127 @@
+#include "runtime/derivations.h"
+
+#include "core/alignment.h"
+#include "core/control_limits.h"
+#include "core/correlations.h"
+#include "core/latent/fits.h"
+#include "core/linear/imported.h"
+#include "core/linear/residual_spectrum.h"
+#include "core/linear/truncation.h"
+#include "core/linear/without_rows.h"
+#include "core/schema.h"
+
+namespace pca {
+namespace {
+
+struct Finished final : Task {
+  explicit Finished(ModelState made) : state(std::move(made)) {}
+  Index blockRows() const override { return 1; }
+  void push(const Slice&) override { throw Error(Code::invalidInput, "This task takes no rows."); }
+  ModelState result() override { return std::move(state); }
+
+  ModelState state;
+};
+
+// Starting its job opens the device, which is all that it is for.
+ModelState probe(const Context&, const Settings&, Models) { return {}; }
+
+ModelState takeReference(const Context& context, const Settings& settings, Models models) {
+  const ModelState& model = onlyModel(models);
+  if (settings.flag("takesOver")) return referenceHeldBy(model, settings.flag("rotates"));
+  return referenceOf(context, model, settings.flag("whiten"), settings.flag("rotates"));
+}
+
+ModelState copyModel(const Context&, const Settings&, Models models) { return onlyModel(models); }
+
+ModelState reorderColumns(const Context& context, const Settings& settings, Models models) {
+  const Vector& order = settings.vector("order");
+  return withColumnsInOrder(context, onlyModel(models), {order.begin(), order.end()});
+}
+
+ModelState alignModel(const Context& context, const Settings& settings, Models models) {
+  const ModelState* holder = models.size() == 2 ? models[1] : nullptr;
+  return aligned(context, onlyModel(holder ? models.first(1) : models), holder, settings.flag("whiten"));
+}
+
+ModelState truncateModel(const Context& context, const Settings& settings, Models models) {
+  const ModelState state = truncated(context, onlyModel(models), settings.count("nComponents"));
+  return aligned(context, state, state.has("reference.weights") ? &state : nullptr, settings.flag("whiten"));
+}
+
+ModelState toFile(const Context& context, const Settings& settings, Models models) {
+  ModelState model = onlyModel(models);
+  const bool center = settings.flag("center");
+  if (!settings.flag("keepsState")) {
+    // diagnose would have found them from the summary of the rows.
+    if (hasRowSummary(model)) linearResidualMoments(context, model, center).saveTo(model);
+    model.removeAll("resume.");
+  } else if (model.has("resume.meanOrigin")) {
+    model = linearWithoutRows(context, model, center);
+  } else if (model.has("resume.firstRows") && !settings.flag("keepsRows")) {
+    model = latentWithoutRows(context, shapeOf(settings), latentOptions(settings), model);
+  }
+  model.removeAll("diagnosis.");
+  return model;
+}
+
+ModelState fromFile(const Context& context, const Settings& settings, Models models) {
+  OldHeader header;
+  if (!settings.isNull("residualMoments")) header.residualMoments = settings.vector("residualMoments");
+  ModelTerms terms{
+      .kind = settings.choice<Kind>("kind", {{"pca", Kind::pca},
+                                             {"incremental", Kind::incremental},
+                                             {"logistic", Kind::logistic},
+                                             {"probabilistic", Kind::probabilistic}}),
+      .nComponents = settings.countOr("nComponents", 0),
+      .maxComponents = settings.countOr("maxComponents", 0),
+      .cols = settings.countOr("nameCount", 0),
+      .leastRows = settings.number("leastRows"),
+      .forgets = settings.flag("forgets"),
+      .scales = settings.flag("scales"),
+  };
+  if (!settings.isNull("hasPosterior")) terms.hasPosterior = settings.flag("hasPosterior");
+  ModelState model = upgraded(onlyModel(models), header);
+  validate(context, model, terms);
+  return model;
+}
+
+ModelState findLimits(const Context& context, const Settings& settings, Models models) {
+  ModelState known;
+  if (!settings.isNull("moments")) known.set(ResidualMoments::kTensor, settings.vector("moments"));
+  return controlLimits(context, onlyModel(models), settings.flag("center"), settings.number("alpha"),
+                       ResidualMoments::savedIn(known));
+}
+
+ModelState importArrays(const Context&, const Settings&, Models models) {
+  return imported(onlyModel(models));
+}
+
+ModelState describeComponent(const Context&, const Settings& settings, Models models) {
+  return columnsOfComponent(onlyModel(models), settings.count("component"), settings.flag("correlations"),
+                            settings.flag("columnNoise"));
+}
+
+ModelState describeVariances(const Context&, const Settings&, Models models) {
+  return impliedVariances(onlyModel(models));
+}
+
+}  // namespace
+
+std::unique_ptr<Task> makeDerivation(const Context& context, const Settings& settings, Models models) {
+  using Derivation = ModelState (*)(const Context&, const Settings&, Models);
+  const auto derive = settings.choice<Derivation>("task", {{"probe", probe},
+                                                           {"reference", takeReference},
+                                                           {"align", alignModel},
+                                                           {"copy", copyModel},
+                                                           {"reorder", reorderColumns},
+                                                           {"truncate", truncateModel},
+                                                           {"toFile", toFile},
+                                                           {"fromFile", fromFile},
+                                                           {"import", importArrays},
+                                                           {"limits", findLimits},
+                                                           {"columnsOfComponent", describeComponent},
+                                                           {"impliedVariances", describeVariances}});
+  return std::make_unique<Finished>(derive(context, settings, models));
+}
+
+}  // namespace pca
