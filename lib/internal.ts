@@ -25,14 +25,12 @@ export { Estimator } from "./estimators/estimator";
 export {
   type Configuration,
   checkResumable,
-  type Facts,
   type FitWarning,
   type ModelFamily,
   type MultiPassSharding,
   type OnePassSharding,
 } from "./estimators/family";
 export { type AnyEstimator, FAMILIES, familyOf, load } from "./estimators/registry";
-export { allowsCell, type CellRule } from "./input/cell-rule";
 export { areOneVector } from "./input/columns";
 export { commonRules, type EstimatorOptions, type Resolved } from "./input/common-options";
 export { countingSort } from "./input/counting-sort";

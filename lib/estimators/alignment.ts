@@ -151,7 +151,7 @@ export class Aligner {
     const own = this.#withChosenNames(current?.meaning ?? {});
     if (reference) checkAlignable(current, configuration, own, reference);
     using holder = reference && (yield* coordinatesOf(call, configuration, reference, how));
-    const absent = this.family.cells.allowsMissing ? reference?.meaning.absent : undefined;
+    const absent = this.family.allowsMissing ? reference?.meaning.absent : undefined;
     const meaning = { ...own, names: own.names ?? reference?.meaning.names, absent: own.absent ?? absent };
     if (current) {
       // No rows have come, so a cursor in its metadata still holds.

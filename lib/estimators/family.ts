@@ -1,7 +1,6 @@
 // All that one kind of estimator does differently. Code outside its folder asks this, and never tests for a kind.
 import type { Model } from "../engine/model";
 import { type Message, PcaError } from "../errors";
-import type { CellRule } from "../input/cell-rule";
 import type { ModelSchema } from "../model-file/schema";
 import type { LatentSettings } from "../native/tasks";
 
@@ -58,61 +57,16 @@ export interface Configuration extends ModelSchema {
   warningFor?(update: FinishedUpdate): FitWarning | undefined;
 }
 
-/** A flag of the command line, named after the option that it sets. */
-export interface Flag {
-  /** Such as "-k, --n-components <n>". Families that share a flag give the same. */
-  usage: string;
-  description: string;
-  isNumeric?: boolean;
-  /** What a numeric flag takes beside numbers. */
-  words?: string[];
-}
-
-export const numericFlag = (usage: string, description: string): Flag => ({
-  usage,
-  description,
-  isNumeric: true,
-});
-
-/** What the command line and the report say of a fitted model. */
-export interface Facts {
-  /** What each component explains, as a share of `quantity`. */
-  shares: Float64Array;
-  quantity: string;
-  /** The variance along each component. */
-  eigenvalues?: Float64Array;
-  /**
-   * Standard deviations, in any one unit: a loading times its component's, over its column's, is their correlation.
-   * A constant column has 0.
-   */
-  spreads?: { components: Float64Array; columns: Float64Array };
-  /** How the correlations differ from those of a plain PCA, or why there are none. */
-  caveat?: string;
-  /** More to list about the model. */
-  details?: [name: string, value: string][];
-  /** Of a fit that iterates. */
-  convergence?: { converged: boolean; nIter: number; lowerBounds: Float64Array };
-  /** How to read a loading, unless it is an entry of a unit vector. */
-  loadingMeaning?: string;
-  /** The variance of each column, if they were not scaled, and the flags that would scale them. */
-  unscaled?: { variance: Float64Array; flags: string };
-}
-
 export interface ModelFamily<Instance> {
   /** As in model files and `--model`. */
   readonly kind: string;
   /** The name of its class. */
   readonly name: string;
-  readonly cells: CellRule;
-  /** How often `fit` reads a source that can be opened again. */
-  readonly passes: "one" | "oneOrTwo" | "many";
-  readonly flags: readonly Flag[];
-  /** The fitted attributes that it has beside those of every estimator. */
-  readonly attributes: readonly string[];
+  /** Whether it takes NaN as a missing cell. */
+  readonly allowsMissing: boolean;
   /** Throws if the options are not valid. */
   configure(options: unknown): Configuration;
   create(options: object): Instance;
-  facts(fitted: Instance): Facts;
 }
 
 export const configurationOf = (model: Model): Configuration => model.configuration as Configuration;

@@ -10,7 +10,7 @@ import { isList, isObject, type MatrixView, type Place, shapeOf } from "./view";
 export { isFloatArray, type MatrixView } from "./view";
 
 /** A flat list of cells. */
-export function isRow(value: unknown): value is ArrayLike<unknown> {
+function isRow(value: unknown): value is ArrayLike<unknown> {
   return isList(value) && !isObject(value[0]);
 }
 

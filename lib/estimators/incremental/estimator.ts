@@ -3,15 +3,8 @@ import { count, oneOf, optional, parseOptions, type Rules, withDefault } from ".
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import { loadEstimator } from "../estimator";
-import { type Configuration, type ModelFamily, numericFlag } from "../family";
-import {
-  FINITE_CELLS,
-  LINEAR_ATTRIBUTES,
-  LINEAR_FLAGS,
-  type LinearOptions,
-  linearConfiguration,
-  linearRules,
-} from "../linear/common";
+import type { Configuration, ModelFamily } from "../family";
+import { type LinearOptions, linearConfiguration, linearRules } from "../linear/common";
 import { LinearEstimator } from "../linear/estimator";
 
 export interface IncrementalPCAOptions extends EstimatorOptions, LinearOptions {
@@ -72,23 +65,7 @@ export class IncrementalPCA extends LinearEstimator<IncrementalPCAOptions> {
 export const incrementalFamily: ModelFamily<IncrementalPCA> = {
   kind: "incremental",
   name: "IncrementalPCA",
-  cells: FINITE_CELLS,
-  passes: "one",
-  flags: [
-    numericFlag("-k, --n-components <n>", "how many components (default: all)"),
-    ...LINEAR_FLAGS,
-    { usage: "--solver <name>", description: "auto or svd" },
-    numericFlag("--batch-size <rows>", "rows in each update, by default 5 for each column"),
-  ],
-  attributes: LINEAR_ATTRIBUTES,
+  allowsMissing: false,
   configure,
   create: (options) => new IncrementalPCA(options),
-  facts: (model) => ({
-    ...model.spectrumFacts(),
-    caveat:
-      model.nComponents < model.nFeaturesIn
-        ? "Like the components, they are approximate after several batches."
-        : undefined,
-    unscaled: { variance: model.variance, flags: "--model pca --scale" },
-  }),
 };

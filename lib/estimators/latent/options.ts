@@ -2,7 +2,6 @@
 import { message, option, PcaError } from "../../errors";
 import { count, isCount, nonNegative, type Rule, rule, withDefault } from "../../input/option-rules";
 import type { ComponentSettings } from "../../native/tasks";
-import { type Flag, numericFlag } from "../family";
 
 export const DEFAULT_MAX_ITER = 200;
 const DEFAULT_MAX_COMPONENTS = 32;
@@ -12,23 +11,10 @@ export const iterationRules = {
   tol: withDefault(1e-6, nonNegative),
 };
 
-export const ITERATION_FLAGS = [
-  numericFlag("--max-iter <n>", `the most iterations, by default ${DEFAULT_MAX_ITER}`),
-  numericFlag("--tol <gain>", "stop below this relative gain, by default 1e-6"),
-];
-
 export const countOrAuto: Rule<number | "auto"> = rule(
   'an integer of at least 1, or "auto"',
   (value) => value === "auto" || isCount(value),
 );
-
-export const componentFlags = (byDefault: number | "auto"): Flag[] => [
-  {
-    ...numericFlag("-k, --n-components <n>", `how many components, or auto (default: ${byDefault})`),
-    words: ["auto"],
-  },
-  numericFlag("--max-components <n>", `the most that -k auto keeps, by default ${DEFAULT_MAX_COMPONENTS}`),
-];
 
 export const mostComponents = (settings: ComponentSettings): number | null =>
   settings.nComponents === null ? settings.maxComponents : null;

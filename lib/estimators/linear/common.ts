@@ -1,10 +1,9 @@
 // The parts that the families of PCA and IncrementalPCA have in common.
 import { message, option } from "../../errors";
-import type { CellRule } from "../../input/cell-rule";
 import type { CommonOptions } from "../../input/common-options";
 import { flag, optional, type Rules, rule, withDefault } from "../../input/option-rules";
 import type { LinearMethod } from "../../native/tasks";
-import { type Configuration, type Flag, numericFlag } from "../family";
+import type { Configuration } from "../family";
 
 export interface LinearOptions {
   /** Scales each score to unit variance. */
@@ -24,37 +23,6 @@ export const linearRules: Rules<ResolvedLinear> = {
     rule("a finite number of at least 1", (value) => Number.isFinite(value) && (value as number) >= 1),
   ),
 };
-
-export const LINEAR_ATTRIBUTES = [
-  "mean",
-  "variance",
-  "scale",
-  "explainedVariance",
-  "explainedVarianceRatio",
-  "singularValues",
-  "noiseVariance",
-];
-
-export const FINITE_CELLS: CellRule = {
-  least: -Number.MAX_VALUE,
-  most: Number.MAX_VALUE,
-  allowsMissing: false,
-  problem: (value) =>
-    Number.isNaN(value)
-      ? "the value is missing. ProbabilisticPCA (--model probabilistic) takes gaps, and so does --model logistic, " +
-        "for binary data. Or use --on-missing drop, or --on-missing mean."
-      : `found ${value}, but values must be finite.`,
-};
-
-export const SCALE_FLAG: Flag = {
-  usage: "--scale",
-  description: "divide each column by its standard deviation",
-};
-export const LINEAR_FLAGS: Flag[] = [
-  { usage: "--whiten", description: "give the scores unit variance" },
-  { usage: "--normalize", description: "give each row of scores unit length, for cosine search" },
-  numericFlag("--half-life <rows>", "halve a row's weight after this many later rows"),
-];
 
 const FORGETS = message`A model with ${option("halfLife")} cannot be merged or fitted on a cluster: \
 its weights depend on the order of all the rows.`;

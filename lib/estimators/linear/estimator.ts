@@ -7,7 +7,6 @@ import { invalidOption, isCount } from "../../input/option-rules";
 import type { LinearMethod } from "../../native/tasks";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
 import { Estimator } from "../estimator";
-import type { Facts } from "../family";
 import { checkMergeTerms, merging } from "./merge";
 
 export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, Options> {
@@ -37,26 +36,6 @@ export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, O
   /** The mean variance of the d − k directions that were not kept. */
   get noiseVariance(): number {
     return this.#holding("noiseVariance").scalar("noiseVariance");
-  }
-
-  /** @internal The facts that both families give. Norms stay in range where a variance overflows. */
-  spectrumFacts(scale?: Float64Array): Facts {
-    const facts = {
-      shares: this.explainedVarianceRatio,
-      quantity: "variance",
-      eigenvalues: this.explainedVariance,
-    };
-    if (!this.configuration.scores.center) {
-      const caveat =
-        "Without centring, an eigenvalue is a mean square about zero, and the model gives no correlations.";
-      return { ...facts, caveat };
-    }
-    const { mean, variance } = this;
-    const columns = this.#vector("deviationNorms").map((norm, j) => {
-      const isRounding = variance[j] > 0 && Math.sqrt(variance[j]) <= Number.EPSILON * Math.abs(mean[j]);
-      return isRounding ? 0 : norm / (scale?.[j] ?? 1);
-    });
-    return { ...facts, spreads: { components: this.singularValues, columns } };
   }
 
   /** Each row's squared distance from its reconstruction. */

@@ -2,9 +2,8 @@ import type { CallOptions } from "../../engine/call";
 import type { Matrix, MatrixLike } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { loadEstimator } from "../estimator";
-import { type ModelFamily, numericFlag } from "../family";
+import type { ModelFamily } from "../family";
 import { LatentEstimator } from "../latent/estimator";
-import { componentFlags, ITERATION_FLAGS } from "../latent/options";
 import { configureLogistic, type LogisticPCAOptions } from "./configuration";
 import { type Selection, type SelectionOptions, selectComponents } from "./select-components";
 import { ranBayes } from "./warnings";
@@ -50,30 +49,7 @@ export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
 export const logisticFamily: ModelFamily<LogisticPCA> = {
   kind: "logistic",
   name: "LogisticPCA",
-  cells: {
-    least: 0,
-    most: 1,
-    allowsMissing: true,
-    problem: (value) => `found ${value}, but the logistic model takes values from 0 to 1, or yes and no.`,
-  },
-  passes: "many",
-  flags: [
-    ...componentFlags(2),
-    { usage: "--method <name>", description: "tipping, bayes or auto, which is bayes where ones are rare" },
-    ...ITERATION_FLAGS,
-    numericFlag("--ridge <precision>", "the prior on weights and bias of --method tipping, by default 0.01"),
-    { usage: "--init <start>", description: "svd or random" },
-    numericFlag("--seed <n>", "for the random start"),
-  ],
-  attributes: ["method", "bias", "nIter", "converged", "lowerBounds", "explainedDevianceRatio"],
+  allowsMissing: true,
   configure: configureLogistic,
   create: (options) => new LogisticPCA(options),
-  facts: ({ method, explainedDevianceRatio, converged, nIter, lowerBounds }) => ({
-    shares: explainedDevianceRatio,
-    quantity: "deviance",
-    details: [["Method", method]],
-    convergence: { converged, nIter, lowerBounds },
-    loadingMeaning: "the change in log-odds for one unit of score",
-    caveat: "A logistic model has no eigenvalues or correlations: shares of deviance and log-odds stand in.",
-  }),
 };

@@ -7,8 +7,7 @@ import { invalidOption, optional, parseOptions } from "../../input/option-rules"
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { addon, unwrap } from "../../native/addon";
 import { Estimator, loadEstimator } from "../estimator";
-import { type ModelFamily, numericFlag } from "../family";
-import { FINITE_CELLS, LINEAR_ATTRIBUTES, LINEAR_FLAGS, SCALE_FLAG } from "../linear/common";
+import type { ModelFamily } from "../family";
 import { LinearEstimator } from "../linear/estimator";
 import { configurePca, type PCAOptions, pcaRules } from "./configuration";
 
@@ -102,27 +101,7 @@ export class PCA extends LinearEstimator<PCAOptions> {
 export const pcaFamily: ModelFamily<PCA> = {
   kind: "pca",
   name: "PCA",
-  cells: FINITE_CELLS,
-  passes: "oneOrTwo",
-  flags: [
-    {
-      ...numericFlag(
-        "-k, --n-components <n>",
-        "how many components, a share of the variance such as 0.95, or mle (default: all)",
-      ),
-      words: ["mle"],
-    },
-    SCALE_FLAG,
-    { usage: "--no-center", description: "do not subtract the column means" },
-    ...LINEAR_FLAGS,
-    { usage: "--solver <name>", description: "auto, covariance, gram, svd or randomized" },
-    numericFlag("--seed <n>", "for the randomized solver"),
-  ],
-  attributes: LINEAR_ATTRIBUTES,
+  allowsMissing: false,
   configure: configurePca,
   create: (options) => new PCA(options),
-  facts: (model) => ({
-    ...model.spectrumFacts(model.scale),
-    unscaled: model.scale ? undefined : { variance: model.variance, flags: "--scale" },
-  }),
 };

@@ -1,4 +1,5 @@
 // One job's access to shards, as files or through the user's loader.
+
 import {
   type Call,
   type ColumnMeaning,
@@ -12,6 +13,7 @@ import {
   type Steps,
   show,
 } from "../../internal";
+import { CELL_RULES } from "../io/table/cell-rule";
 import { openForModel } from "../io/table/checked";
 import { allowingMissing, MissingHandler } from "../io/table/gaps";
 import type { Rows } from "../io/table/rows";
@@ -164,7 +166,7 @@ export class ShardReader {
   /** Nothing, if it is a folder's part with no rows. */
   async #openFile(root: string, shard: Shard): Promise<OpenTable | undefined> {
     const { kind, gaps, hasParts } = this.plan;
-    const { cells } = familyOf(kind);
+    const cells = CELL_RULES[kind];
     const request = { ...this.#readingOf(shard), cells: gaps ? allowingMissing(cells) : cells };
     try {
       const table = await openForModel(await fileUnder(root, shard), request, this.signal);

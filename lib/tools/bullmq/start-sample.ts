@@ -1,13 +1,7 @@
 // The rows from which one worker makes the start of a multi-pass fit.
-import {
-  allowsCell,
-  type CellRule,
-  type DataSource,
-  familyOf,
-  type MatrixView,
-  SparseView,
-  type Steps,
-} from "../../internal";
+
+import { type DataSource, type MatrixView, SparseView, type Steps } from "../../internal";
+import { allowsCell, CELL_RULES, type CellRule } from "../io/table/cell-rule";
 import type { Shard } from "./options";
 import { noRows } from "./protocol";
 import type { ShardReader } from "./shard-reader";
@@ -55,7 +49,7 @@ export function* sampleRows(reader: ShardReader, shards: Shard[], leastRows: num
         const share = Math.max(Math.ceil(wanted / Math.ceil(shards.length / stride)), leastRows);
         const end = Math.min(before + share, wanted);
         const count = Math.min(matrix.rows, end - rows);
-        parts.push(copyOfFirst(count, matrix, given, familyOf(reader.plan.kind).cells));
+        parts.push(copyOfFirst(count, matrix, given, CELL_RULES[reader.plan.kind]));
         rows += count;
         return rows < end;
       });

@@ -1,4 +1,5 @@
 // Code shared by the commands that stream a file through a saved model.
+
 import type { Command } from "commander";
 import {
   type AnyEstimator,
@@ -9,6 +10,7 @@ import {
   quoteAll,
   usageError,
 } from "../../internal";
+import { CELL_RULES } from "../io/table/cell-rule";
 import { checkAbsent } from "../io/table/checked";
 import { allowingMissing, describeHandled, type LabelledRows, MissingHandler } from "../io/table/gaps";
 import { type ReadOptions, suggest } from "../io/table/options";
@@ -59,7 +61,7 @@ function absentNotice(
   { absent: fitted, family }: AnyEstimator,
   { absent }: ReadOptions,
 ): Message | undefined {
-  if (!fitted && !absent && family.cells.allowsMissing) {
+  if (!fitted && !absent && family.allowsMissing) {
     return message`the model does not say what an absent cell is, so it is taken for 0. If it is unknown, \
 use ${suggest("absent", "missing")}.`;
   }
@@ -92,7 +94,7 @@ export function applyModel(
 
       const terminal = new Terminal(flags.quiet);
       const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
-      const cells = missingHandler ? allowingMissing(model.family.cells) : model.family.cells;
+      const cells = missingHandler ? allowingMissing(CELL_RULES[model.kind]) : CELL_RULES[model.kind];
       const table = await openChecked(path, {
         options,
         terminal,

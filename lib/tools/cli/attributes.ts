@@ -1,5 +1,5 @@
 import type { AnyEstimator } from "../../internal";
-import { factsOf } from "../report";
+import { factsOf } from "../report/facts";
 import { percent, plural } from "../report/format";
 import { servingAttributes } from "../report/serving";
 

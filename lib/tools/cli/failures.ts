@@ -4,7 +4,7 @@ import { reasonFor } from "../io/open";
 import { flagSpelling } from "./flag-spelling";
 
 export const EXIT_FAILURE = 1;
-export const EXIT_USAGE = 2;
+const EXIT_USAGE = 2;
 
 /** Replaces control characters, with which text from a file could send commands to the terminal. */
 export function printable(text: string): string {

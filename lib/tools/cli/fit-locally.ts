@@ -61,12 +61,14 @@ async function fitInOnePass(model: AnyEstimator, { files, sample, signal }: Loca
   await model.fit(files.pass(sample), { signal });
 }
 
-const BY_KIND: Record<AnyEstimator["kind"], typeof fitExact> = {
+const BY_KIND: Record<string, typeof fitExact> = {
   pca: fitExact,
   incremental: fitInOnePass,
   logistic: fitIteratively,
   probabilistic: fitIteratively,
-};
+} satisfies Record<AnyEstimator["kind"], unknown>;
+
+export const isIterative = ({ kind }: { kind: string }): boolean => BY_KIND[kind] === fitIteratively;
 
 /** Fits in this process, in the fastest way that memory allows. */
 export const fitLocally = (model: AnyEstimator, job: LocalFit): Promise<void> =>

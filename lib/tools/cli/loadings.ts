@@ -1,6 +1,8 @@
 // --loadings: the report's tables as one, with a line for each component and variable.
+
 import { extname } from "node:path";
 import { type AnyEstimator, usageError } from "../../internal";
+import { factsOf } from "../report/facts";
 import { columnNames, componentColumns } from "../report/variables";
 import type { Output } from "./output";
 import { csvWriter } from "./writers";
@@ -27,7 +29,7 @@ export async function openLoadings(path: string): Promise<(model: AnyEstimator) 
   const places = [...NUMBERS, ...TEXTS].map((name) => HEADER.indexOf(name));
   const writer = await csvWriter(path, { columns: NUMBERS, labelNames: TEXTS, places });
   return async (model) => {
-    const { shares, eigenvalues } = model.family.facts(model);
+    const { shares, eigenvalues } = factsOf(model);
     const names = [...columnNames(model)];
     const data = new Float64Array(names.length * NUMBERS.length);
     let [index, cumulative] = [0, 0];

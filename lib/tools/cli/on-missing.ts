@@ -7,7 +7,7 @@ export interface OnMissingFlag {
   onMissing?: "error" | OnMissing;
 }
 
-const KINDS = kindsWhere(({ cells }) => !cells.allowsMissing);
+const KINDS = kindsWhere(({ allowsMissing }) => !allowsMissing);
 
 export function addOnMissingFlag(command: Command): Command {
   const help = `[${KINDS.join(", ")}] at a missing cell, stop (the default), drop its row, or fill in the column's mean`;
@@ -16,10 +16,10 @@ export function addOnMissingFlag(command: Command): Command {
 
 /** Undefined if missing cells are passed to the model, which accepts or refuses them. */
 export function onMissingFor(
-  { kind, name, cells }: Pick<ModelFamily<unknown>, "kind" | "name" | "cells">,
+  { kind, name, allowsMissing }: Pick<ModelFamily<unknown>, "kind" | "name" | "allowsMissing">,
   { onMissing }: OnMissingFlag,
 ): OnMissing | undefined {
-  if (onMissing !== undefined && cells.allowsMissing) {
+  if (onMissing !== undefined && allowsMissing) {
     throw usageError(
       `--on-missing is for --model ${KINDS.join(" or ")}, not ${kind}: ${name} takes missing cells as they are.`,
     );

@@ -1,6 +1,8 @@
 // The parts of the page that are about the columns.
-import type { AnyEstimator, Facts } from "../../internal";
+
+import type { AnyEstimator } from "../../internal";
 import { arrowChart, biplot, longestArrows, MAX_ARROWS } from "./arrows";
+import { type Facts, factsOf } from "./facts";
 import { count, percent, significant } from "./format";
 import { type Html, html } from "./html";
 import type { Cloud, Plane } from "./scatter";
@@ -21,7 +23,7 @@ export interface Columns {
 
 export function columnsOf(model: AnyEstimator): Columns {
   return {
-    facts: model.family.facts(model),
+    facts: factsOf(model),
     names: columnNames(model),
     components: [...componentColumns(model, COMPONENTS_SHOWN)],
     isWhitened: model.configuration.scores.whiten,
@@ -84,7 +86,7 @@ ${correlationTable(known, names, shown)}</section>`;
 export async function arrowSection(columns: Columns, { axisTitles }: Cloud, plane: Plane): Promise<Html> {
   const { facts, names, components } = columns;
   const [xs, ys] = plane.map((index) => components[index].correlations ?? components[index].loadings);
-  const isCircle = facts.spreads !== undefined;
+  const isCircle = facts.hasCorrelations;
   const meaning = isCircle
     ? "Each column's correlation with the two components. The nearer to the circle, the better they explain it."
     : `Each column's loadings. ${facts.caveat}`;

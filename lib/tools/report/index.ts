@@ -1,4 +1,4 @@
-import type { AnyEstimator, Facts } from "../../internal";
+import type { AnyEstimator } from "../../internal";
 import { convergenceChart, MAX_BARS, runningSums, screeChart } from "./charts";
 import {
   arrowSection,
@@ -8,6 +8,7 @@ import {
   correlationsSection,
   loadingsSection,
 } from "./column-sections";
+import { factsOf } from "./facts";
 import { count, percent, plural, shorten } from "./format";
 import { type Grouping, groupRows, rowNamesOf } from "./groups";
 import { type Html, html } from "./html";
@@ -37,12 +38,6 @@ const THIRD_PLANES: Plane[] = [
   [0, 2],
   [1, 2],
 ];
-
-/** What the model's family says of it, with the total of the shares. */
-export function factsOf(model: AnyEstimator): Omit<Facts, "shares"> & { shares: number[]; total: number } {
-  const facts = model.family.facts(model);
-  return { ...facts, shares: [...facts.shares], total: facts.shares.reduce((a, b) => a + b, 0) };
-}
 
 async function scoresSection(
   { model, sample }: Report,
@@ -114,20 +109,20 @@ function headline(model: AnyEstimator): string {
 function unitsWarning(model: AnyEstimator): Html | false {
   const { unscaled } = factsOf(model);
   if (!unscaled || model.nFeaturesIn < 3) return false;
-  const { variance, flags } = unscaled;
+  const variance = unscaled.variance();
   const total = variance.reduce((a, b) => a + b, 0);
   const column = variance.findIndex((value) => value > 0.8 * total);
   return (
     column >= 0 &&
     html`<section class="warning"><b>${shorten(columnNames(model)[column], 60)}</b> alone holds ${percent(variance[column] / total)} of the variance.
-If the columns have different units, fit with ${flags}.</section>`
+If the columns have different units, fit with ${unscaled.flags}.</section>`
   );
 }
 
 function eigenvalueSection(model: AnyEstimator): Html {
-  const { shares, quantity, eigenvalues, spreads, caveat } = factsOf(model);
+  const { shares, quantity, eigenvalues, hasCorrelations, caveat } = factsOf(model);
   return html`<section id="eigenvalues"><h3>${eigenvalues ? "Eigenvalues" : `Shares of ${quantity}`}</h3>
-<p>${spreads ? `The ${quantity} along each component.` : caveat}${shares.length > EIGENVALUES_SHOWN && ` These are the first ${EIGENVALUES_SHOWN} of ${count(shares.length)}.`}</p>
+<p>${hasCorrelations ? `The ${quantity} along each component.` : caveat}${shares.length > EIGENVALUES_SHOWN && ` These are the first ${EIGENVALUES_SHOWN} of ${count(shares.length)}.`}</p>
 ${eigenvalueTable(shares.slice(0, EIGENVALUES_SHOWN), eigenvalues)}</section>`;
 }
 

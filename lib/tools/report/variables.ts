@@ -1,6 +1,8 @@
 // How the columns bear on the components: the numbers behind the report's tables and --loadings.
+
 import type { AnyEstimator } from "../../internal";
 import { defaultColumnName } from "../io/table/table";
+import { factsOf } from "./facts";
 
 /** Each array has an entry for each column, which is NaN where the quantity does not exist. */
 export interface ComponentColumns {
@@ -21,20 +23,18 @@ export function* componentColumns(
   model: AnyEstimator,
   most = model.nComponents,
 ): Generator<ComponentColumns> {
-  const { shares, spreads } = model.family.facts(model);
   const { data, rows, cols } = model.components;
-  for (let index = 0; index < Math.min(most, rows); index++) {
-    const loadings = Float64Array.from(data.subarray(index * cols, (index + 1) * cols));
-    const squares = loadings.reduce((sum, loading) => sum + loading ** 2, 0);
+  const request = {
+    task: "columnsOfComponent",
+    correlations: factsOf(model).hasCorrelations,
+    columnNoise: model.kind === "probabilistic" && model.options.noise === "column",
+  } as const;
+  for (let component = 0; component < Math.min(most, rows); component++) {
+    using columns = model.derived({ ...request, component });
     yield {
-      loadings,
-      // A component that explains nothing only completes the basis.
-      contributions: loadings.map((loading) => (shares[index] === 0 ? Number.NaN : loading ** 2 / squares)),
-      correlations: spreads?.columns.map((spread, column) =>
-        spread > 0
-          ? Math.max(-1, Math.min(1, (loadings[column] * spreads.components[index]) / spread))
-          : Number.NaN,
-      ),
+      loadings: Float64Array.from(data.subarray(component * cols, (component + 1) * cols)),
+      contributions: columns.attribute("contributions").data,
+      correlations: request.correlations ? columns.attribute("correlations").data : undefined,
     };
   }
 }

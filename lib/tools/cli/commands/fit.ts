@@ -1,16 +1,18 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { type AnyEstimator, type FitWarning, familyOf, render, usageError } from "../../../internal";
+import { CELL_RULES } from "../../io/table/cell-rule";
 import { checkAbsent } from "../../io/table/checked";
 import { allowingMissing, type OnMissing } from "../../io/table/gaps";
 import { nameFinder } from "../../io/table/names";
 import { renderReport } from "../../report";
+import { factsOf } from "../../report/facts";
 import { duration, plural } from "../../report/format";
 import { RowSample } from "../../report/sample";
 import { describeDrift, servingFacts } from "../../report/serving";
 import { attributesJson, summary } from "../attributes";
 import { addEstimatorFlags, type EstimatorFlags, estimatorOptions, kindsWhere } from "../estimator-flags";
-import { fitLocally } from "../fit-locally";
+import { fitLocally, isIterative } from "../fit-locally";
 import { fitOnCluster } from "../fit-on-cluster";
 import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
 import { displayName, type TableRequest } from "../inputs";
@@ -99,7 +101,7 @@ function reportOn(
       ["Input", names.join(", ")],
       ["Labels", sample.labelNames.join(", ") || "none"],
       ["Model", model.family.name],
-      ...(model.family.facts(model).details ?? []),
+      ...(factsOf(model).details ?? []),
       ...servingFacts(model),
       [
         "Options",
@@ -171,7 +173,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     options: readOptions,
     terminal,
     signal,
-    cells: family.cells,
+    cells: CELL_RULES[family.kind],
   };
   const { redis } = flags;
   let sample: RowSample | undefined;
@@ -181,7 +183,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
   if (warning) terminal.log(warning);
   // The library does not warn when the user sets --max-iter, because a program can read `converged`.
-  const { convergence } = family.facts(model);
+  const { convergence } = factsOf(model);
   if (
     convergence &&
     !convergence.converged &&
@@ -222,7 +224,7 @@ export function addFit(program: Command, signal: AbortSignal): void {
     .addHelpText("after", EXAMPLES);
   addEstimatorFlags(command).option(
     "--low-memory",
-    `[${kindsWhere(({ passes }) => passes === "many").join(", ")}] read the files in each iteration, and hold no rows`,
+    `[${kindsWhere(isIterative).join(", ")}] read the files in each iteration, and hold no rows`,
   );
   addReadingFlags(addOnMissingFlag(addAlignFlags(command))).action((paths: string[]) =>
     runFit(paths, command, signal),

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type AnyEstimator, quoteAll, usageError } from "../../../internal";
-import { factsOf } from "../../report";
+import { factsOf } from "../../report/facts";
 import { count, percent } from "../../report/format";
 import { servingFacts } from "../../report/serving";
 import { aligned, attributesJson } from "../attributes";

@@ -1,7 +1,9 @@
 // Checks a table against the model that it is for, so that an error can name the file and the line.
+
 import type { Readable } from "node:stream";
-import { allowsCell, type CellRule, message, quote, usageError } from "../../../internal";
+import { message, quote, usageError } from "../../../internal";
 import { openTable } from "../open";
+import { allowsCell, type CellRule } from "./cell-rule";
 import { type ReadOptions, suggest } from "./options";
 import { columnOf, rowOf } from "./rows";
 import { badFile, type Chunk, locate, locateSparse, type OpenTable, type Reading } from "./table";
@@ -13,9 +15,9 @@ export interface ModelRequirements {
 
 export function checkAbsent(
   { absent }: ReadOptions,
-  { name, cells }: ModelRequirements & { name: string },
+  { name, allowsMissing }: { name: string; allowsMissing: boolean },
 ): void {
-  if (absent !== "missing" || cells.allowsMissing) return;
+  if (absent !== "missing" || allowsMissing) return;
   throw usageError(
     message`${name} takes no missing cells, so ${suggest("absent", absent)} is not for it. Use ProbabilisticPCA \
 (--model probabilistic) or, for binary data, LogisticPCA (--model logistic).`,

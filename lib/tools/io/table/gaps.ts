@@ -1,5 +1,7 @@
 // What --on-missing does to a table's rows, for the models that refuse missing cells.
-import { type CellRule, invalidInput, message, quote } from "../../../internal";
+
+import { invalidInput, message, quote } from "../../../internal";
+import type { CellRule } from "./cell-rule";
 import { suggest } from "./options";
 import { columnOf, isSparse, type Rows, sliceRows, stacked, startOf } from "./rows";
 import { type Chunk, defaultColumnName } from "./table";
