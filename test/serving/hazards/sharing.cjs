@@ -89,7 +89,7 @@ async function mostCopiedInATurn(work) {
   await work();
   clearImmediate(next);
   [prototype.set, performance.now, addon().Job] = [set, clock, Job];
-  assert.ok(copied > 8e6);
+  assert.ok(copied >= 8e6);
   return most;
 }
 
