@@ -1,8 +1,10 @@
 // A caller's rows and results, on the host.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <iomanip>
+#include <limits>
 
 #include "backend/buffers.h"
 #include "backend/cell_types.h"
@@ -25,6 +27,17 @@ template <class Void, class Body>
 auto withAnyCells(AnyRows<Void, Space::host> x, Body body) {
   return withCellType(x.element,
                       [&](auto cell) { return body(static_cast<const decltype(cell)*>(x.address)); });
+}
+
+// Without a branch, so that it is vectorised: adding 1 to an exponent of all ones carries into the sign.
+template <class T>
+bool areAllFinite(const T* values, Index count) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  constexpr Bits kExponent = std::bit_cast<Bits>(std::numeric_limits<T>::infinity()),
+                 kOne = std::bit_cast<Bits>(std::numeric_limits<T>::min());
+  Bits carries = 0;
+  for (Index i = 0; i < count; ++i) carries |= (std::bit_cast<Bits>(values[i]) & kExponent) + kOne;
+  return carries >> (8 * sizeof(T) - 1) == 0;
 }
 
 // The position of the first cell that is NaN or infinite, or -1.

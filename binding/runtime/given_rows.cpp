@@ -89,18 +89,57 @@ bool isGapless(const InputCells& cells, Index cols) {
   return cells.rowStep == cols && cells.colStep == 1 && cells.columns.empty();
 }
 
-std::vector<double> readColumn(const InputCells& from, Index count) {
-  std::vector<double> numbers(count);
-  copyCells(from, {numbers.data(), Element::float64, count, 1}, 1);
+template <class T>
+std::vector<T> readColumn(const InputCells& from, Index count) {
+  std::vector<T> numbers(count);
+  copyCells(from, {numbers.data(), std::is_same_v<T, double> ? Element::float64 : Element::int32, count, 1},
+            1);
   return numbers;
 }
 
-Error badIndex(const InputEntries& given, Index entry, double index, Index row) {
+Error badIndex(const InputEntries& given, Index entry, double index) {
+  const double at = given.starts[0] + static_cast<double>(entry);
+  const Index row = given.firstRow + (std::ranges::upper_bound(given.starts, at) - given.starts.begin()) - 1;
   return {Code::invalidInput,
-          text("indices[", static_cast<Index>(given.starts[0]) + entry, "], in row ", row, ", is ",
+          text("indices[", static_cast<Index>(at), "], in row ", row, ", is ",
                std::isnan(index) ? "NaN" : showCell(index),
                ", but must be a whole number below the matrix's ", given.cols, " columns, counted from 0."),
           row};
+}
+
+std::vector<std::int32_t> readIndices(const InputEntries& given, Index count) {
+  // The usual type needs no conversion, and without a branch its check is vectorised.
+  if (given.indices.type == Element::int32) {
+    std::vector<std::int32_t> columns = readColumn<std::int32_t>(given.indices, count);
+    const auto limit = static_cast<std::uint32_t>(std::min<Index>(given.cols, INT32_MAX));
+    std::uint32_t outside = 0;
+    for (const std::int32_t column : columns) outside |= static_cast<std::uint32_t>(column) >= limit;
+    if (!outside) return columns;
+  }
+  const std::vector<double> indices = readColumn<double>(given.indices, count);
+  std::vector<std::int32_t> columns(count);
+  for (Index entry = 0; entry < count; ++entry) {
+    const double index = indices[entry];
+    if (!(index >= 0 && index < given.cols) || static_cast<std::int32_t>(index) != index)
+      throw badIndex(given, entry, index);
+    columns[entry] = static_cast<std::int32_t>(index);
+  }
+  return columns;
+}
+
+// Turns the caller's columns into features, and drops the entries of those that are none.
+void keepFeatures(EntryRun& run, std::span<const std::int32_t> features) {
+  std::int32_t kept = 0;
+  for (Index i = 1, entry = 0; i <= run.rows(); ++i) {
+    for (; entry < run.starts[i]; ++entry) {
+      run.columns[kept] = features[run.columns[entry]];
+      run.values[kept] = run.values[entry];
+      kept += run.columns[kept] >= 0;
+    }
+    run.starts[i] = kept;
+  }
+  run.columns.resize(kept);
+  run.values.resize(kept);
 }
 
 EntryRun copyEntries(const InputEntries& given, Index rows) {
@@ -108,26 +147,10 @@ EntryRun copyEntries(const InputEntries& given, Index rows) {
     throw Error(Code::invalidInput, "The entries do not match their rows.");
   const auto startOf = [&](Index i) { return static_cast<Index>(given.starts[i] - given.starts[0]); };
   const Index count = narrow(startOf(rows));
-  const std::vector<double> indices = readColumn(given.indices, count);
-  EntryRun run{{0},
-               std::vector<std::int32_t>(count),
-               given.values ? readColumn(*given.values, count) : std::vector(count, 1.0)};
-  run.starts.reserve(rows + 1);
-  std::int32_t kept = 0;
-  for (Index i = 0, entry = 0; i < rows; ++i) {
-    for (const Index end = startOf(i + 1); entry < end; ++entry) {
-      const double index = indices[entry];
-      if (!(index >= 0 && index < given.cols) || static_cast<std::int32_t>(index) != index)
-        throw badIndex(given, entry, index, given.firstRow + i);
-      const auto column = static_cast<std::int32_t>(index);
-      run.columns[kept] = given.features.empty() ? column : given.features[column];
-      run.values[kept] = run.values[entry];
-      kept += run.columns[kept] >= 0;
-    }
-    run.starts.push_back(kept);
-  }
-  run.columns.resize(kept);
-  run.values.resize(kept);
+  EntryRun run{std::vector<std::int32_t>(rows + 1), readIndices(given, count),
+               given.values ? readColumn<double>(*given.values, count) : std::vector(count, 1.0)};
+  for (Index i = 1; i <= rows; ++i) run.starts[i] = static_cast<std::int32_t>(startOf(i));
+  if (!given.features.empty()) keepFeatures(run, given.features);
   return run;
 }
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { PcaError, pca, toRows } from "../../lib";
 import { expectClose, expectError } from "../support/assertions";
-import { batchesOf, binaryData, mapCells, rowOf, streamOf } from "../support/data";
+import { batchesOf, binaryData, mapCells, noise, rowOf, streamOf } from "../support/data";
 import { device } from "../support/device";
 import { estimators, linearEstimators, newLogistic, newPca, stateOf } from "../support/estimators";
 import { expectSameModel, expectSameValues, thinned, toCoo, toCsr } from "./support";
@@ -233,4 +233,19 @@ test("columns that change between calls are matched afresh", () => {
 test("toRows takes a shape", () => {
   const { rows, cols, ...rest } = coo;
   expect(toRows({ ...rest, shape: [rows, cols] })).toEqual(toRows(X));
+});
+
+test("a row out of order is found wherever it lies among empty and ordered rows", () => {
+  const anyRows = fc.array(fc.array(fc.nat(3), { maxLength: 3 }), { minLength: 1, maxLength: 5 });
+  // Its fitted means are far above their spreads, so it merges each row with a list of columns in order.
+  const model = newPca({ nComponents: 2 }).fitSync(mapCells(noise(20, 4, 1), (cell) => cell + 100));
+  fc.assert(
+    fc.property(anyRows, (rows) => {
+      const indptr = [0, ...rows.map((_, i) => rows.slice(0, i + 1).flat().length)];
+      const X = { format: "csr", indptr, indices: Int32Array.from(rows.flat()), rows: rows.length, cols: 4 };
+      const dense = rows.map((row) => [0, 1, 2, 3].map((j) => row.filter((column) => column === j).length));
+      expectClose(model.transformSync(X).data, model.transformSync(dense).data, 1e-10);
+    }),
+    { seed: 1950, numRuns: 500 },
+  );
 });

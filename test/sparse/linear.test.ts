@@ -230,3 +230,22 @@ test("scores keep their digits beside a large mean, in a fitted model and an imp
     expectSameValues(await model.reconstructionError(toCsr(X)), await model.reconstructionError(X), 1e-12);
   }
 });
+
+describe("a PCA of many sparse columns that keeps its scatter matrix", () => {
+  const base = counts(3000, 1600, 5);
+  const options = { nComponents: 3 };
+
+  test.each([
+    ["plain", { center: false }],
+    ["a dense column with a large mean", {}],
+    ["a constant column", { scale: true }],
+    ["a sparse column that dwarfs the rest", {}],
+  ])("finds from the entries what it finds from that matrix, and goes on: %s, %j", async (name, given) => {
+    const rows = toCsr(awkward[name](base));
+    const model = await newPca({ ...options, ...given }).fit(rows);
+    const squared = await newPca({ ...options, ...given, solver: "covariance" }).fit(rows);
+    expectSameModel(model, squared, TOLERANCE);
+    expectOrthonormal(model.components);
+    expectSameModel(await model.partialFit(rows), await squared.partialFit(rows), TOLERANCE);
+  });
+});

@@ -71,16 +71,18 @@ class PcaFit final : public Task {
 
   Next advance() override {
     if (!summary_) {
-      if (mayUseKrylov(gathered_.rows()) && decomposeByKrylov()) return Next::finished;
+      if (mayUseKrylov(gathered_.rows()) && decomposeGathered(spectrumByKrylov)) return Next::finished;
       shape_.rows = gathered_.rows();
       startSummary(context_);
     }
+    const bool isDecomposed = prefersEntries() && decomposeGathered(spectrumByOneRun);
     summariseGathered();
     if (options_.resumable) summary_->compress();
     // A second pass replaces what the first one saved.
     state_.removeAll("resume.");
     summary_->moments().saveTo(state_);
     if (options_.resumable) summary_->saveTo(state_, options_.solver == Solver::automatic);
+    if (isDecomposed) return Next::finished;
     const Index leastRows = options_.choosesByEvidence ? shape_.cols + 1 : options_.nComponents;
     const bool readable = summary_->moments().count() >= std::max<Index>(leastRows, 2);
     if (!readable || !options_.decompose || decomposeSummary()) return Next::finished;
@@ -145,6 +147,11 @@ class PcaFit final : public Task {
   void gather(SparseRows x, Index firstRow) {
     constexpr double kMostGatheredBytes = 32 << 20;
     requireFinite(x, firstRow);
+    // The other rows are likely as full as these, and each growth would copy the entries to fresh pages.
+    if (gathered_.rows() == 0 && x.rows > 0) {
+      const double likely = 1.1 * static_cast<double>(x.entries()) * shape_.rows / x.rows;
+      gathered_.reserve(static_cast<Index>(std::min(likely, kMostGatheredBytes / SparseMatrix::kEntryBytes)));
+    }
     for (Index top = 0; top < x.rows; top += kSparseBlockRows) {
       gathered_.append(x.rowRange(top, std::min(kSparseBlockRows, x.rows - top)));
       if (!summary_) requireKrylovMemory();
@@ -199,14 +206,21 @@ class PcaFit final : public Task {
     return true;
   }
 
-  bool decomposeByKrylov() {
+  // Whether all the rows are still at hand, and give the spectrum sooner than their summary would.
+  bool prefersEntries() const {
+    return solver_ == Solver::automatic && options_.decompose && options_.halfLife == 0 &&
+           options_.nComponents > 0 && summary_->moments().count() == 0 &&
+           isQuickerByEntries(backend_, gathered_, options_.nComponents);
+  }
+
+  bool decomposeGathered(decltype(spectrumByKrylov) find) {
     Moments moments(shape_.cols, options_.center);
     moments.add(gathered_);
     moments.saveTo(state_);
-    return decompose(
-        moments, Precision::float64, [&](const Vector& divisors, double, const SpectrumRequest& request) {
-          return spectrumByKrylov(context_, {gathered_, moments.centring(reciprocals(divisors))}, request);
-        });
+    return decompose(moments, Precision::float64,
+                     [&](const Vector& divisors, double, const SpectrumRequest& request) {
+                       return find(context_, {gathered_, moments.centring(reciprocals(divisors))}, request);
+                     });
   }
 
   // False if another pass would give better attributes.

@@ -11,6 +11,9 @@ namespace pca {
 // that gets ones.
 void appendCentred(SparseRows x, const Centring& centring, std::span<const Index> outright, SparseMatrix& to);
 
+// Whether that would change x's entries at all.
+bool changesEntries(const Centring& centring, std::span<const Index> outright);
+
 // What each of the other columns still has to lose.
 Vector remainingShift(const Centring& centring, std::span<const Index> outright);
 

@@ -123,16 +123,16 @@ void Moments::add(SparseRows x) {
   const Index d = cols();
   const double rows = static_cast<double>(x.rows);
   Vector base = expanded(x.rowRange(0, 1)).values, counts(d), peaks(d), means(d), squares(d);
-  x.forEach([&](Index, Index j, double) { ++counts[j]; });
+  x.forEachValue([&](Index j, double) { ++counts[j]; });
   // Sums are taken about a cell that the column has, so that a constant one's are exactly 0.
   for (Index j = 0; j < d; ++j) base[j] = counts[j] == rows ? base[j] : 0;
   startBlock(base);
-  x.forEach([&](Index, Index j, double value) { peaks[j] = std::max(peaks[j], std::abs(value - base[j])); });
+  x.forEachValue([&](Index j, double value) { peaks[j] = std::max(peaks[j], std::abs(value - base[j])); });
   const Vector factor =
       tabulate(d, [&](Index j) { return isSafeToSquare(peaks[j]) ? 1 : 1 / unitNear(peaks[j]); });
-  x.forEach([&](Index, Index j, double value) { means[j] += (value - base[j]) * factor[j]; });
+  x.forEachValue([&](Index j, double value) { means[j] += (value - base[j]) * factor[j]; });
   for (double& mean : means) mean /= rows;
-  x.forEach([&](Index, Index j, double value) {
+  x.forEachValue([&](Index j, double value) {
     const double deviation = (value - base[j]) * factor[j] - means[j];
     squares[j] += deviation * deviation;
   });

@@ -224,6 +224,7 @@ struct SparseProjection {
       const double spread = rootRows > 0 ? model.spreads[j] / rootRows : least * model.divisors[j];
       if (std::abs(origin[j]) > 16 * spread) outright.push_back(j);
     }
+    takesEntriesAsGiven = !changesEntries(centring(), outright);
     const Vector shift = remainingShift(centring(), outright);
     outShift = tabulate(model.k, [&](Index i) { return -dot(terms.weights.row(i), shift) * outFactor[i]; });
     weights = transposed(backend, toDevice(backend, terms.weights));
@@ -231,8 +232,16 @@ struct SparseProjection {
 
   Centring centring() const { return {origin, zeros, inFactor}; }
 
+  DeviceSparse entriesOn(Backend& lane, SparseRows x) const {
+    if (takesEntriesAsGiven) return {lane, x};
+    SparseMatrix centred(x.cols);
+    appendCentred(x, centring(), outright, centred);
+    return {lane, centred};
+  }
+
   Vector origin, zeros, inFactor, outFactor, outShift;
   std::vector<Index> outright;
+  bool takesEntriesAsGiven;
   // d x k.
   DeviceMatrix weights;
 };
@@ -247,17 +256,16 @@ class SparseTransform final : public Task {
 
   void push(const Slice& slice) override {
     requireWidth(slice, map_->weights.rows);
-    requireFinite(slice.sparse.value(), slice.firstRow);
     const Index tileRows = context_.backend.tileRows(16 * (map_->weights.cols + std::ssize(map_->outright)));
     shareOutRows(context_.backend, slice.x.rows, tileRows, [&](Backend& lane, Index first, Index count) {
       for (Index top = first; top < first + count; top += tileRows) {
         context_.stopIfCancelled();
         const Index rows = std::min(tileRows, first + count - top);
-        SparseMatrix centred(slice.x.cols);
-        appendCentred(slice.sparse->rowRange(top, rows), map_->centring(), map_->outright, centred);
         const HostOutput out = slice.outputs[0].rowRange(top, rows);
-        deliver(lane, product(lane, DeviceSparse(lane, centred), map_->weights).view(), map_->outFactor,
-                map_->outShift, out);
+        const SparseRows tile = slice.sparse.value().rowRange(top, rows);
+        requireFinite(tile, slice.firstRow + top);
+        const DeviceSparse entries = map_->entriesOn(lane, tile);
+        deliver(lane, product(lane, entries, map_->weights).view(), map_->outFactor, map_->outShift, out);
         requireFiniteResults(out, {}, slice.firstRow + top);
         if (normalize_) normalizeRows(out);
       }

@@ -2,6 +2,7 @@
 
 #include "core/lanczos.h"
 #include "core/sparse/device_rows.h"
+#include "core/traversal.h"
 
 namespace pca {
 namespace {
@@ -14,21 +15,31 @@ class CentredProducts {
  public:
   CentredProducts(Backend& backend, CentredRows rows)
       : backend_(backend),
-        byRow_(backend, rows.entries),
-        byColumn_(backend, transposed(rows.entries)),
-        shift_(toDevice(backend, HostMatrix(std::move(rows.shift)))) {}
+        rows_(rows.entries.rows()),
+        entries_(rows.entries.entries()),
+        shift_(toDevice(backend, HostMatrix(std::move(rows.shift)))) {
+    const SparseRows x = rows.entries;
+    // A product with the transpose looks up a vector as long as the rows, in no order. If they are many, it
+    // is quicker for each lane to add tiles of them into a vector as long as the columns.
+    if (!backend.capabilities().isAsynchronous && rows_ >= backend.laneCount() * x.cols) {
+      tiles_.emplace(backend, x, std::min(kTileEntries, ceilDiv(entries_, backend.laneCount())));
+    } else {
+      byRow_.emplace(backend, x);
+      byColumn_.emplace(backend, transposed(x));
+    }
+  }
 
-  Index rows() const { return byRow_.rows; }
+  Index rows() const { return rows_; }
   Index cols() const { return shift_.cols; }
-  Index entries() const { return byRow_.entries; }
+  Index entries() const { return entries_; }
 
   // Each of these takes rows to rows: by M' * M, by M * M', and by M. The first two also multiply by
-  // `factor`.
+  // `factor`, and the last two are only for fewer rows than columns.
   Multiplier scatter(double factor) const {
     return [this, factor](RowsIn vectors, DeviceView<double> image) {
       const DeviceMatrix columns(backend_, cols() + 1, vectors.rows);
       backend_.sparse().transpose(vectors, columns.rowRange(0, cols()));
-      backend_.sparse().transpose(timesTransposed(times(columns), factor).rowRange(0, cols()), image);
+      backend_.sparse().transpose(timesBoth(columns, factor).rowRange(0, cols()), image);
     };
   }
   Multiplier gram(double factor) const {
@@ -41,21 +52,54 @@ class CentredProducts {
   }
 
  private:
-  DeviceMatrix times(DeviceView<double> x) const {
+  // They stay in the second cache between their two products.
+  static constexpr Index kTileEntries = 1 << 14;
+
+  void setShift(DeviceView<double> x) const {
     backend_.float64().gemm(no, no, -1, shift_, x.rowRange(0, cols()), 0, x.rowRange(cols(), 1));
-    return product(backend_, byRow_, x);
   }
 
-  DeviceMatrix timesTransposed(RowsIn y, double factor) const {
-    DeviceMatrix x = product(backend_, byColumn_, y);
+  DeviceMatrix lessShift(DeviceMatrix x, double factor) const {
     backend_.float64().gemm(yes, no, -factor, shift_, x.rowRange(cols(), 1), factor, x.rowRange(0, cols()));
     return x;
   }
 
+  DeviceMatrix times(DeviceView<double> x) const {
+    setShift(x);
+    return product(backend_, byRow_.value(), x);
+  }
+
+  DeviceMatrix timesTransposed(RowsIn y, double factor) const {
+    return lessShift(product(backend_, byColumn_.value(), y), factor);
+  }
+
+  DeviceMatrix timesBoth(DeviceView<double> x, double factor) const {
+    if (!tiles_) return timesTransposed(times(x), factor);
+    setShift(x);
+    std::vector<DeviceMatrix> sums(std::min<Index>(backend_.laneCount(), tiles_->count()));
+    for (DeviceMatrix& part : sums) part = DeviceMatrix(backend_, x.rows, x.cols);
+    shareOut(
+        backend_, tiles_->count(), backend_.laneCount(), [&](Backend& lane, int run, Index first, Index end) {
+          lane.zero(asBytes(sums[run].view()));
+          for (Index tile = first; tile < end; ++tile)
+            lane.sparse().addTransposedProduct((*tiles_)[tile], product(lane, (*tiles_)[tile], x), sums[run]);
+        });
+    for (Index run = 1; run < std::ssize(sums); ++run) backend_.float64().accumulate(sums[run], sums[0]);
+    return lessShift(std::move(sums[0]), factor);
+  }
+
   Backend& backend_;
-  const DeviceSparse byRow_, byColumn_;
+  const Index rows_, entries_;
   const DeviceMatrix shift_;
+  // Either these, or the two below.
+  std::optional<SparseTiles> tiles_;
+  std::optional<DeviceSparse> byRow_, byColumn_;
 };
+
+// 1 for each of them, and 0 for the rest.
+Vector varyingColumns(const SpectrumRequest& request) {
+  return tabulate(std::ssize(request.columnNorms), [&](Index j) { return request.columnNorms[j] > 0; });
+}
 
 // Finds the spectrum in stages, each of which locks the values that are near enough to its largest. So a
 // column that dwarfs the rest costs them no digits.
@@ -66,7 +110,7 @@ class KrylovSpectrum {
 
   std::optional<Spectrum> solve() {
     const Index n = matrix_.rows(), d = matrix_.cols();
-    const Vector isVarying = tabulate(d, [&](Index j) { return request_.columnNorms[j] > 0; });
+    const Vector isVarying = varyingColumns(request_);
     for (Index wanted; (wanted = stillWanted()) > 0;) {
       const Index total = found_.count() + wanted;
       if (request_.fraction > 0 && !suitsKrylov(total, n, d)) return {};
@@ -198,6 +242,27 @@ std::optional<Spectrum> spectrumByKrylov(const Context& context, CentredRows row
   // A statement of its own, so that the host's copy of the entries is gone before the work starts.
   KrylovSpectrum spectrum(context, std::move(rows), request);
   return spectrum.solve();
+}
+
+bool isQuickerByEntries(const Backend& backend, SparseRows x, Index count) {
+  // In a product, an entry costs about as much as this many cells of the scatter matrix.
+  constexpr Index kEntryCost = 6;
+  // A smaller matrix, or one on a card, goes to the direct solver.
+  return x.rows >= x.cols && !backend.capabilities().isAsynchronous && x.cols >= 1500 + 30 * count &&
+         kEntryCost * (x.entries() + x.rows) <= x.cols * x.cols;
+}
+
+std::optional<Spectrum> spectrumByOneRun(const Context& context, CentredRows rows,
+                                         const SpectrumRequest& request) {
+  const Index d = std::ssize(request.columnNorms);
+  context.memory.require(krylovBytes(request.count, d, d, rows.entries.entries() + rows.entries.rows()),
+                         {"Lower ", Option{"nComponents"}, "."});
+  const CentredProducts matrix(context.backend, std::move(rows));
+  std::optional<Eigenpairs> pairs =
+      lanczos(context, {.order = d, .count = request.count, .mostProducts = d / 2}, matrix.scatter(1));
+  if (!pairs || pairs->count() < request.count) return {};
+  context.backend.scale(pairs->vectors, {}, varyingColumns(request));
+  return withRoots(std::move(*pairs));
 }
 
 double krylovBytes(Index count, Index rows, Index cols, Index entries) {

@@ -54,6 +54,35 @@ class DeviceSparse : public DeviceCsr {
   Allocation memory_;
 };
 
+// Rows in tiles of about `tileEntries` entries, each a matrix of its own.
+class SparseTiles {
+ public:
+  SparseTiles(Backend& backend, SparseRows x, Index tileEntries) {
+    const auto bytesOf = [](SparseRows part) { return 64 * ceilDiv(CsrLayout(part).bytes(), 64); };
+    std::vector<SparseRows> parts;
+    Index bytes = 0;
+    for (Index first = 0, end = 0; first < x.rows; first = end) {
+      end =
+          std::lower_bound(x.starts + first + 1, x.starts + x.rows, x.starts[first] + tileEntries) - x.starts;
+      bytes += bytesOf(parts.emplace_back(x.rowRange(first, end - first)));
+    }
+    memory_ = Allocation(backend, bytes);
+    char* address = static_cast<char*>(memory_.address());
+    for (const SparseRows& part : parts) {
+      CsrLayout(part).upload(backend, part, address);
+      tiles_.push_back(CsrLayout(part).at(address));
+      address += bytesOf(part);
+    }
+  }
+
+  Index count() const { return std::ssize(tiles_); }
+  DeviceCsr operator[](Index tile) const { return tiles_[tile]; }
+
+ private:
+  Allocation memory_;
+  std::vector<DeviceCsr> tiles_;
+};
+
 // Room for a value for each entry.
 inline DeviceMatrix entryList(Backend& backend, DeviceCsr pattern) {
   return DeviceMatrix(backend, 1, std::max<Index>(pattern.entries, 1));

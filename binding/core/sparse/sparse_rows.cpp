@@ -12,6 +12,19 @@ std::int32_t checkedEntries(Index count) {
   throw Error(Code::limitExceeded, "At most 2147483647 entries can be held at once. Use smaller batches.");
 }
 
+// Whether the columns rise within every row. The falls are counted across the rows, which is vectorised, and
+// those between two rows are then taken off.
+bool risesInEachRow(const GivenEntries& given) {
+  const auto& [starts, columns, values] = given;
+  std::int32_t falls = 0;
+  for (Index e = starts.front() + 1; e < starts.back(); ++e) falls += columns[e] <= columns[e - 1];
+  for (Index i = 1; i + 1 < std::ssize(starts); ++i) {
+    const Index e = starts[i];
+    if (e > starts.front() && e < starts[i + 1]) falls -= columns[e] <= columns[e - 1];
+  }
+  return falls == 0;
+}
+
 }  // namespace
 
 SparseMatrix::SparseMatrix(const HostMatrix& dense, Absent absent) : SparseMatrix(dense.cols, absent) {
@@ -27,7 +40,9 @@ void SparseMatrix::endRow() { starts_.push_back(checkedEntries(entries())); }
 
 void SparseMatrix::append(SparseRows more) {
   const Index first = more.starts[0], end = more.starts[more.rows], shift = entries() - first;
-  for (Index i = 1; i <= more.rows; ++i) starts_.push_back(checkedEntries(more.starts[i] + shift));
+  checkedEntries(end + shift);
+  const auto added = starts_.insert(starts_.end(), more.starts + 1, more.starts + more.rows + 1);
+  for (std::int32_t& start : std::span(added, starts_.end())) start += static_cast<std::int32_t>(shift);
   columns_.insert(columns_.end(), more.columns + first, more.columns + end);
   values_.insert(values_.end(), more.values + first, more.values + end);
 }
@@ -37,7 +52,7 @@ SparseMatrix transposed(SparseRows x) {
   t.starts_.resize(x.cols + 1);
   t.columns_.resize(x.entries());
   t.values_.resize(x.entries());
-  x.forEach([&](Index, Index j, double) { ++t.starts_[j + 1]; });
+  x.forEachValue([&](Index j, double) { ++t.starts_[j + 1]; });
   std::partial_sum(t.starts_.begin(), t.starts_.end(), t.starts_.begin());
   std::vector<std::int32_t> next = t.starts_;
   x.forEach([&](Index i, Index j, double value) {
@@ -55,6 +70,7 @@ HostMatrix expanded(SparseRows x) {
 }
 
 void requireFinite(SparseRows x, Index firstRow) {
+  if (x.absent == Absent::zero && areAllFinite(x.allValues().data(), x.entries())) return;
   for (Index i = 0; i < x.rows; ++i) {
     const SparseRows row = x.rowRange(i, 1);
     const bool hasGap = x.absent == Absent::missing && row.entries() < x.cols;
@@ -64,6 +80,15 @@ void requireFinite(SparseRows x, Index firstRow) {
 }
 
 void SparseMatrix::appendGiven(const GivenEntries& given, Index firstRow) {
+  const SparseRows asGiven{given.starts.data(),
+                           given.columns.data(),
+                           given.values.data(),
+                           std::ssize(given.starts) - 1,
+                           cols_,
+                           absent_};
+  const bool keepsAll =
+      absent_ == Absent::zero || areAllFinite(asGiven.allValues().data(), asGiven.entries());
+  if (keepsAll && risesInEachRow(given)) return append(asGiven);
   std::vector<std::int32_t> order;
   const auto columnOf = [&](std::int32_t entry) { return given.columns[entry]; };
   for (Index i = 0; i + 1 < std::ssize(given.starts); ++i) {

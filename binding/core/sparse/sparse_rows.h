@@ -29,6 +29,11 @@ struct SparseRows {
       for (Index e = starts[i]; e < starts[i + 1]; ++e) visit(i, Index{columns[e]}, values[e]);
     }
   }
+  // The same without the row, which is quicker, as the end of a short row is hard to predict.
+  template <class Visit>
+  void forEachValue(Visit visit) const {
+    for (Index e = starts[0], end = starts[rows]; e < end; ++e) visit(Index{columns[e]}, values[e]);
+  }
 };
 
 // Rows as a caller gave them: in any order within each, and perhaps with duplicates.

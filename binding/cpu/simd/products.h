@@ -103,14 +103,18 @@ template <class T>
 void multiply(bool transposeA, T alpha, HostView<const T> a, HostView<const T> b, T beta, HostView<T> c) {
   // A panel of b stays in the first cache while a block of a passes through from the second.
   constexpr Index kDepth = 128, kBlockRows = 256;
+  // One tile uses each cell of b once, which is too little work to hide a fetch behind. It takes no more rows
+  // of a large b at a time than the CPU's own prefetcher can follow.
+  constexpr Index kStreams = 32;
   const Index aRow = transposeA ? 1 : a.stride, aStep = transposeA ? a.stride : 1;
   const bool isFar = b.rows * b.cols * Index{sizeof(T)} > (512 << 10);
+  const bool streams = isFar && c.rows <= kTileRows;
   for (Index top = 0, blockRows; top < c.rows; top += blockRows) {
     blockRows = evenStep(c.rows - top, kBlockRows);
     // Each tile fetches its share of the next panel.
-    const Index share = isFar ? ceilDiv(kDepth, ceilDiv(blockRows, kTileRows)) : 0;
+    const Index share = isFar && !streams ? ceilDiv(kDepth, ceilDiv(blockRows, kTileRows)) : 0;
     for (Index p = 0, depth; p < b.rows; p += depth) {
-      depth = evenStep(b.rows - p, kDepth);
+      depth = evenStep(b.rows - p, streams ? kStreams : kDepth);
       for (Index j = 0, cols; j < c.cols; j += cols) {
         const Index vectorsLeft = ceilDiv(c.cols - j, kLanes<T>);
         cols = least(c.cols - j, evenStep(vectorsLeft, kTileVectors) * kLanes<T>);

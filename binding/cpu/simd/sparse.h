@@ -39,20 +39,23 @@ PCA_INLINE void forStrips(Index cols, Body body, Index left = 0) {
 // The rows of b come in no order that the CPU could guess, so those of a large b are fetched ahead.
 template <bool fetches>
 void productOf(HostCsr a, Index first, Index end, In b, Out c) {
-  constexpr Index kAhead = 24;
+  constexpr int kAhead = 24, kLineValues = 64 / sizeof(double);
   forStrips(b.cols, [=]<int vectors>(Strip<vectors> strip) PCA_INLINE_LAMBDA {
     // Narrow sums would each wait for the one before.
     constexpr int kChains = vectors <= 2 ? 2 : 1;
     for (Index i = first; i < end; ++i) {
       Values sums[kChains][vectors] = {};
+      const Index last = a.starts[i + 1];
+      const std::int32_t* ahead = a.columns + least(kAhead, a.entries - last);
       const auto add = [&](Index e, int chain) PCA_INLINE_LAMBDA {
-        if (fetches) __builtin_prefetch(b[a.columns[least(e + kAhead, a.entries - 1)]] + strip.left);
+        PCA_UNROLL
+        for (int at = 0; at < (fetches ? vectors * kWidth : 0); at += kLineValues)
+          __builtin_prefetch(b[ahead[e]] + strip.left + at);
         const double* row = b[a.columns[e]];
         PCA_UNROLL
         for (int v = 0; v < vectors; ++v) sums[chain][v] += a.values[e] * strip.read(row, v);
       };
       Index e = a.starts[i];
-      const Index last = a.starts[i + 1];
       for (; e + kChains <= last; e += kChains) {
         PCA_UNROLL
         for (int chain = 0; chain < kChains; ++chain) add(e + chain, chain);
