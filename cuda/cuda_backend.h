@@ -39,6 +39,11 @@ class CudaBackend final : public Queue {
   // In cuda_backend.cu.
   void columnSums(DeviceRows x, List factor, HostView<double> sums) override;
   void addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) override;
+  // cuBLAS has no product of 16-bit integers.
+  Index addIntegerScatter(DeviceRows x, const Centring& centring, const Rounding&, Out scatter) override {
+    addScatter(x, centring, Precision::float64, scatter);
+    return 0;
+  }
   void scale(Out a, List rowFactors, List colFactors) override;
   void addToDiagonal(Out a, double value) override;
   void mirror(Out a) override;

@@ -36,7 +36,9 @@ class Queue : public Backend {
   void copy(DeviceView<const char> from, Bytes to) override;
   void zero(Bytes to) override;
 
-  Capabilities capabilities() const override { return {.sharesHostMemory = false, .isAsynchronous = true}; }
+  Capabilities capabilities() const override {
+    return {.sharesHostMemory = false, .isAsynchronous = true, .hasFastIntegers = false};
+  }
   Index blockRows(Index rowBytes) const override;
   Index tileRows(Index scratchBytesPerRow) const override;
   int laneCount() const override { return 1; }

@@ -21,6 +21,8 @@ struct Capabilities {
   bool sharesHostMemory;
   // Its operations run after their calls return, so reading a result stalls it, and deferResults() pays.
   bool isAsynchronous;
+  // It multiplies 16-bit integers faster than floats.
+  bool hasFastIntegers;
 };
 
 class Backend : public Memory, public LinearAlgebra {

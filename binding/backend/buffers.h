@@ -148,6 +148,7 @@ HostArray<T> pagedIn(Backend& backend, Index rows, Index cols) {
   HostArray<T> array(0, cols);
   array.values.reserve(size);
   if (size > kRun) {
+    backend.expectToFill(array.values.data(), size * Index{sizeof(T)});
     backend.forLanes(narrow(size / kRun), [cells = array.values.data()](Backend&, int run) {
       for (Index at = run * kRun; at < (run + 1) * kRun; at += kPage) cells[at] = 0;
     });

@@ -8,7 +8,8 @@
 
 namespace pca {
 
-enum class Precision { float64, float32 };
+// `automatic` is a job's alone, whose cells are narrower than float64: its task then chooses each product.
+enum class Precision { float64, float32, automatic };
 enum class Transpose { no, yes };
 constexpr Transpose no = Transpose::no, yes = Transpose::yes;
 
@@ -19,6 +20,20 @@ struct Centring {
   std::span<const double> offset;
   std::span<const double> factor;
 };
+
+// How centred cells may be rounded to 16-bit integers. A cell goes at random to one of the two nearest
+// multiples of its column's step, so that the errors are unbiased and independent whatever the data.
+struct Rounding {
+  // For each column. Empty allows no rounding, so only whole numbers will do.
+  std::span<const double> mostSteps;
+  std::uint64_t seed;
+  // Each column's is raised to the largest that was used.
+  std::span<double> steps;
+};
+
+// A step is about a column's norm over this many rows, divided by kMostIntegerNorm, whose square fits int32.
+constexpr Index kIntegerRunRows = 64;
+constexpr double kMostIntegerNorm = 46300;
 
 // Takes a row x to z[i] * outFactor[i] + outShift[i], where z = weights * ((x - origin) * inFactor). Only
 // that product is in T.
@@ -84,6 +99,10 @@ class LinearAlgebra {
   virtual void columnSums(DeviceRows x, std::span<const double> factor, HostView<double> sums) = 0;
   // scatter += c' * c, upper triangle, where c is x centred, then rounded to `precision`.
   virtual void addScatter(DeviceRows x, const Centring& centring, Precision precision, Out scatter) = 0;
+  // The same, by exact products of 16-bit integers for the rows that can be so rounded, and in double for
+  // the others. Returns the number of the former, which may always be 0.
+  virtual Index addIntegerScatter(DeviceRows x, const Centring& centring, const Rounding& rounding,
+                                  Out scatter) = 0;
   // a[i][j] = a[i][j] * rowFactors[i] * colFactors[j], from the left. An empty span stands for ones.
   virtual void scale(Out a, std::span<const double> rowFactors, std::span<const double> colFactors) = 0;
   virtual void addToDiagonal(Out a, double value) = 0;

@@ -66,6 +66,8 @@ class Memory {
   // should work on at a time. Both depend on their arguments and the device alone.
   virtual Index blockRows(Index rowBytes) const = 0;
   virtual Index tileRows(Index scratchBytesPerRow) const = 0;
+  // A hint that this new host memory is about to be written from end to end.
+  virtual void expectToFill(void*, Index) noexcept {}
 
  protected:
   ~Memory() = default;

@@ -42,6 +42,7 @@ Need referenced(const Stage& s) { return when(s.isAligned); }
 Need turned(const Stage& s) { return when(s.isAligned && s.isFitted); }
 Need posterior(const Stage& s) { return when(s.isFitted && s.hasPosterior); }
 Need learntPriors(const Stage& s) { return when(s.has("resume.totals") && s.hasPosterior); }
+Need rounded(const Stage& s) { return when(s.has("resume.sumErrors")); }
 // A PCA has its scatter matrix or a root of it, except after a very wide fit.
 Need unlessRoot(const Stage& s) {
   return s.has("resume.root") ? Need::never : s.isFitted ? Need::optional : Need::always;
@@ -96,6 +97,8 @@ constexpr Tensor kTensors[] = {
     {"resume.meanOffset",      kLinear,               "",  "d",          finite,      resuming},
     {"resume.scatter",         kPca,                  "d", "d",          finite,      unlessRoot},
     {"resume.root",            kPca,                  "root", "d",       finite,      optional},
+    {"resume.sumErrors",       kPca,                  "",  "d",          nonNegative, optional},
+    {"resume.steps",           kPca,                  "",  "d",          nonNegative, rounded},
     {"resume.signs",           kIncremental,          "",  "rank",       sign,        resuming},
 
     {"lowerBounds",            kLatent,               "",  "iterations", finite,      fitted},

@@ -4,8 +4,10 @@
 
 #include "cpu/cpu_operations.h"
 #include "cpu/factorisations.h"
+#include "cpu/integer_scatter.h"
 #include "cpu/lapack.h"
 #include "cpu/sparse_operations.h"
+#include "platform/aligned_memory.h"
 
 namespace pca::cpu {
 namespace {
@@ -23,10 +25,16 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(Team team) : team_(team) {}
 
-  Capabilities capabilities() const override { return {.sharesHostMemory = true, .isAsynchronous = false}; }
+  Capabilities capabilities() const override {
+    return {
+        .sharesHostMemory = true, .isAsynchronous = false, .hasFastIntegers = kernels().integers.areFast()};
+  }
 
   void* allocate(Index bytes) override { return allocateHost(bytes); }
   void release(void* address, Index bytes) noexcept override { releaseHost(address, bytes); }
+  void expectToFill(void* address, Index bytes) noexcept override {
+    platform::preferHugePages(address, bytes);
+  }
   bool hasRoomFor(Index) override { return true; }
   std::unique_ptr<Staged> stage(HostRows x) override { return std::make_unique<Borrowed>(x); }
   void upload(HostView<const char> from, Bytes to) override { copyBytes(from, onHost(to)); }
@@ -93,6 +101,11 @@ class CpuBackend final : public Backend {
     add(team_, onHost(x), shiftsOf(centring), onHost(scatter));
   }
 
+  Index addIntegerScatter(DeviceRows x, const Centring& centring, const Rounding& rounding,
+                          Out scatter) override {
+    return cpu::addIntegerScatter(team_, onHost(x), shiftsOf(centring), rounding, onHost(scatter));
+  }
+
   void scale(Out a, std::span<const double> rowFactors, std::span<const double> colFactors) override {
     team_.overRows(a.rows, a.cols, [&](Index first, Index count) {
       for (Index i = first; i < first + count; ++i) {
@@ -109,13 +122,14 @@ class CpuBackend final : public Backend {
   }
 
   void mirror(Out device) override {
-    constexpr Index kStrip = 8;
+    constexpr Index kStrip = 32;
     const auto a = onHost(device);
     const int strips = narrow(ceilDiv(a.rows, kStrip));
-    parallelFor(team_.worth(static_cast<double>(a.rows) * a.rows), strips, [&](int task) {
-      const Index top = (strips - 1 - task) * kStrip, bottom = std::min(a.rows, top + kStrip);
-      for (Index j = 0; j < bottom; ++j) {
-        for (Index i = std::max(top, j + 1); i < bottom; ++i) a[i][j] = a[j][i];
+    parallelFor(team_.worth(static_cast<double>(a.rows) * a.rows / 2), strips, [&](int task) {
+      const Index top = (strips - 1 - task) * kStrip, rows = std::min(kStrip, a.rows - top);
+      if (top > 0) kernels().sparse.transpose(part(a, 0, top, top, rows), part(a, top, 0, rows, top));
+      for (Index i = top; i < top + rows; ++i) {
+        for (Index j = top; j < i; ++j) a[i][j] = a[j][i];
       }
     });
   }

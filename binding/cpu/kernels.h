@@ -78,12 +78,41 @@ struct SparseKernels {
   void (*addEntryLikelihoods)(HostCsr cells, const double* logits, double* sums);
 };
 
+// A group of centred rows as 16-bit integers. An int32 holds one column of two rows, and these pairs lie in
+// panels, as in TypedKernels. Each list has a value for each column, up to the end of the last panel.
+struct IntegerGroup {
+  Index rows;
+  // Whether the cells are whole numbers, which are then only shifted by a whole number.
+  bool isExact;
+  std::int32_t* panels;
+  // A centred cell is (its integer - remainder) * step. Only an exact group has remainders, and `sums` of its
+  // integers less half their remainders.
+  double *steps, *remainders, *sums;
+};
+
+// Offsets into a table of this many uniform numbers from (-1/2, 1/2), which is followed by its own copy.
+constexpr Index kDitherLength = 1024;
+
+struct IntegerKernels {
+  // Whether they beat the products in float32.
+  bool (*areFast)();
+  Index panelWidth;
+  // Fills the group's columns from `left`, a multiple of panelWidth, up to `right`. Row i takes its dither
+  // from dithers[i]. False if they cannot be held as the group asks.
+  bool (*pack)(HostRows x, Index left, Index right, ColumnShifts shifts, const float* const* dithers,
+               const IntegerGroup& group);
+  // As TypedKernels::addPanelScatter.
+  void (*addScatter)(const IntegerGroup& group, Index top, Index left, Index blockSize,
+                     HostView<double> scatter);
+};
+
 struct Kernels {
   const char* name;
   TypedKernels<double> float64;
   TypedKernels<float> float32;
   EigenKernels eigen;
   SparseKernels sparse;
+  IntegerKernels integers;
   // As Backend::columnSums, about `origin`.
   void (*columnSums)(HostRows x, const double* origin, const double* factor, HostView<double> sums);
   // As Backend::solveTransposed, for a few rows.

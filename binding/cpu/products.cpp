@@ -1,15 +1,10 @@
 #include "cpu/products.h"
 
-#include <cstring>
-
 #include "cpu/lapack.h"
-#include "cpu/memory.h"
+#include "cpu/scatter_blocks.h"
 
 namespace pca::cpu {
 namespace {
-
-// Small enough for the second cache. Half of it is a multiple of every instruction set's panel width.
-constexpr Index kBlockSize = 96;
 
 template <class T>
 void gemmAlone(bool ta, bool tb, T alpha, HostView<const T> a, HostView<const T> b, T beta, HostView<T> c) {
@@ -20,29 +15,12 @@ void gemmAlone(bool ta, bool tb, T alpha, HostView<const T> a, HostView<const T>
   largeGemm(ta, tb, alpha, a, b, beta, c);
 }
 
-// body(top, left) for each square block that touches the upper triangle, the half-empty diagonal ones last.
-template <class Body>
-void overUpperBlocks(int threads, Index order, Index blockSize, const Body& body) {
-  const Index blocks = ceilDiv(order, blockSize), offDiagonal = blocks * (blocks - 1) / 2;
-  parallelFor(threads, narrow(offDiagonal + blocks), [&](int task) {
-    if (task >= offDiagonal) return body((task - offDiagonal) * blockSize, (task - offDiagonal) * blockSize);
-    Index column = 1, row = task;
-    while (row >= column) row -= column++;
-    body(row * blockSize, column * blockSize);
-  });
-}
-
-// Each thread takes a run of rows into a scatter matrix of its own, all within its cache.
 template <class T>
 void addNarrowScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
   constexpr Index kDepth = 128;
   const auto& kernels = kernelsFor<T>();
   const Index d = x.cols, paddedCols = ceilDiv(d, kernels.panelWidth) * kernels.panelWidth;
-  const int parts = team.worth(productCycles(d, d / 2 + 16, x.rows));
-  const Scratch<double> partials((parts - 1) * d, d);
-  const int used = team.split(x.rows, 64, parts, [&](int part, Index first, Index count) {
-    const auto sum = part == 0 ? scatter : partials.view().rowRange((part - 1) * d, d);
-    if (part > 0) std::memset(sum.address, 0, d * sum.stride * sizeof(double));
+  overPartialScatters(team, x.rows, scatter, [&](Index first, Index count, HostView<double> sum) {
     const Scratch<T> panels(kDepth * paddedCols);
     for (Index top = 0; top < count; top += kDepth) {
       const Index depth = std::min(kDepth, count - top);
@@ -50,22 +28,12 @@ void addNarrowScatter(Team team, HostRows x, ColumnShifts shifts, HostView<doubl
       kernels.addPanelScatter(1, panels.data(), depth, 0, 0, d, sum);
     }
   });
-  team.overRows(d, (used - 1) * d / 4.0, [&](Index first, Index count) {
-    for (Index i = first; i < first + count; ++i) {
-      for (int part = 0; part < used - 1; ++part) {
-        for (Index j = i; j < d; ++j) scatter[i][j] += partials.view()[part * d + i][j];
-      }
-    }
-  });
 }
 
-// scatter += alpha * the panels' own. Blocks are halved where that gives more threads a few each.
+// scatter += alpha * the panels' own.
 template <class T>
 void addPanels(Team team, T alpha, const T* panels, Index depth, HostView<double> scatter) {
-  const Index d = scatter.rows, across = ceilDiv(d, kBlockSize);
-  const int threads = team.worth(productCycles(d, d / 2, depth));
-  const Index blockSize = across * across < 12 * threads ? kBlockSize / 2 : kBlockSize;
-  overUpperBlocks(threads, d, blockSize, [&](Index top, Index left) {
+  overScatterBlocks(team, scatter.rows, depth, [&](Index top, Index left, Index blockSize) {
     kernelsFor<T>().addPanelScatter(alpha, panels, depth, top, left, blockSize, scatter);
   });
 }
@@ -168,7 +136,7 @@ void subtractGram(Team team, HostView<const double> a, HostView<double> c) {
 
 template <class T>
 void addScatter(Team team, HostRows x, ColumnShifts shifts, HostView<double> scatter) {
-  if (x.cols <= 3 * kBlockSize) {
+  if (x.cols <= kMostNarrowCols) {
     addNarrowScatter<T>(team, x, shifts, scatter);
   } else {
     addWideScatter<T>(team, x, shifts, scatter);

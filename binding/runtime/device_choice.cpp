@@ -33,7 +33,7 @@ History& history() {
 }
 
 double productRate(const Rates& rates, Precision precision) {
-  return precision == Precision::float32 ? rates.float32 : rates.float64;
+  return precision == Precision::float64 ? rates.float64 : rates.float32;
 }
 
 double cardSeconds(const JobCost& job, const Rates& card) {
@@ -42,7 +42,7 @@ double cardSeconds(const JobCost& job, const Rates& card) {
   const Effort& effort = job.effort;
   // An entry has an index too.
   const double cols = job.work.absent ? 1.5 * job.work.entriesPerRow : job.work.cols;
-  const double cellBytes = job.precision == Precision::float32 ? 4 : 8;
+  const double cellBytes = job.precision == Precision::float64 ? 8 : 4;
   const double bytes =
       job.rows() * (effort.passes * cols + effort.resultCols) * cellBytes + 8 * effort.modelCells;
   const double steps = std::max(std::ceil(job.rows() / effort.batchRows), 1.0) * effort.iterations;

@@ -22,7 +22,7 @@ Reader::Reader(Settings settings, std::shared_ptr<const ModelState> model, std::
   if (needsCard) return;
   const Effort effort = planOf(settings_, model_.get()).effort;
   // With so little arithmetic for each cell, a copy would hold the thread as long as the work does.
-  const double mostThinFlops = (precisionOf(settings_) == Precision::float32 ? 64.0 : 32.0) * widths.input;
+  const double mostThinFlops = (precisionOf(settings_) == Precision::float64 ? 32.0 : 64.0) * widths.input;
   const bool isThin =
       settings_.isNull("absent") && widths.input <= kMostThinCols && effort.flopsPerRow <= mostThinFlops;
   if (effort.flopsPerEntry > 0) mostEntries = kMostQuickFlops / effort.flopsPerEntry;

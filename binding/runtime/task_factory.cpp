@@ -170,8 +170,14 @@ Workload workloadOf(const Settings& settings) {
 }
 
 Precision precisionOf(const Settings& settings) {
-  return settings.choice<Precision>("precision",
-                                    {{"float64", Precision::float64}, {"float32", Precision::float32}});
+  using enum Precision;
+  const auto precision = settings.choice<Precision>(
+      "precision", {{"auto", automatic}, {"float64", float64}, {"float32", float32}});
+  if (precision != automatic) return precision;
+  const std::string& task = settings.get<std::string>("task");
+  const bool mayChoose = task == "pca" || task == "incremental" ||
+                         (isLinearApply(settings) && linearMethod(settings) == LinearMethod::transform);
+  return mayChoose && settings.flag("isNarrow") && settings.isNull("absent") ? automatic : float64;
 }
 
 bool isCoordinator(const Settings& settings) {

@@ -25,6 +25,7 @@ struct TaskPlan {
 // `model` is the one that it applies, if it does.
 TaskPlan planOf(const Settings& settings, const ModelState* model);
 Workload workloadOf(const Settings& settings);
+// "auto" is float64 wherever the task or its cells leave no choice.
 Precision precisionOf(const Settings& settings);
 
 bool isCoordinator(const Settings& settings);

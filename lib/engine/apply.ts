@@ -22,11 +22,17 @@ function* isAllFloat32(call: Call, matrix: MatrixView): Steps<boolean> {
   }
 }
 
-function readerOf(model: Model, method: string, sparse?: MatrixView["sparse"]): Reader {
-  const readers = model.readers[sparse?.absent ?? "dense"];
+function readerOf(model: Model, method: string, isNarrow: boolean, sparse?: MatrixView["sparse"]): Reader {
+  const readers = model.readers[sparse?.absent ?? (isNarrow ? "narrow" : "wide")];
   if (!readers[method]) {
     const { options, applySpec } = model.configuration;
-    const request = { spec: applySpec(method), cols: model.cols, rows: 1, first: { rows: 1, sparse } };
+    const request = {
+      spec: applySpec(method),
+      cols: model.cols,
+      rows: 1,
+      first: { rows: 1, sparse },
+      isNarrow,
+    };
     readers[method] = unwrap(
       model.native.reader({ ...jobSettings(options, request, true), ...request.spec }),
     );
@@ -52,15 +58,20 @@ export function* applyModel(
 ): Steps<Matrix[]> {
   const matrix = input();
   const { rows, sparse } = matrix;
-  const { index, cols, outputCols, mostRows, mostEntries, sliceRows } = readerOf(model, method, sparse);
+  const isNarrow = yield* isAllFloat32(call, matrix);
+  const { index, cols, outputCols, mostRows, mostEntries, sliceRows } = readerOf(
+    model,
+    method,
+    isNarrow,
+    sparse,
+  );
   // An empty list of rows has no width of its own.
   if (matrix.cols !== cols && (rows > 0 || matrix.cols > 0)) {
     const has = method === "inverseTransform" ? `has ${cols} components` : `was fitted on ${cols} columns`;
     throw invalidInput(`The input is ${rows} × ${matrix.cols}, but the model ${has}.`);
   }
-  const isFloat32 = yield* isAllFloat32(call, matrix);
   const results = outputCols.map((cols) => {
-    const data = allocateFloats(isFloat32, rows * cols, "Pass fewer rows at a time.");
+    const data = allocateFloats(isNarrow, rows * cols, "Pass fewer rows at a time.");
     if (rows > 0) addon().prepareResult(data);
     return { data, rows, cols };
   });
@@ -90,6 +101,7 @@ export function* applyModel(
     cols,
     rows,
     first: matrix,
+    isNarrow,
     names,
     rowsBefore,
     inPlace,
@@ -106,12 +118,12 @@ export function* applyModel(
 /** One row, on this thread. */
 export function transformRow(model: Model, row: unknown, out?: FloatArray): FloatArray {
   const view = isFloatArray(row) && row.length === model.cols ? undefined : checkedRow(row, model);
-  const { index, outputCols } = readerOf(model, "transform", view?.sparse);
+  const isFloat32 = view ? view.hasFloat32Rows(0, 1) : types.isFloat32Array(row);
+  const { index, outputCols } = readerOf(model, "transform", isFloat32, view?.sparse);
   const k = outputCols[0];
   if (out !== undefined && !(isFloatArray(out) && out.length === k)) {
     throw invalidInput(`out must be a Float64Array or Float32Array of length ${k}, but is ${show(out)}.`);
   }
-  const isFloat32 = view ? view.hasFloat32Rows(0, 1) : types.isFloat32Array(row);
   const scores = out ?? (isFloat32 ? new Float32Array(k) : new Float64Array(k));
   const { native } = model;
   const outcome = view

@@ -85,7 +85,9 @@ export function* fitModel(
     if (!partial && rows) fitter.checkRows(rows, cols);
     const inPlace = call.blocking || !options.copy || input.release !== undefined;
     const first = { rows: matrix.rows, sparse };
-    const request = { spec, models: prior && [prior], cols, rows, first, items: input.items, names, inPlace };
+    const isNarrow = matrix.hasFloat32Rows(0, 1) || matrix.fitsFloat32();
+    const [models, { items }] = [prior && [prior], input];
+    const request = { spec, models, cols, rows, first, items, isNarrow, names, inPlace };
 
     return yield* Job.with(call, options, request, function* (job) {
       const [total, progress] = [rows && { total: rows }, { done: 0 }];

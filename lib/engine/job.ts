@@ -34,6 +34,7 @@ export interface JobRequest {
   /** The source's first matrix, and how many it has if it is a list of them. */
   first?: Pick<MatrixView, "rows" | "sparse">;
   items?: number;
+  isNarrow?: boolean;
   /** These two are for messages. */
   names?: readonly string[];
   rowsBefore?: number;
@@ -47,7 +48,7 @@ export const threadsFor = (options: CommonOptions): number =>
   Math.min(options.threads ?? Infinity, usableCpus());
 
 export function jobSettings(options: CommonOptions, request: JobRequest, blocking: boolean): JobSettings {
-  const { cols, rows, first = { rows: 0 }, items, rowsBefore = 0 } = request;
+  const { cols, rows, first = { rows: 0 }, items, rowsBefore = 0, isNarrow = false } = request;
   return {
     cols,
     rows: rows ?? null,
@@ -59,6 +60,7 @@ export function jobSettings(options: CommonOptions, request: JobRequest, blockin
     device: options.device,
     threads: threadsFor(options),
     precision: options.precision,
+    isNarrow,
     // A stream may grow right up to the limit.
     memoryLimit: freeMemory({ afresh: rows === undefined }),
     blocking,

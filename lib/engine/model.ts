@@ -25,7 +25,12 @@ export class Model implements Disposable {
   /** The JSON saved with this very model. An update does not inherit it, as a cursor in it would be stale. */
   fileMetadata: string | undefined;
   /** By the form of the rows and the method, once that has been called. */
-  readonly readers: Record<Absent | "dense", Record<string, Reader>> = { dense: {}, zero: {}, missing: {} };
+  readonly readers: Record<Absent | "wide" | "narrow", Record<string, Reader>> = {
+    wide: {},
+    narrow: {},
+    zero: {},
+    missing: {},
+  };
   readonly #attributes = new Map<string, Matrix<Float64Array>>();
   #owners = 1;
 

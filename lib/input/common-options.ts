@@ -7,8 +7,11 @@ export interface EstimatorOptions {
   device?: Device;
   /** Cap on CPU threads. Defaults to the CPUs that this process may use. */
   threads?: number;
-  /** `"float32"` does the large products in single precision, on centred data. */
-  precision?: "float64" | "float32";
+  /**
+   * Of the large products. With `"auto"`, the default, float64 input is multiplied in float64, and narrower input in
+   * the fastest way that keeps singular values and scores right to 1e-5.
+   */
+  precision?: "auto" | "float64" | "float32";
   /** `false` reads the input in place from other threads: leave its buffer wholly alone until the call settles. */
   copy?: boolean;
   /** Column names, used in messages and saved with the model. */
@@ -34,7 +37,7 @@ export const commonRules: Rules<CommonOptions> = {
     ),
   ),
   threads: optional(count),
-  precision: withDefault("float64", oneOf("float64", "float32")),
+  precision: withDefault("auto", oneOf("auto", "float64", "float32")),
   copy: withDefault(true, flag),
   featureNames: optional((value, name) => Object.freeze([...names(value, name)])),
 };

@@ -8,7 +8,7 @@ import { Strided } from "./strided";
 import { isFloatArray, isList, MatrixView, type Place, type Run } from "./view";
 
 /** Rows are gathered here, in runs that stay in the cache until native code has copied them. */
-const GATHERED_CELLS = 1 << 15;
+const GATHERED_CELLS = 1 << 13;
 const gathered = new ArrayBuffer(8 * GATHERED_CELLS);
 
 const holdsBigInts = (value: unknown): boolean =>

@@ -17,7 +17,9 @@ export interface JobSettings {
   entriesPerRow: number;
   device: string;
   threads: number;
-  precision: "float64" | "float32";
+  precision: "auto" | "float64" | "float32";
+  /** Whether float32 holds the first item's cells and, in a read, its results. */
+  isNarrow: boolean;
   memoryLimit: number;
   blocking: boolean;
 }

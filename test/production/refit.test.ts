@@ -106,7 +106,7 @@ test("options has the defaults filled in, and cannot be changed", () => {
   expect(options).toEqual({
     nComponents: 2,
     device: "auto",
-    precision: "float64",
+    precision: "auto",
     copy: true,
     center: true,
     scale: false,

@@ -49,16 +49,28 @@ class PcaFit final : public Task {
     startSummary(context);
     if (solver_ == Solver::covariance) summary_->square();
     for (const ModelState* model : models) summary_->merge(*model);
+    // Forgetting would lower the values that the choice counts on.
+    if (context.precision == Precision::automatic && options.halfLife == 0) {
+      const bool isChecked = options.canRevisit && options.decompose;
+      summary_->chooseProducts({mostComponents(), options.scale, isChecked, isChecked ? shape.rows : 0});
+    }
   }
 
   Index blockRows() const override {
-    return context_.isSparse() ? kSparseBlockRows : backend_.blockRows(shape_.cols * 8);
+    if (context_.isSparse()) return kSparseBlockRows;
+    // Each block passes over the whole scatter matrix, which a short one of narrow products does not repay.
+    constexpr Index kLeastNarrowRows = 512;
+    const Index rows = backend_.blockRows(shape_.cols * 8);
+    if (context_.precision != Precision::automatic) return rows;
+    return std::max(rows, std::min(kLeastNarrowRows, backend_.blockRows(shape_.cols * 4)));
   }
   bool takesWholeBatches() const override { return options_.slicesAreBatches; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {
     element_ = slice.x.element;
+    if (context_.precision == Precision::automatic && !hasRoundedCells_)
+      hasRoundedCells_ = kindOfCells(slice.x) > CellKind::whole;
     if (options_.halfLife > 0 && !options_.slicesAreBatches) return forgetRowByRow(slice);
     if (options_.halfLife > 0) {
       summariseGathered();
@@ -87,7 +99,7 @@ class PcaFit final : public Task {
     const bool readable = summary_->moments().count() >= std::max<Index>(leastRows, 2);
     if (!readable || !options_.decompose || decomposeSummary()) return Next::finished;
     // Another pass: in double precision, or if this one was, by QR.
-    if (summary_->products() == Precision::float64) {
+    if (summary_->products() == Precision::float64 && !summary_->rounding().isSpent()) {
       solver_ = Solver::svd;
       growth_ = Growth::triangle;
     }
@@ -228,13 +240,22 @@ class PcaFit final : public Task {
     DeviceMatrix sample;
     double sampleUnit = 1;
     const bool isDone = decompose(
-        summary_->moments(), summary_->products(),
+        summary_->moments(), summary_->rounding().isSpent() ? Precision::float32 : summary_->products(),
         [&](const Vector& divisors, double unit, SpectrumRequest request) -> std::optional<Spectrum> {
           sample = sampleForResiduals(divisors);
           sampleUnit = unit;
           request.heldBytes = summary_->bytes() + savedBytes() + matrixBytes(sample.rows, sample.cols);
           if (solver_ != Solver::randomized) summary_->compress();
+          if (hasRoundedCells_) request.allowForNarrowCells(summary_->moments().uncentredNorms(divisors));
+          const bool isRounded = summary_->rounding().isSpent();
+          // The next value shows whether the last is one of a tie.
+          if (summary_->rounding().hasIntegers() && request.fraction == 0)
+            request.count = std::min(request.count + 1, request.rank);
           auto found = solve(summary_->release(divisors), request);
+          if (isRounded && !survivesRounding(found.spectrum, request, divisors)) {
+            if (options_.canRevisit) return {};
+            state_.set("diagnosis.blurred", 1.0);
+          }
           if (!found.accurate && solver_ == Solver::automatic && options_.canRevisit) return {};
           if (!found.accurate && summary_->products() == Precision::float32)
             state_.set("diagnosis.blurred", 1.0);
@@ -245,6 +266,18 @@ class PcaFit final : public Task {
       withoutRounding(state_, measureResiduals(backend_, sample, components, sampleUnit)).saveTo(state_);
     }
     return isDone;
+  }
+
+  bool survivesRounding(const Spectrum& spectrum, const SpectrumRequest& request,
+                        const Vector& divisors) const {
+    const Index others = request.rank - spectrum.count();
+    if (spectrum.count() < request.count && request.fraction == 0) return false;
+    const double left = dot(request.columnNorms, request.columnNorms) - dot(spectrum.values, spectrum.values);
+    const double rest = others > 0 ? std::sqrt(std::max(left, 0.0) / static_cast<double>(others)) : INFINITY;
+    // Rows that come only once were rounded as if all the values were tied.
+    return summary_->rounding().admits(
+        {spectrum.values, toHost(backend_, spectrum.vectors.view()), rest, divisors},
+        summary_->moments().weight(), options_.canRevisit);
   }
 
   // Of the copy of the summary that the model keeps.
@@ -286,6 +319,8 @@ class PcaFit final : public Task {
   Growth growth_;
   // Of the last slice's cells.
   Element element_ = Element::float64;
+  // Whether some were narrow, and not whole numbers.
+  bool hasRoundedCells_ = false;
   // Absent while all the rows are gathered for the Krylov solver.
   std::optional<RowSummary> summary_;
   // Sparse rows that the summary has yet to take.

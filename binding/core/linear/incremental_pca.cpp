@@ -2,6 +2,7 @@
 
 #include "core/linear/attributes.h"
 #include "core/linear/residual_sampler.h"
+#include "core/linear/rounding_budget.h"
 #include "core/linear/sparse_spectrum.h"
 #include "core/linear/squaring.h"
 #include "core/linear/subspace_correction.h"
@@ -61,7 +62,7 @@ class IncrementalFit final : public Task {
     state.set("resume.signs", basis.signs);
     if (moments_.count() >= std::max<Index>(options_.nComponents, 2)) {
       writeAttributes(state, moments_, std::move(basis), std::min(wanted(), moments_.count()),
-                      Vector(d_, 1.0), context_.precision);
+                      Vector(d_, 1.0), usedSingle_ ? Precision::float32 : context_.precision);
     } else {
       state.set("singularValues", std::move(basis.singularValues));
       state.set("components", std::move(basis.components));
@@ -151,10 +152,12 @@ class IncrementalFit final : public Task {
   }
 
   void updateBasis(const Block& batch) {
+    const Vector normsBefore = moments_.deviationNorms();
     moments_.add(backend_, batch);
+    cells_ = context_.precision == Precision::automatic ? kindOfCells(batch.host) : CellKind::float64;
     const Index rows = basis_.count() + batch.host.rows;
     requireMemory(rows);
-    const SpectrumRequest request = planUpdate(rows);
+    SpectrumRequest request = planUpdate(rows);
     if (request.count == 0) return;
     const Vector factor(d_, 1 / unit_);
     const Centring centring = moments_.centring(factor);
@@ -162,8 +165,13 @@ class IncrementalFit final : public Task {
     if (!options_.alwaysSvd) {
       SpectrumRequest single = request;
       single.products = Precision::float32;
+      if (cells_ > CellKind::whole) request.allowForNarrowCells(moments_.uncentredNorms(Vector(d_, unit_)));
+      if (cells_ == CellKind::varied)
+        single.leastSingleShare = leastShareInSingle(batch.host.rows, normsBefore);
+      const bool mayChoose = cells_ == CellKind::varied && mayChooseSingle(batch.host.rows, normsBefore);
       const bool triesSingle =
-          context_.precision == Precision::float32 && singleMayServe(batch, centring, single);
+          (context_.precision == Precision::float32 || mayChoose) && singleMayServe(batch, centring, single);
+      usedSingle_ |= triesSingle;
       if (rows < d_) {
         if (triesSingle ? updateByRows<float>(batch, centring, single)
                         : updateByRows<double>(batch, centring, request))
@@ -228,7 +236,27 @@ class IncrementalFit final : public Task {
     if (basis_.count() >= request.count) return survivesSquaring(backend_, basis_, request);
     const DeviceMatrix sample(backend_, std::min(rowsToCheck(request.count), batch.host.rows), d_);
     backend_.float64().centre(batch.device.rowRange(0, sample.rows), centring, sample);
-    return predictAccurateSquaring(backend_, sample, request.columnNorms, request.count, kLeastSingleShare);
+    return predictAccurateSquaring(backend_, sample, request.columnNorms, request.count,
+                                   request.leastSingleShare);
+  }
+
+  // A small batch gains nothing. The noise variance is what the basis leaves of the squares, which must stand
+  // well above the rounding of its values.
+  bool mayChooseSingle(Index batchRows, const Vector& normsBefore) const {
+    constexpr double kLeastFlops = 1e6, kLeastRestShare = 1e-3;
+    if (basis_.count() < wanted() || static_cast<double>(batchRows) * d_ * d_ < kLeastFlops) return false;
+    const double squares = sum(tabulate(d_, [&](Index j) { return std::pow(normsBefore[j] / unit_, 2); }));
+    return wanted() == d_ || dot(basis_.values, basis_.values) <= (1 - kLeastRestShare) * squares;
+  }
+
+  // For kNarrowTolerance. No budget is kept: every batch is taken to err as this one does.
+  double leastShareInSingle(Index batchRows, const Vector& normsBefore) const {
+    double added = 0;
+    for (Index j = 0; j < d_; ++j) {
+      const double norm = moments_.deviationNorms()[j];
+      if (norm > 0) added = std::max(added, 1 - std::pow(normsBefore[j] / norm, 2));
+    }
+    return (kCommonSingleError + singleError(batchRows) * std::sqrt(added)) / (2 * kNarrowTolerance);
   }
 
   // Whether the basis may be corrected, where the batch gives a matrix of this order.
@@ -251,7 +279,11 @@ class IncrementalFit final : public Task {
   template <class T>
   bool updateByScatter(const Block& batch, const Centring& centring, const SpectrumRequest& request) {
     const DeviceMatrix scatter = zeros<double>(backend_, d_, d_);
-    backend_.addScatter(batch.device, centring, request.products, scatter);
+    if (cells_ == CellKind::whole) {
+      backend_.addIntegerScatter(batch.device, centring, {}, scatter);
+    } else {
+      backend_.addScatter(batch.device, centring, request.products, scatter);
+    }
     return updateWithScatter<T>(scatter, request);
   }
 
@@ -300,6 +332,9 @@ class IncrementalFit final : public Task {
   // Its values are in units of unit_.
   Spectrum basis_;
   double unit_ = 1;
+  // Of the last dense batch, if products are chosen.
+  CellKind cells_ = CellKind::float64;
+  bool usedSingle_ = false;
 };
 
 }  // namespace

@@ -173,6 +173,12 @@ Vector Moments::mean() const {
   return tabulate(cols(), [&](Index j) { return origin_[j] + offset_[j]; });
 }
 
+Vector Moments::uncentredNorms(const Vector& divisors) const {
+  const double root = std::sqrt(weight_);
+  return tabulate(cols(),
+                  [&](Index j) { return norm(norms_[j], root * (origin_[j] + offset_[j])) / divisors[j]; });
+}
+
 Vector Moments::columnNorms() const {
   if (centred_) return norms_;
   const double root = std::sqrt(weight_);

@@ -42,6 +42,8 @@ class Moments {
   Vector mean() const;
   // Of the centred columns. Norms stand for sums of squares, which would overflow near 1e160.
   const Vector& deviationNorms() const { return norms_; }
+  // Of the columns as they came, each over its divisor.
+  Vector uncentredNorms(const Vector& divisors) const;
   // Of the columns as they are decomposed.
   Vector columnNorms() const;
 

@@ -122,6 +122,20 @@ class Affine {
   const DeviceArray<T> packed_;
 };
 
+// In float32 a score errs by about 3e-7 of the columns' deviation, which whitening divides by the score's
+// own.
+bool whitensInSingle(const ModelState& model) {
+  constexpr double kMostVarianceRatio = 1e3;
+  const Vector& variances = model.unchecked("explainedVariance").values;
+  double largest = largestMagnitude(variances);
+  if (model.has("variance")) {
+    // Uncentred, a column's mean counts too, and that lies in the first component.
+    largest *= std::pow(largestMagnitude(model.unchecked("components").row(0)), 2);
+    largest += model.has("scale") ? 1 : largestMagnitude(model.unchecked("variance").values);
+  }
+  return largest <= kMostVarianceRatio * std::ranges::min(variances);
+}
+
 void normalizeRows(HostOutput out) {
   withCells(out, [&](auto* cells) {
     for (Index i = 0; i < out.rows; ++i) scaleToUnitLength(std::span(cells + i * out.cols, out.cols));
@@ -295,8 +309,9 @@ std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod metho
         context, sharedMap<Affine<T>>(context.backend, maps, variant, method, state, whiten),
         givesScores && normalize);
   };
-  return givesScores && context.precision == Precision::float32 ? applying.operator()<float>()
-                                                                : applying.operator()<double>();
+  const bool isSingle = context.precision == Precision::float32 ||
+                        (context.precision == Precision::automatic && (!whiten || whitensInSingle(state)));
+  return givesScores && isSingle ? applying.operator()<float>() : applying.operator()<double>();
 }
 
 }  // namespace pca

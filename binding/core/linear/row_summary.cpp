@@ -35,6 +35,7 @@ RowSummary::RowSummary(const Context& context, Shape shape, bool centred, Growth
       mostComponents_(mostComponents),
       mayUseSingle_(context.precision == Precision::float32),
       moments_(shape.cols, centred),
+      rounding_(shape.cols),
       units_(shape.cols, 1.0) {
   const bool staysRoot = growth == Growth::triangle || growth == Growth::keepRows || shape.rows < shape.cols;
   if (staysRoot) {
@@ -76,17 +77,17 @@ void RowSummary::updateUnits() {
   units_ = std::move(units);
 }
 
-DeviceMatrix RowSummary::scatterOfRoot() const {
+DeviceMatrix RowSummary::scatterOfRoot(Precision products) const {
   requireScatterMemory();
   DeviceMatrix scatter = zeros<double>(backend_, shape_.cols, shape_.cols);
   const auto root = matrix_.rowRange(0, rootRows_);
-  if (rootRows_ > 0) addColumnGram(backend_, root, products_, scatter);
+  if (rootRows_ > 0) addColumnGram(backend_, root, products, scatter);
   return scatter;
 }
 
-void RowSummary::square() {
+void RowSummary::square(Precision products) {
   if (isScatter_) return;
-  matrix_ = scatterOfRoot();
+  matrix_ = scatterOfRoot(products);
   rootRows_ = 0;
   runs_.clear();
   isScatter_ = true;
@@ -139,14 +140,18 @@ Vector RowSummary::normsIn(const Vector& units) const {
   return tabulate(shape_.cols, [&](Index j) { return norms[j] / units[j]; });
 }
 
-bool RowSummary::predictAccurateSquaringWith(DeviceRows x, double share) const {
-  const Index rows = std::min(rowsToCheck(guarded_.count), rootRows_ + x.rows),
-              held = std::min(rows, rootRows_);
-  const DeviceMatrix sample(backend_, rows, shape_.cols);
+DeviceMatrix RowSummary::firstRows(Index most, DeviceRows x) const {
+  const Index rows = std::min(most, rootRows_ + x.rows), held = std::min(rows, rootRows_);
+  DeviceMatrix sample(backend_, rows, shape_.cols);
   if (held > 0) backend_.copy(asBytes(matrix_.rowRange(0, held)), asBytes(sample.rowRange(0, held)));
   if (rows > held)
     backend_.float64().centre(x.rowRange(0, rows - held), moments_.centring(reciprocals(units_)),
                               sample.rowRange(held, rows - held));
+  return sample;
+}
+
+bool RowSummary::predictAccurateSquaringWith(DeviceRows x, double share) const {
+  const DeviceMatrix sample = firstRows(rowsToCheck(guarded_.count), x);
   const Vector units = decompositionUnits();
   rescale(sample, false, units_, units);
   return predictAccurateSquaring(backend_, sample, normsIn(units), guarded_.count, share);
@@ -171,7 +176,7 @@ bool RowSummary::isDueForCheck() const {
 void RowSummary::squareIfAccurate(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo) {
   const bool isFirstCheck = std::exchange(checkedAt_, moments_.count()) == 0;
   const auto isAccurateWithAll = [&] {
-    const DeviceMatrix scatter = scatterOfRoot();
+    const DeviceMatrix scatter = scatterOfRoot(products_);
     addTo(scatter);
     return isAccurateScatter(scatter, kLeastDoubleShare);
   };
@@ -191,7 +196,19 @@ void RowSummary::addCentred(const Block& block) {
   }
 }
 
+void RowSummary::addChosen(const Block& block, const Vector& normsBefore) {
+  const CellKind kind = kindOfCells(block.host);
+  if (const Index rows = choice_->rowsWanted(kind); rows > 0 && rows <= rootRows_ + block.host.rows) {
+    choice_->predictFloor(firstRows(rows, block.device), units_);
+  } else if (isScatter_ && choice_->wantsBound(kind)) {
+    choice_->boundFloor(matrix_, units_);
+  }
+  if (!isScatter_) square(rootRows_ > 0 ? choice_->forHeldRows(kind, normsBefore, rootRows_) : products_);
+  choice_->add(block, kind, normsBefore, units_, matrix_);
+}
+
 void RowSummary::add(const Block& block) {
+  const Vector normsBefore = choice_ ? moments_.columnNorms() : Vector();
   moments_.add(backend_, block);
   updateUnits();
   const bool isDue = isDueForCheck();
@@ -203,7 +220,7 @@ void RowSummary::add(const Block& block) {
       backend_.addScatter(block.device, moments_.centring(reciprocals(units_)), products_, scatter);
     });
   }
-  addCentred(block);
+  choice_&& isSquaredWith(block.host.rows) ? addChosen(block, normsBefore) : addCentred(block);
 }
 
 void RowSummary::add(SparseRows x) {
@@ -237,7 +254,7 @@ void RowSummary::add(const Block& block, std::span<const double> weights) {
   addRoot(root);
   if (!isDueForCheck()) return;
   checkedAt_ = moments_.count();
-  if (isAccurateScatter(scatterOfRoot(), kLeastDoubleShare)) square();
+  if (isAccurateScatter(scatterOfRoot(products_), kLeastDoubleShare)) square();
 }
 
 void RowSummary::decay(double factor) {
@@ -273,6 +290,7 @@ void RowSummary::merge(const ModelState& other) {
   }
   updateUnits();
   if (other.has("resume.scatter")) {
+    rounding_.merge(other);
     square();
     const DeviceMatrix scatter = toDevice(backend_, other.matrix("resume.scatter", d, d));
     rescale(scatter, true, unitsOf(theirs), units_);
@@ -291,9 +309,10 @@ void RowSummary::saveTo(ModelState& state, bool prefersScatter) const {
     backend_.mirror(scatter);
     state.set("resume.scatter", toHost(backend_, scatter));
   };
+  rounding_.saveTo(state);
   if (isScatter_) return saveScatter(matrix_);
   if (prefersScatter && isTall()) {
-    const DeviceMatrix scatter = scatterOfRoot();
+    const DeviceMatrix scatter = scatterOfRoot(products_);
     if (isAccurateScatter(copyOf(backend_, scatter.view()), kLeastSavedShare)) return saveScatter(scatter);
   }
   state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));

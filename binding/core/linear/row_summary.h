@@ -5,6 +5,7 @@
 
 #include "core/linear/memory_estimates.h"
 #include "core/linear/moments.h"
+#include "core/linear/product_choice.h"
 #include "core/linear/row_runs.h"
 
 namespace pca {
@@ -25,6 +26,10 @@ class RowSummary {
 
   RowSummary(const Context& context, Shape shape, bool centred, Growth growth, Guarded guarded,
              Index mostComponents);
+  RowSummary(const RowSummary&) = delete;
+
+  // From now on, lets blocks of narrow cells take faster products than double.
+  void chooseProducts(ProductChoice::Terms terms) { choice_.emplace(context_, moments_, rounding_, terms); }
 
   void add(const Block& block);
   // Their cells must be finite.
@@ -34,7 +39,7 @@ class RowSummary {
   void decay(double factor);
   void merge(const ModelState& other);
   // From now on holds the scatter matrix.
-  void square();
+  void square() { square(products_); }
   // Shrinks a tall root to its triangle.
   void compress();
   // Saves the scatter matrix or root. With `prefersScatter`, a tall root is saved as such only if all the
@@ -44,6 +49,8 @@ class RowSummary {
   const Moments& moments() const { return moments_; }
   // Of the products that this summary added to the scatter matrix.
   Precision products() const { return products_; }
+  // What chosen products have added to it.
+  const RoundingBudget& rounding() const { return rounding_; }
   bool isScatter() const { return isScatter_; }
   double bytes() const { return matrixBytes(matrix_.rows, matrix_.cols); }
   // Copies of up to `most` centred rows, with each column divided by `divisors`. None if they are no longer
@@ -65,11 +72,15 @@ class RowSummary {
   // Powers of two that bring the columns to the proportions in which they are decomposed.
   Vector decompositionUnits() const;
   Vector normsIn(const Vector& units) const;
-  // From the first rows of the root, and then of `x`, which is about to join it.
+  // The first rows of the root, and then of `x`, which is about to join it.
+  DeviceMatrix firstRows(Index most, DeviceRows x) const;
   bool predictAccurateSquaringWith(DeviceRows x, double share) const;
   // Destroys `scatter`.
   bool isAccurateScatter(DeviceView<double> scatter, double share) const;
-  DeviceMatrix scatterOfRoot() const;
+  DeviceMatrix scatterOfRoot(Precision products) const;
+  void square(Precision products);
+  // Adds a block that the moments have taken in, and that is to be squared, by the product that suits it.
+  void addChosen(const Block& block, const Vector& normsBefore);
   bool isDueForCheck() const;
   // Squares the root if that would lose nothing, once the rows that start with `first` have joined it.
   // addTo(scatter) adds them all.
@@ -92,6 +103,8 @@ class RowSummary {
   bool mayUseSingle_;
   Precision products_ = Precision::float64;
   Moments moments_;
+  RoundingBudget rounding_;
+  std::optional<ProductChoice> choice_;
   // Each column is held in units of a power of two that follows its norm.
   Vector units_;
   bool isScatter_ = false;

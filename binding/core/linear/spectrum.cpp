@@ -2,6 +2,7 @@
 
 #include "core/lanczos.h"
 #include "core/linear/deflation.h"
+#include "core/linear/rounding_budget.h"
 #include "core/linear/squaring.h"
 #include "core/linear/subspace_correction.h"
 #include "core/sketch.h"
@@ -142,7 +143,8 @@ HostSpectrum sortedSvd(Backend& backend, HostMatrix a, const SpectrumRequest& re
 // and above the next value.
 bool areAboveRounding(const Vector& squares, const HostMatrix& vectors, Index kept,
                       const SpectrumRequest& request) {
-  const double leastShare = request.products == Precision::float32 ? kLeastSingleShare : request.leastShare;
+  const double leastShare =
+      request.products == Precision::float32 ? request.leastSingleShare : request.leastShare;
   for (Index i = 0; i < kept; ++i) {
     double madeFrom = 0;
     for (Index j = 0; j < vectors.cols; ++j) madeFrom += std::pow(vectors[i][j] * request.columnNorms[j], 2);
@@ -152,12 +154,25 @@ bool areAboveRounding(const Vector& squares, const HostMatrix& vectors, Index ke
   return true;
 }
 
+// Raises the norm of a column of narrow cells that sit on a larger mean, until a few units in their last
+// place fall under the noise of the Cholesky factorisation. What is so dropped is as small beside the largest
+// column.
+Vector normsAboveRounding(const SpectrumRequest& request) {
+  constexpr double kShareOfCells = 0.3;
+  Vector norms = request.columnNorms;
+  const double largest = largestMagnitude(norms);
+  for (Index j = 0; j < std::ssize(request.cellNorms); ++j) {
+    if (norms[j] > 0) norms[j] = std::max(norms[j], std::min(kShareOfCells * request.cellNorms[j], largest));
+  }
+  return norms;
+}
+
 // A scatter matrix's rounding is relative to each entry's own columns, and a Cholesky factor of it keeps
 // that, where an eigensolver's error is relative to the largest column.
 GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> scatter,
                                    const SpectrumRequest& request) {
   Backend& backend = context.backend;
-  const Vector& norms = request.columnNorms;
+  const Vector norms = normsAboveRounding(request);
   const Index d = scatter.rows;
   requireRouteMemory(context, request, svdBytes(d, d));
   const Vector equalisers = reciprocals(norms);
@@ -171,6 +186,7 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
     for (Index j = 0; j < d; ++j) root[i][j] *= norms[j];
   }
 
+  if (!request.cellNorms.empty() && rank > 0) root = topLeft(root, rank, d);
   HostSpectrum found = sortedSvd(backend, std::move(root), request);
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
@@ -195,6 +211,8 @@ std::optional<Spectrum> spectrumByDeflation(const Context& context, const Deflat
   restRequest.leastShare = request.leastShare;
   restRequest.leastGap = request.leastGap;
   restRequest.findsTies = request.findsTies;
+  restRequest.leastSingleShare = request.leastSingleShare;
+  restRequest.cellNorms = request.cellNorms;
   restRequest.products = request.products;
   restRequest.heldBytes = request.heldBytes;
   const std::optional<Spectrum> rest = restRequest.count > 0 ? solveRest(restRequest) : Spectrum();
@@ -258,6 +276,13 @@ SpectrumRequest::SpectrumRequest(Vector norms, Index wanted, Index mostRank)
                            std::ranges::count_if(columnNorms, [](double norm) { return norm > 0; }))),
       count(std::min(wanted, rank)) {}
 
+void SpectrumRequest::allowForNarrowCells(Vector uncentredNorms) {
+  constexpr double kLeastNarrowGap = 5e-13;
+  leastShare = kLeastNarrowShare;
+  leastGap = std::min(leastGap, kLeastNarrowGap);
+  cellNorms = std::move(uncentredNorms);
+}
+
 SpectrumRequest SpectrumRequest::holding(double moreBytes) const {
   SpectrumRequest request = *this;
   request.heldBytes += moreBytes;
@@ -314,7 +339,8 @@ bool survivesSquaring(Backend& backend, const Spectrum& spectrum, const Spectrum
   const Vector squares =
       tabulate(spectrum.count(), [&](Index i) { return spectrum.values[i] * spectrum.values[i]; });
   // No vector is made of more than the largest column, which often spares fetching them.
-  if (squares.back() > kLeastSingleShare * std::pow(largestMagnitude(request.columnNorms), 2)) return true;
+  if (squares.back() > request.leastSingleShare * std::pow(largestMagnitude(request.columnNorms), 2))
+    return true;
   return areAboveRounding(squares, toHost(backend, spectrum.vectors.view()), spectrum.count(), request);
 }
 

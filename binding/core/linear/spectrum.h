@@ -34,6 +34,9 @@ struct SpectrumRequest {
   // exceeded.
   double squaresToExceed() const { return (fraction + 1e-13) * dot(columnNorms, columnNorms); }
 
+  // Asks for no more digits than narrow cells are promised.
+  void allowForNarrowCells(Vector uncentredNorms);
+
   // The same request, from a job that holds so much more.
   SpectrumRequest holding(double moreBytes) const;
 
@@ -50,6 +53,11 @@ struct SpectrumRequest {
   // Whether to give, beyond `count`, the values that equal the last one, so that the caller can choose among
   // their vectors. The Krylov solver does not, as one more value can cost it many times the work.
   bool findsTies = false;
+  // The same for products in float32.
+  double leastSingleShare = kLeastSingleShare;
+  // For narrow cells, each column's norm before it was centred. A direction that holds only the cells' own
+  // rounding is then left out.
+  Vector cellNorms;
   // Of the products that made a scatter matrix.
   Precision products = Precision::float64;
   // The memory that the job holds, the matrix included. Each route requires its own on top as it starts.

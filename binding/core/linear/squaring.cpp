@@ -59,4 +59,37 @@ bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, cons
   });
 }
 
+// A squared pivot is what a row has left outside the span of those before it.
+double predictLeastVariance(Backend& backend, DeviceView<const double> rows, Index count) {
+  constexpr Index kPivots = 8;
+  const DeviceMatrix gram = rowGramIn<double>(backend, rows);
+  if (!backend.cholesky(gram)) return 0;
+  const Index first = rows.rows - kPivots;
+  const HostMatrix corner = toHost(backend, gram.rowRange(first, kPivots).colRange(first, kPivots));
+  const double left = sum(tabulate(kPivots, [&](Index i) { return corner[i][i] * corner[i][i]; })) / kPivots;
+  return left / static_cast<double>(rows.cols - count);
+}
+
+// A Nystrom approximation never exceeds its matrix.
+double boundLeastEigenvalue(Backend& backend, DeviceView<double> scatter, const Vector& factors, double trace,
+                            Index count) {
+  // Above the rounding that the matrix may hold, which the inverse would magnify.
+  constexpr double kRidge = 1e-7;
+  const Index d = scatter.rows, rows = sketchRows(count, d);
+  HostMatrix signs(rows, d);
+  std::uint64_t seed = 0;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < d; ++j)
+      signs[i][j] = factors[j] * (rows == d ? (i == j) * std::sqrt(d) : uniformFrom(seed) < 0.5 ? -1 : 1);
+  }
+  const DeviceMatrix sketch = toDevice(backend, signs);
+  backend.mirror(scatter);
+  const DeviceMatrix image = product(backend, sketch, scatter), core = product(backend, image, sketch, yes);
+  backend.addToDiagonal(core, kRidge * trace);
+  if (!backend.cholesky(core)) return 0;
+  backend.scale(image, {}, factors);
+  backend.solveTransposed(core, image);
+  return std::max(topEigenpairs(backend, rowGramIn<double>(backend, image), count).values.back(), 0.0);
+}
+
 }  // namespace pca

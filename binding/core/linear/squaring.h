@@ -21,4 +21,18 @@ bool predictAccurateSquaring(Backend& backend, DeviceView<double> rows, const Ve
 bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms,
                         Index count, double share);
 
+// How many centred rows predictLeastVariance() needs.
+inline Index rowsToPredict(Index count) { return count + count / 4 + 12; }
+
+// About the mean variance of the directions after the first `count`, which the last of those is above. 0 if
+// the rows show none.
+double predictLeastVariance(Backend& backend, DeviceView<const double> rows, Index count);
+
+// A lower bound on the `count`-th eigenvalue of a scatter matrix whose columns are multiplied by `factors`.
+// `trace` is that matrix's own.
+double boundLeastEigenvalue(Backend& backend, DeviceView<double> scatter, const Vector& factors, double trace,
+                            Index count);
+// The rows of its sketch.
+inline Index sketchRows(Index count, Index cols) { return std::min(cols, count + count / 2 + 8); }
+
 }  // namespace pca

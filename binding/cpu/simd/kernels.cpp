@@ -3,6 +3,7 @@
 
 #include "cpu/simd/columns.h"
 #include "cpu/simd/eigen.h"
+#include "cpu/simd/integer_scatter.h"
 #include "cpu/simd/latent.h"
 #include "cpu/simd/masked_sums.h"
 #include "cpu/simd/products.h"
@@ -44,6 +45,7 @@ extern const Kernels PCA_SIMD_TABLE = {
     .float32 = kTyped<float>,
     .eigen = kEigen,
     .sparse = kSparse,
+    .integers = integers::kKernels,
     .columnSums = columnSums,
     .substitute = substitute,
     .solveColumns = solveColumns,

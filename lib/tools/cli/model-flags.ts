@@ -36,7 +36,7 @@ const componentsOrAuto = (byDefault: number | "auto"): Flag[] => [
 ];
 
 /** Every model has these. */
-export const COMMON_FLAGS = [flag("--precision <type>", "float64 or float32, for the large products")];
+export const COMMON_FLAGS = [flag("--precision <type>", "auto, float64 or float32, for the large products")];
 
 export const MODEL_FLAGS: Record<string, Flag[]> = {
   pca: [

@@ -13,7 +13,10 @@ Run::Run(Backend& backend, const Options& options, Index cols, const std::vector
        Options{{"memoryLimit", 1e10}, {"cols", 1.0 * cols}, {"rows", nullptr}} | options) {
     settings.set(name, value);
   }
-  const Precision precision = isFloat32_ ? Precision::float32 : Precision::float64;
+  const Precision precision =
+      isFloat32_ ? settings.choice<Precision>(
+                       "precision", {{"float32", Precision::float32}, {"auto", Precision::automatic}})
+                 : Precision::float64;
   memory = MemoryBudget(settings.number("memoryLimit"));
   if (options.contains("absent"))
     absent_ = settings.choice<Absent>("absent", {{"zero", Absent::zero}, {"missing", Absent::missing}});

@@ -74,6 +74,21 @@ void everySolver(Backend& backend) {
   }
 }
 
+// Narrow and wide matrices, with a prediction and with a bound.
+void chosenProducts(Backend& backend) {
+  for (const auto& [rows, cols] : {Shape{12'000, 96}, {6000, 300}}) {
+    const Planted data(rows, cols, 30, 0.95);
+    for (const double canRevisit : {1.0, 0.0}) {
+      describe(rows, " x ", cols, ", canRevisit ", canRevisit);
+      const ModelState model =
+          fit(backend, kExact | Options{{"precision", "auto"}, {"canRevisit", canRevisit}}, data.x);
+      expect(model.has("resume.steps"), "a faster product than double");
+      expectClose("singularValues", tensor(model, "singularValues"),
+                  transposed(rowsOf(transposed(data.values), 0, 5)), 1e-5, 0);
+    }
+  }
+}
+
 void steepSpectrum(Backend& backend) {
   const Planted data(300, 8, 5, 0.01, 0);
   Run run(backend, kExact | Options{{"canRevisit", 1.0}, {"rows", 300.0}}, 8);
@@ -197,6 +212,7 @@ void interruptedEigensolver(Backend& backend) {
 
 std::vector<Case> linearCases() {
   return {{"PCA by every solver", everySolver},
+          {"products that are chosen", chosenProducts},
           {"a steep spectrum", steepSpectrum},
           {"a fraction, and more components than the rank", choiceOfComponents},
           {"scaled and uncentred", scalingAndCentring},

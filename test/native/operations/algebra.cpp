@@ -134,6 +134,65 @@ void addScatter(Backend& backend) {
   }
 }
 
+// Whole numbers on a mean that is not one, in columns of every width up to a byte's.
+void addExactScatter(Backend& backend) {
+  for (const auto [rows, cols] : kGramShapes) {
+    describe(rows, " x ", cols);
+    const HostMatrix noise = randomMatrix(rows, cols, 0, 1), lists = randomMatrix(3, cols, 0.5, 2);
+    const HostMatrix x =
+        tabulate(rows, cols, [&](Index i, Index j) { return std::floor(noise[i][j] * (2 << j % 8)); });
+    const HostMatrix centred = tabulate(
+        rows, cols, [&](Index i, Index j) { return ((x[i][j] - lists[0][j]) - lists[1][j]) * lists[2][j]; });
+    for (const bool hasFraction : {false, true}) {
+      HostMatrix cells = x, expected = centred;
+      if (hasFraction) {
+        cells[rows - 1][cols - 1] += 0.25;
+        expected[rows - 1][cols - 1] += 0.25 * lists[2][cols - 1];
+      }
+      const Framed scatter(backend, filled(cols, cols, 0));
+      const Index taken = backend.addIntegerScatter(Input(backend, cells, Element::float32),
+                                                    {lists.row(0), lists.row(1), lists.row(2)}, {}, scatter);
+      if (backend.capabilities().sharesHostMemory)
+        expect((taken == rows) != hasFraction, "whole rows as integers");
+      expectClose("scatter", withLowerTriangle(scatter.read(), 0), withLowerTriangle(gram(expected), 0),
+                  sumTolerance<double>(rows), 255 * std::sqrt(rows));
+    }
+  }
+}
+
+// Cells of two values are the hard case, as rounding to the nearest would move all of one kind alike.
+void addRoundedScatter(Backend& backend) {
+  for (const auto [rows, cols] : kGramShapes) {
+    for (const double mostStep : {1e-3, 1e-12}) {
+      describe(rows, " x ", cols, ", steps of at most ", mostStep);
+      const HostMatrix noise = randomMatrix(rows, cols), lists = randomMatrix(3, cols, 0.5, 1);
+      const HostMatrix x =
+          tabulate(rows, cols, [&](Index i, Index j) { return noise[i][j] > 0 ? 1000.3f : 1001.1f; });
+      const Vector origin(cols, 1000.0), mostSteps(cols, mostStep);
+      const HostMatrix expected = gram(tabulate(
+          rows, cols, [&](Index i, Index j) { return ((x[i][j] - 1000) - lists[1][j]) * lists[2][j]; }));
+      Vector steps(cols);
+      const Framed scatter(backend, filled(cols, cols, 0));
+      const Index taken =
+          backend.addIntegerScatter(Input(backend, x, Element::float32), {origin, lists.row(1), lists.row(2)},
+                                    {mostSteps, 7, steps}, scatter);
+      if (backend.capabilities().sharesHostMemory)
+        expect(taken == (mostStep == 1e-3 ? rows : 0), "the rows that fit");
+      expect(std::ranges::max(steps) <= mostStep, "no step above its limit");
+      const HostMatrix found = scatter.read();
+      for (Index i = 0; i < cols; ++i) {
+        for (Index j = i; j < cols; ++j) {
+          // A rounding error's deviation is at most half a step.
+          const double deviation =
+              (steps[i] * std::sqrt(expected[j][j]) + steps[j] * std::sqrt(expected[i][i])) / 2;
+          expect(std::abs(found[i][j] - expected[i][j]) <= 5 * deviation + 1e-12 * rows,
+                 "the error of independent cells");
+        }
+      }
+    }
+  }
+}
+
 template <class T>
 void restore(Backend& backend) {
   for (const auto [rows, cols] : kShapes) {
@@ -271,6 +330,8 @@ std::vector<Case> algebraCases() {
           {"centre, float32", centre<float>},
           {"addScatter, float64", addScatter<double>},
           {"addScatter, float32", addScatter<float>},
+          {"addIntegerScatter, exact", addExactScatter},
+          {"addIntegerScatter, rounded", addRoundedScatter},
           {"restore, float64", restore<double>},
           {"restore, float32", restore<float>},
           {"packWeights and project, float64", project<double>},
