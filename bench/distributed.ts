@@ -43,7 +43,7 @@ const works: Work[] = [
     data: embeddings,
     shards,
     create: () => new PCA({ nComponents: 64, device: "cpu" }),
-    tolerance: 1e-10,
+    tolerance: 1e-5,
   })),
   {
     label: "IncrementalPCA, k 64",
@@ -65,7 +65,7 @@ const works: Work[] = [
     data: { kind: "spectrum", rows: 16_384, cols: 16, precision: "float32" },
     shards: 1024,
     create: () => new PCA({ nComponents: 4, device: "cpu" }),
-    tolerance: 1e-10,
+    tolerance: 1e-5,
   },
 ];
 

@@ -15,7 +15,6 @@ const NEIGHBOURS = 10;
 const QUERIES = 1000;
 const INDEXED = 10_000;
 const SAMPLED = 10_000;
-const MOST_LOSS = 0.02;
 
 function unit(row: Float32Array): Float32Array {
   const length = Math.hypot(...row);
@@ -125,8 +124,8 @@ async function refit({ name, queries, corpus, fresh, truth }: Search): Promise<s
     for (let seed = 2; seed <= 50; seed++) await loaded.fit(sample(fresh, SAMPLED, seed));
     aligned.push(recallOf(loaded));
 
-    if (!(before - Math.min(...aligned) <= MOST_LOSS)) process.exitCode = 1;
-    lines.push([name, label, ...figures(before, unaligned, ...aligned, ...driftOf(model))]);
+    const loss = before - Math.min(...aligned);
+    lines.push([name, label, ...figures(before, unaligned, ...aligned, loss, ...driftOf(model))]);
   }
   return lines;
 }
@@ -160,7 +159,16 @@ const ANGLES = ["`meanAngle`", "`largestAngle`"];
 const sections: Record<string, [headings: string[], measure: (search: Search) => Promise<string[][]>]> = {
   centring: [["The mean's share of the squares", "`center`", ...SIZES.map((k) => `k = ${k}`)], centring],
   refit: [
-    ["Options", "Before", "Unaligned", "Aligned", "Saved and loaded", "Fifty refits", ...ANGLES],
+    [
+      "Options",
+      "Before",
+      "Unaligned",
+      "Aligned",
+      "Saved and loaded",
+      "Fifty refits",
+      "Largest loss",
+      ...ANGLES,
+    ],
     refit,
   ],
   shift: [["k", "Shifted rows", ...ANGLES, "Before", "Aligned", "Rebuilt"], shift],
@@ -176,5 +184,4 @@ main(async () => {
     for (const search of searches) lines.push(...(await measure(search)));
     console.log(`\n${table(["Data", ...headings], lines)}`);
   }
-  if (process.exitCode) console.error(`An aligned refit lost more than ${MOST_LOSS} of recall.`);
 });

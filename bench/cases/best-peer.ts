@@ -1,12 +1,11 @@
-// Our precisions against the fastest of several peers whose answer is right.
+// Our default options against the fastest of several peers whose answer is right.
 import { checkAgreement, checkScores, relativeError, scoreError } from "../harness/agreement";
 import { type Contestant, race } from "../harness/contestant";
 import { formatSeconds, plainText } from "../harness/markdown";
-import type { Answer, Library, Precision, Task } from "../harness/protocol";
+import type { Answer, Library, Task } from "../harness/protocol";
 import type { Outcome } from "../harness/results";
 import type { Session } from "../harness/session";
-import { type Case, nativeSide, referenceAnswer, sharedMeasurement, type Workload } from "./case";
-import { singleTolerances } from "./workloads";
+import { fitTolerances, floatsOf, nativeSide, referenceAnswer, type Workload } from "./case";
 
 export interface Peer {
   name: string;
@@ -21,19 +20,19 @@ const hopeless = 1.5;
 
 /** Each gives the error of a side's answer. `ours` throws if that is too large. */
 interface Checks {
-  ours(side: Contestant, precision: Precision): Promise<number>;
+  ours(side: Contestant): Promise<number>;
   peer(side: Contestant): Promise<number>;
 }
 
 const scoreChecks: Checks = {
-  ours: async (side, precision) => checkScores(await side.answer(), precision),
+  ours: async (side) => checkScores(await side.answer()),
   peer: async (side) => scoreError(await side.answer()),
 };
 
 function fitChecks(work: Workload, reference: Answer): Checks {
   return {
-    async ours(side, precision) {
-      const tolerances = precision === "float32" ? singleTolerances : work.tolerances;
+    async ours(side) {
+      const tolerances = fitTolerances(work);
       return checkAgreement(await side.answer(Object.keys(tolerances)), reference, tolerances);
     },
     peer: async (side) => relativeError("singularValues", await side.answer(["singularValues"]), reference),
@@ -62,27 +61,22 @@ function describeEntry(entry: Entry, best: Entry | undefined): string {
   return `${entry.name} ${formatSeconds(secondsOf(entry))}${isRight(entry) ? "" : ` (inexact: error ${error})`}`;
 }
 
-/** The machine's limit: no call can take less than its one large product. */
-async function productTime(
-  session: Session,
-  { flops }: Workload,
-  precision: Precision,
-): Promise<Outcome["otherSeconds"]> {
-  const rate = flops && (await session.gemmRate(precision));
+/** The time of the call's one large product at the BLAS's best rate, in the input's own floats. */
+async function productTime(session: Session, work: Workload): Promise<Outcome["otherSeconds"]> {
+  const { flops } = work;
+  const rate = flops && (await session.gemmRate(floatsOf(work)));
   return flops && rate ? { "Product alone": flops / rate } : undefined;
 }
 
-/** One outcome for each of `precisions`. */
-async function contest(
+/** Throws unless our answer is right. `peerData` has the same values as the workload's, in a type that the peers take. */
+export async function contest(
   session: Session,
   work: Workload,
   peers: Peer[],
-  precisions: Precision[],
-): Promise<Outcome[]> {
-  const floors: Outcome["otherSeconds"][] = [];
-  for (const precision of precisions) floors.push(await productTime(session, work, precision));
-  const ours: Contestant[] = [];
-  for (const precision of precisions) ours.push(await session.enter({ ...nativeSide(work), precision }));
+  peerData = work.data,
+): Promise<Outcome> {
+  const otherSeconds = await productTime(session, work);
+  const native = await session.enter(nativeSide(work));
 
   const entries: Entry[] = [];
   const refusals: string[] = [];
@@ -96,7 +90,7 @@ async function contest(
     }
     checks ??= await peerChecks(session, work);
     const task = work.task.task === "pca" ? { ...work.task, peerSolver } : work.task;
-    const side = await session.enter({ ...nativeSide(work), library, task });
+    const side = await session.enter({ ...nativeSide(work), library, task, data: peerData });
     try {
       await race([side], () => false);
       entries.push({ name, side, error: await checks.peer(side) });
@@ -108,8 +102,8 @@ async function contest(
 
   const right = fastestFirst(entries.filter(isRight));
   const finalists = right.filter((entry) => secondsOf(entry) <= hopeless * secondsOf(right[0]));
-  const times = await race([...ours, ...finalists.map(({ side }) => side)], session.patience);
-  if (!checks) return ours.map((_, at) => ({ ours: times[at], skipped: [...absent.values()][0] }));
+  const [ours] = await race([native, ...finalists.map(({ side }) => side)], session.patience);
+  if (!checks) return { ours, otherSeconds, skipped: [...absent.values()][0] };
 
   const best = fastestFirst(finalists).at(0);
   const theirs = best?.side.measurement();
@@ -120,39 +114,6 @@ async function contest(
     ...[...absent.keys()].map((library) => `${library} is missing`),
   ].join("; ");
   if (work.task.task === "incremental") checks = fitChecks(work, await referenceAnswer(session, work));
-  const { ours: check } = checks;
-  return Promise.all(
-    ours.map((side, at) =>
-      check(side, precisions[at]).then(
-        (error) => ({
-          ours: times[at],
-          theirs,
-          otherSeconds: floors[at],
-          ratio: theirs && theirs.seconds / times[at].seconds,
-          error,
-          note,
-        }),
-        (error: Error) => ({ failed: error.message }),
-      ),
-    ),
-  );
-}
-
-/** A case for each row, all from one timing of the peers. */
-export function bestPeerCases(
-  work: Workload,
-  peers: Peer[],
-  rows: (Omit<Case, "measure"> & { precision: Precision })[],
-): Case[] {
-  const measured = sharedMeasurement(async (session, _: Workload) => {
-    const precisions = rows
-      .filter(({ id }) => session.options.only?.test(id) ?? true)
-      .map((row) => row.precision);
-    const outcomes = await contest(session, work, peers, precisions);
-    return (precision: Precision) => outcomes[precisions.indexOf(precision)];
-  });
-  return rows.map(({ precision, ...row }) => ({
-    ...row,
-    measure: async (session) => (await measured(session, work))(precision),
-  }));
+  const error = await checks.ours(native);
+  return { ours, theirs, otherSeconds, ratio: theirs && theirs.seconds / ours.seconds, error, note };
 }

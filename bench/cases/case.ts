@@ -1,6 +1,6 @@
 import { checkAgreement, type Tolerances } from "../harness/agreement";
 import { race } from "../harness/contestant";
-import type { Answer, Library } from "../harness/protocol";
+import type { Answer, Library, Precision } from "../harness/protocol";
 import type { Outcome, Row, Section, Target } from "../harness/results";
 import type { Session, Side } from "../harness/session";
 
@@ -39,6 +39,14 @@ export interface Pairing {
 
 export const nativeSide = ({ task, data, k }: Workload): Side => ({ library: "pca-native", task, data, k });
 
+/** The narrowest floats that hold the workload's data. */
+export const floatsOf = ({ data: { precision = "float64" } }: Workload): Precision =>
+  precision === "float64" ? precision : "float32";
+
+/** What a fit at default options is held to. On input narrower than float64, that is its promise of 1e-5. */
+export const fitTolerances = (work: Workload): Tolerances =>
+  floatsOf(work) === "float64" ? work.tolerances : { singularValues: 1e-5 };
+
 /** An independent and careful fit, in double precision. */
 export function referenceAnswer(session: Session, work: Workload, graded = false): Promise<Answer> {
   const batch = work.task.task === "incremental" ? work.task.batch : undefined;
@@ -54,7 +62,7 @@ export async function duel(session: Session, work: Workload, pairing: Pairing): 
   const { library: wanted = "pca-native" } = pairing.theirs;
   const library = wanted === "ports" ? session.ports : wanted;
   const skipped = await session.absence(library);
-  const rate = work.flops && (await session.gemmRate(work.data.precision ?? "float64"));
+  const rate = work.flops && (await session.gemmRate(floatsOf(work)));
 
   const sides = [await session.enter({ ...nativeSide(work), ...pairing.ours })];
   if (!skipped) sides.push(await session.enter({ ...nativeSide(work), ...pairing.theirs, library }));

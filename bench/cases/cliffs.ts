@@ -4,17 +4,16 @@ import { race } from "../harness/contestant";
 import type { DataSpec } from "../harness/data";
 import type { Outcome } from "../harness/results";
 import type { Session } from "../harness/session";
-import { caseOf, nativeSide, type Plan, referenceAnswer, type Workload } from "./case";
 import {
-  fewIfQuick,
-  incremental,
-  named,
-  onEmbeddings,
-  pca,
-  type Shape,
-  shapeMaker,
-  singleTolerances,
-} from "./workloads";
+  caseOf,
+  fitTolerances,
+  floatsOf,
+  nativeSide,
+  type Plan,
+  referenceAnswer,
+  type Workload,
+} from "./case";
+import { fewIfQuick, incremental, named, onEmbeddings, pca, type Shape, shapeMaker } from "./workloads";
 
 type Variant = [name: string, title: string, data: Partial<DataSpec>];
 
@@ -28,58 +27,42 @@ function bothEstimators(shape: Shape, variants: Variant[]): Workload[] {
   );
 }
 
-async function singleAgainstDouble(session: Session, work: Workload): Promise<Outcome> {
+/** The workload's time over that on ordinary embeddings of the same shape and type. */
+async function againstOrdinary(session: Session, work: Workload): Promise<Outcome> {
   const sides = [
-    await session.enter({ ...nativeSide(work), precision: "float32" }),
-    await session.enter(nativeSide(work)),
-  ];
-  const [ours, theirs] = await race(sides, session.patience);
-  // Past the data's rank, the values are the rounding of its cells.
-  const rank = "rank" in work.data ? work.data.rank : work.k;
-  const [single, double] = await Promise.all(
-    sides.map(async (side) => ({
-      singularValues: (await side.answer(["singularValues"])).singularValues.slice(0, rank),
-    })),
-  );
-  return {
-    ours,
-    theirs,
-    ratio: theirs.seconds / ours.seconds,
-    error: checkAgreement(single, double, singleTolerances),
-  };
-}
-
-export function spectraPlan(quick: boolean): Plan {
-  const shape = shapeMaker(quick)(16_384, 768, 128, 2048);
-  const { cols, k } = shape;
-  const spectra: Variant[] = [
-    ["flat", "Flat", { kind: "noise" }],
-    ["power", "Power law", {}],
-    ["steep", "Geometric", { kind: "geometric", ratio: 1e-4 ** (1 / k), rank: cols }],
-    ["deficient", "Rank k / 2", { kind: "geometric", ratio: 1e-2 ** (1 / k), rank: k / 2 }],
-  ];
-  const id = "spectra";
-  const cases = bothEstimators(shape, fewIfQuick(quick, spectra)).map((work) =>
-    caseOf(id, work, singleAgainstDouble, { atLeast: 1 }),
-  );
-  const title = '`precision: "float32"` against our own float64, on four spectra';
-  return { id, title, kind: "speed", sides: ["float32", "float64"], cases, hasMean: true };
-}
-
-async function dominantAgainstPlain(session: Session, work: Workload): Promise<Outcome> {
-  const sides = [
-    await session.enter(nativeSide(onEmbeddings(work, { precision: "float64" }))),
+    await session.enter(nativeSide(onEmbeddings(work, { precision: floatsOf(work) }))),
     await session.enter(nativeSide(work)),
   ];
   const [ours, theirs] = await race(sides, session.patience);
   const skipped = await session.absence("numpy");
   if (skipped) return { ours, theirs, skipped };
+  // Past the data's rank, the values are the rounding of its cells.
+  const k = ("rank" in work.data && work.data.rank) || work.k;
+  const answer = await sides[1].answer();
   const error = checkAgreement(
-    await sides[1].answer(),
-    await referenceAnswer(session, work, true),
-    work.tolerances,
+    { ...answer, singularValues: answer.singularValues.slice(0, k) },
+    await referenceAnswer(session, { ...work, k }, "dominance" in work.data),
+    fitTolerances(work),
   );
   return { ours, theirs, ratio: theirs.seconds / ours.seconds, error };
+}
+
+export function spectraPlan(quick: boolean): Plan {
+  const shape = shapeMaker(quick)(16_000, 640, 96, 2000);
+  // A quick run has fewer components, over the same range of values.
+  const shrinkage = shape.k / 96;
+  const rank = 40 * shrinkage;
+  const spectra: Variant[] = [
+    ["geometric", "Geometric spectrum", { kind: "geometric", ratio: 0.92 ** (1 / shrinkage) }],
+    ["huge", "Three huge directions", { boost: 3000 }],
+    ["rank", `Rank ${rank}`, { rank }],
+  ];
+  const id = "spectra";
+  const cases = bothEstimators(shape, fewIfQuick(quick, spectra)).map((work) =>
+    caseOf(id, work, againstOrdinary, { atMost: 3 }),
+  );
+  const title = "Time of a `fit` on a steep spectrum, over that on an ordinary one";
+  return { id, title, kind: "growth", sides: ["Ordinary", "Steep"], cases };
 }
 
 export function dominantColumnsPlan(quick: boolean): Plan {
@@ -89,7 +72,7 @@ export function dominantColumnsPlan(quick: boolean): Plan {
   );
   const id = "dominant";
   const cases = bothEstimators(shape, fewIfQuick(quick, scales)).map((work) =>
-    caseOf(id, work, dominantAgainstPlain, { atMost: 2.5 }),
+    caseOf(id, work, againstOrdinary, { atMost: 2.5 }),
   );
   return {
     id,

@@ -4,6 +4,7 @@ import { dominantColumnsPlan, spectraPlan } from "./cliffs";
 import { awkwardPlan, embeddingPlans } from "./embeddings";
 import { flatMemoryPlan, linearCostPlan } from "./growth";
 import { imputationPlans } from "./imputation";
+import { realDataPlans } from "./real-data";
 import { incrementalPlan, scikitLearnPlan } from "./scikit-learn";
 import { serialSharePlan } from "./serial-share";
 import { oneRowPlan, pendingPlan } from "./small-calls";
@@ -42,11 +43,15 @@ export function cpuPlans(quick: boolean): Plan[] {
 
   return [
     ...embeddingPlans(quick),
+    ...realDataPlans(quick),
     awkwardPlan(quick),
     spectraPlan(quick),
     dominantColumnsPlan(quick),
     serialSharePlan(quick),
-    incrementalPlan(fewIfQuick(quick, dense), { target: { atLeast: 8 }, meanTarget: { atLeast: 12 } }),
+    incrementalPlan(fewIfQuick(quick, dense.toSpliced(-1, 0, shape(6000, 3000, 64, 400))), {
+      target: { atLeast: 12 },
+      meanTarget: { atLeast: 18 },
+    }),
     scikitLearnPlan("noise", "IncrementalPCA `fit` on pure noise", [incremental(dense[1], "noise")], {
       target: { atLeast: 4 },
     }),

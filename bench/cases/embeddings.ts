@@ -1,7 +1,7 @@
 // The async calls on float32 embeddings, and on awkward variants of them, beside the best peer.
-import type { Precision } from "../harness/protocol";
-import { bestPeerCases, type Peer } from "./best-peer";
-import type { Plan, Workload } from "./case";
+import type { Target } from "../harness/results";
+import { contest, type Peer } from "./best-peer";
+import { caseOf, type Plan, type Workload } from "./case";
 import {
   fewIfQuick,
   incremental,
@@ -29,47 +29,16 @@ const fitPeers = ({ data }: Workload): Peer[] => [
   data.cols > 1000 ? solver("randomized") : faiss,
 ];
 
-const sides: Plan["sides"] = ["pca-native", "Best peer"];
-const optionNames: Record<Precision, string> = {
-  float64: "default options",
-  float32: '`precision: "float32"`',
-};
+export const sides: Plan["sides"] = ["pca-native", "Best peer"];
+export const batch = 2048;
 
-/** A section at default options and one in float32, which has the targets. */
-function plansOf(
-  id: string,
-  title: string,
-  workloads: Workload[],
-  peers: (work: Workload) => Peer[],
-  targets: { each: number; mean: number },
-): Plan[] {
-  const pairs = workloads.map((work) =>
-    bestPeerCases(work, peers(work), [
-      { id: `${id}-default/${work.name}`, work: work.label, precision: "float64" },
-      {
-        id: `${id}-float32/${work.name}`,
-        work: work.label,
-        precision: "float32",
-        target: { atLeast: targets.each },
-      },
-    ]),
-  );
-  const section = { kind: "speed", sides, hasMean: true } as const;
-  return [
-    {
-      ...section,
-      id: `${id}-default`,
-      title: `${title}, ${optionNames.float64}`,
-      cases: pairs.map((pair) => pair[0]),
-    },
-    {
-      ...section,
-      id: `${id}-float32`,
-      title: `${title}, ${optionNames.float32}`,
-      cases: pairs.map((pair) => pair[1]),
-      meanTarget: { atLeast: targets.mean },
-    },
-  ];
+interface Contest {
+  title: string;
+  workload(shape: Shape): Workload;
+  peers(work: Workload): Peer[];
+  /** For each row. */
+  target: Target;
+  meanTarget: Target;
 }
 
 /** The time does not depend on the model, so a small fit will do. */
@@ -80,9 +49,33 @@ function transform(shape: Shape): Workload {
   return { ...projection(shape, "transform"), task: { task: "transform", fitRows, stride }, flops };
 }
 
+export const fitContests: Record<"fit" | "batches", Contest> = {
+  fit: {
+    title: "PCA `fit`",
+    workload: (shape) => pca(shape, "fit"),
+    peers: fitPeers,
+    target: { atLeast: 1.3 },
+    meanTarget: { atLeast: 1.8 },
+  },
+  batches: {
+    title: "IncrementalPCA `fit` beside oneDAL",
+    workload: (shape) => incremental(shape),
+    peers: () => [oneDal],
+    target: { atLeast: 2.5 },
+    meanTarget: { atLeast: 4 },
+  },
+};
+
+const transformContest: Contest = {
+  title: "PCA `transform`",
+  workload: transform,
+  peers: () => [oneDal, scikitLearn, faiss],
+  target: { atLeast: 0.85 },
+  meanTarget: { atLeast: 1 },
+};
+
 export function embeddingPlans(quick: boolean): Plan[] {
   const shape = shapeMaker(quick);
-  const batch = 2048;
   const shapes = fewIfQuick(quick, [
     shape(200_000, 96, 8, batch),
     shape(100_000, 384, 32, batch),
@@ -90,28 +83,14 @@ export function embeddingPlans(quick: boolean): Plan[] {
     shape(30_000, 1536, 256, batch),
     shape(12_000, 3072, 512, batch),
   ]);
-  const each = (workload: (shape: Shape) => Workload) =>
-    shapes.map(workload).map((work) => ({ ...onEmbeddings(work), flops: work.flops }));
-  return [
-    ...plansOf(
-      "fit",
-      "PCA `fit`",
-      each((one) => pca(one, "fit")),
-      fitPeers,
-      { each: 1.1, mean: 1.5 },
-    ),
-    ...plansOf("transform", "PCA `transform`", each(transform), () => [oneDal, scikitLearn, faiss], {
-      each: 0.85,
-      mean: 1,
-    }),
-    ...plansOf(
-      "batches",
-      "IncrementalPCA `fit` beside oneDAL",
-      each((one) => incremental(one)),
-      () => [oneDal],
-      { each: 2.5, mean: 4 },
-    ),
-  ];
+  const contests = { fit: fitContests.fit, transform: transformContest, batches: fitContests.batches };
+  return Object.entries(contests).map(([id, { title, workload, peers, target, meanTarget }]) => {
+    const cases = shapes
+      .map(workload)
+      .map((work) => ({ ...onEmbeddings(work), flops: work.flops }))
+      .map((work) => caseOf(id, work, (session) => contest(session, work, peers(work)), target));
+    return { id, title: `${title}, default options`, kind: "speed", sides, cases, meanTarget };
+  });
 }
 
 export function awkwardPlan(quick: boolean): Plan {
@@ -136,14 +115,8 @@ export function awkwardPlan(quick: boolean): Plan {
     [named("wide", "Fewer rows than columns", onEmbeddings(wide)), [faiss, ...careful]],
     [named("offset", "Offset 1e3", onEmbeddings(tall, { offset: 1e3 })), [...fitPeers(tall), ...careful]],
   ];
-  const cases = fewIfQuick(quick, variants).flatMap(([work, peers]) => {
-    const row = { id: `awkward/${work.name}`, work: work.label, precision: "float64" } as const;
-    const single = {
-      id: `${row.id}-float32`,
-      work: `${row.work}, ${optionNames.float32}`,
-      precision: "float32",
-    } as const;
-    return bestPeerCases(work, peers, work.data.precision === "float32" ? [row, single] : [row]);
-  });
+  const cases = fewIfQuick(quick, variants).map(([work, peers]) =>
+    caseOf("awkward", work, (session) => contest(session, work, peers)),
+  );
   return { id: "awkward", title: "PCA `fit` on awkward data", kind: "speed", sides, cases };
 }

@@ -23,8 +23,8 @@ async function oneRow(session: Session, shape: Shape): Promise<Outcome> {
     await session.enter(nativeSide(served(shape, "transformEach"))),
   ];
   const [ours, theirs] = await race(sides, session.patience);
-  checkScores(await sides[0].answer(), "float64");
-  const error = checkScores(await sides[1].answer(), "float64");
+  checkScores(await sides[0].answer());
+  const error = checkScores(await sides[1].answer());
   const allowed = 3 * ours.seconds + 50e-6;
   return {
     ours,
@@ -53,7 +53,7 @@ async function burst(session: Session, work: Workload): Promise<Record<"memory" 
   await side.run();
   const { loadedBytes, peakBytes } = side.measurement();
   const answer = await side.answer();
-  const error = checkScores(answer, "float64");
+  const error = checkScores(answer);
   return {
     memory:
       peakBytes && loadedBytes

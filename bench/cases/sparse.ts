@@ -84,10 +84,9 @@ export function sparsePlans(quick: boolean): Plan[] {
   const { fits, transform, iterations } = standardWorkloads(quick);
   const table = (k: number): Shape => shape(20_000, 50_000, k);
   const flat = sparsePca(table(20), userItem(table(20), "ratings"));
-  const others = [
+  const awkward = [
     named("ratings", "`fit` on random ratings", flat),
     named("few-columns", "`fit` on text with few words", sparsePca(shape(100_000, 4000, 20))),
-    transform,
   ];
   const large = [
     named("pca", "PCA", flat),
@@ -101,16 +100,13 @@ export function sparsePlans(quick: boolean): Plan[] {
     scikitLearnPlan(
       "sparse-fit",
       "Sparse PCA `fit` beside scikit-learn's ARPACK solver",
-      fewIfQuick(quick, fits),
-      {
-        meanTarget: { atLeast: 2 },
-      },
+      [...fewIfQuick(quick, fits), ...fewIfQuick(quick, awkward)],
+      { target: { atLeast: 1.5 }, meanTarget: { atLeast: 3 } },
     ),
-    scikitLearnPlan(
-      "sparse-other",
-      "Sparse PCA on awkward data, and its `transform`",
-      fewIfQuick(quick, others),
-    ),
+    scikitLearnPlan("sparse-transform", "Sparse PCA `transform` beside scikit-learn", [transform], {
+      target: { atLeast: 1 },
+      meanTarget: { atLeast: 1.2 },
+    }),
     {
       id: "sparse-memory",
       title: "Peak memory of a `fit` on a table with 0.2% filled",

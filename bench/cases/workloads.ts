@@ -45,7 +45,6 @@ const spectrum = ({ rows, cols }: Shape): DataSpec => ({ kind: "spectrum", rows,
 
 // A component's error is its singular value's over the gap to the next, which can be 1e-4.
 const doubleTolerances = { singularValues: 1e-9, components: 1e-5 };
-export const singleTolerances = { singularValues: 1e-5 };
 
 export function incremental(shape: Shape, kind: "spectrum" | "noise" = "spectrum"): Workload {
   const { rows, cols, batch } = shape;

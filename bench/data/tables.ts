@@ -22,7 +22,7 @@ const numbers = (records: string[][]): Dense =>
   matrixOf(records.length, records[0].length, (row, column) => Number.parseFloat(records[row][column]));
 
 /** Without its header and its column of labels. */
-function testTable(name: string): Dense {
+export function testTable(name: string): Dense {
   const records = csvRecords(readFileSync(join(testDataDirectory, `${name}.csv`), "utf8"));
   return numbers(records.slice(1).map((record) => record.slice(1)));
 }

@@ -1,4 +1,4 @@
-// Fits every estimator on a device, in both precisions, and prints a line of JSON for each. Attributes are held to
+// Fits every estimator on a device, in each precision, and prints a line of JSON for each. Attributes are held to
 // the CPU's fit in float64, and reads to the same model's on the CPU.
 // Usage: parity cpu|cuda full|quick
 
@@ -32,8 +32,10 @@ const DERIVED: Record<string, number> = {
   limits: 1e-3,
 };
 
-const toleranceOf = (result: string, precision: Settings["precision"]): number =>
-  precision === "float64" ? 1e-9 : (DERIVED[result] ?? 1e-5);
+function toleranceOf(result: string, precision: Settings["precision"], { isNarrow }: Scenario): number {
+  const isExact = precision === "float64" || (precision === "auto" && !isNarrow);
+  return isExact ? 1e-9 : (DERIVED[result] ?? 1e-5);
+}
 
 function membersOf<Member>(model: Model | undefined, names: string[]): [string, Member][] {
   const members = names.map((name): [string, Member] => [name, model && Reflect.get(model, name)]);
@@ -67,7 +69,7 @@ main(async () => {
   const [device, size] = process.argv.slice(2) as [Settings["device"], "full" | "quick"];
   for (const [name, scenario] of Object.entries(scenarios(size === "quick"))) {
     const exact = await fitOn(scenario, { device: "cpu", precision: "float64" });
-    for (const precision of ["float64", "float32"] as const) {
+    for (const precision of ["auto", "float64", "float32"] as const) {
       const { model, results: found } = await fitOn(scenario, {
         device,
         precision,
@@ -90,7 +92,7 @@ main(async () => {
           : (scenario.leastTolerance ?? 0);
       const passed =
         (model?.device ?? device) === device &&
-        errors.every(([key, error]) => error <= Math.max(least(key), toleranceOf(key, precision)));
+        errors.every(([key, error]) => error <= Math.max(least(key), toleranceOf(key, precision, scenario)));
       console.log(JSON.stringify({ name, precision, passed, errors: Object.fromEntries(errors) }));
       if (!passed) process.exitCode = 1;
     }

@@ -22,7 +22,7 @@ const { IncrementalPCA, LogisticPCA, PCA, ProbabilisticPCA, logisticPca } = load
 
 export interface Settings {
   device: "cpu" | "cuda";
-  precision: "float64" | "float32";
+  precision: "auto" | "float64" | "float32";
   threads?: number;
 }
 export type Model = InstanceType<
@@ -35,6 +35,8 @@ export interface Scenario {
   fit(settings: Settings): Promise<{ model?: Model; results?: Results }>;
   /** The rows to read with the model. */
   X?: Matrix | Sparse;
+  /** Whether the fit's input is narrower than float64, so that `"auto"` promises fewer digits. */
+  isNarrow?: boolean;
   /** Where even float64 promises fewer digits. */
   leastTolerance?: number;
 }
@@ -88,9 +90,12 @@ function linearScenarios(rows: number, cols: number, quick: boolean): Record<str
     "PCA, randomized": exact(few, { solver: "randomized" }),
     "PCA, streamed": exact(few, {}, batchesOf(tall, 777)),
     "PCA, merged": merged(PCA),
-    "PCA, Float32Array": exact(single, {}),
-    "PCA, bfloat16": exact(few, {}, { data: halves, shape: [rows, cols], dtype: "BF16" }),
-    "PCA, bytes": exact(few, {}, bytes),
+    "PCA, Float32Array": { ...exact(single, {}), isNarrow: true },
+    "PCA, bfloat16": {
+      ...exact(few, {}, { data: halves, shape: [rows, cols], dtype: "BF16" }),
+      isNarrow: true,
+    },
+    "PCA, bytes": { ...exact(few, {}, bytes), isNarrow: true },
     "PCA, rare ones": exact(rare, {}),
     "PCA, a dominant column": exact(stamped, {}),
     "PCA, forgetting": exact(few, { halfLife: few.rows / 4 }),
@@ -108,6 +113,7 @@ function linearScenarios(rows: number, cols: number, quick: boolean): Record<str
     "IncrementalPCA, forgetting": incremental(few, { batchSize: cols, halfLife: few.rows / 4 }),
     "PCA, fitTransform": fittingAndTransforming(tall, (settings) => new PCA({ ...settings, nComponents })),
     IncrementalPCA: incremental(tall, {}),
+    "IncrementalPCA, Float32Array": { ...incremental(single, {}), isNarrow: true },
     "IncrementalPCA, short batches": incremental(few, { batchSize: cols / 2 }),
     "IncrementalPCA, svd": incremental(few, { solver: "svd" }),
     "IncrementalPCA, merged": merged(IncrementalPCA),

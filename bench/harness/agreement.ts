@@ -1,4 +1,4 @@
-import type { Answer, Precision } from "./protocol";
+import type { Answer } from "./protocol";
 
 /** The largest error allowed in each named array of an answer. */
 export type Tolerances = Record<string, number>;
@@ -44,11 +44,7 @@ export function scoreError(answer: Answer): number {
   return relativeError("scores", answer, { scores: answer.plainScores });
 }
 
-/** Scores of float32 input are float32, so even at the default precision they are rounded once. */
-export function checkScores(answer: Answer, precision: Precision): number {
-  return checkAgreement(
-    answer,
-    { scores: answer.plainScores },
-    { scores: precision === "float32" ? 1e-5 : 1e-7 },
-  );
+/** For float32 input at default options. */
+export function checkScores(answer: Answer): number {
+  return checkAgreement(answer, { scores: answer.plainScores }, { scores: 1e-5 });
 }

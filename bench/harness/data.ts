@@ -5,10 +5,10 @@ import { type SparseSpec, writeSparse } from "./sparse-data";
 
 export type DataSpec = { rows: number; cols: number; precision?: Precision } & (
   | { kind: "spectrum" }
-  /** `dominance` multiplies three of the columns. */
-  | { kind: "embedding"; offset?: number; dominance?: number }
-  /** Singular value i is `ratio`^i, and 0 from `rank` on. */
-  | { kind: "geometric"; ratio: number; rank: number }
+  /** `dominance` multiplies three of the columns, and `boost` the first three directions. Those from `rank` on are 0. */
+  | { kind: "embedding"; offset?: number; dominance?: number; boost?: number; rank?: number }
+  /** Singular value i is `ratio`^i. */
+  | { kind: "geometric"; ratio: number }
   | { kind: "noise" }
   | { kind: "binary"; rank: number }
   | SparseSpec
@@ -102,10 +102,10 @@ const shortMean = (cols: number, random: Random): Float64Array =>
   random.normals(cols).map((mean) => mean / Math.sqrt(cols));
 
 function embeddingRows(spec: DataSpec & { kind: "embedding" }, random: Random): RowFiller {
-  const { cols, offset = 0, dominance = 1 } = spec;
+  const { cols, offset = 0, dominance = 1, boost = 1, rank = cols } = spec;
   const fill = gaussianRows(
     shortMean(cols, random).map((mean) => mean + offset),
-    powerLaw,
+    (i) => (i < rank ? powerLaw(i) * (i < 3 ? boost : 1) : 0),
     random,
   );
   return (row) => {
@@ -135,12 +135,12 @@ function rowFiller(spec: DataSpec): RowFiller {
   if (spec.kind === "spectrum") return gaussianRows(random.normals(spec.cols), powerLaw, random);
   if (spec.kind === "embedding") return embeddingRows(spec, random);
   if (spec.kind === "geometric")
-    return gaussianRows(shortMean(spec.cols, random), (i) => (i < spec.rank ? spec.ratio ** i : 0), random);
+    return gaussianRows(shortMean(spec.cols, random), (i) => spec.ratio ** i, random);
   if (spec.kind === "binary") return binaryRows(spec.cols, spec.rank, random);
   return (row) => random.fillNormal(row);
 }
 
-const arrayTypes = { float64: Float64Array, float32: Float32Array };
+const arrayTypes = { float64: Float64Array, float32: Float32Array, uint8: Uint8Array };
 
 /** Draws the same matrix every time for the same spec. */
 export function writeData(spec: DataSpec, path: string): DataFile {
@@ -161,6 +161,7 @@ export function writeData(spec: DataSpec, path: string): DataFile {
   return { path, rows, cols, precision };
 }
 
+/** Only a fit is given bytes, and it takes them as it does floats. */
 export function readData({ path, rows, cols, precision }: DataFile): Matrix {
   const data = new arrayTypes[precision](rows * cols);
   const file = openSync(path, "r");
@@ -168,7 +169,7 @@ export function readData({ path, rows, cols, precision }: DataFile): Matrix {
   closeSync(file);
   if (bytesRead !== data.byteLength)
     throw new Error(`${path} gave ${bytesRead} of ${data.byteLength} bytes.`);
-  return { data, rows, cols };
+  return { data, rows, cols } as Matrix;
 }
 
 /** Standard normal weights and bias. */

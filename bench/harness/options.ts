@@ -19,7 +19,7 @@ export interface Options {
 
 export const usage = `Usage: npm run bench -- [options]
 
-  --only PATTERN     Rows whose name matches this regular expression, such as fit-float32/30000.
+  --only PATTERN     Rows whose name matches this regular expression, such as ^fit/30000.
                      Default: all but those that need R or "npm run build:wasm"
   --all              Those too
   --quick            Small sizes, to test the benchmark itself; gives no verdicts

@@ -31,7 +31,6 @@ export const ranges: Record<string, Range | undefined> = {
     value: ({ theirs }) => theirs?.seconds,
     format: formatSeconds,
   },
-  spectra: ratios('Speed of a `fit` with `precision: "float32"` over float64, on four spectra'),
   dominant: ratios("Time of a `fit` with three columns 1e4 to 1e12 times the rest, over the time without"),
   serial: percentages("Share of a PCA `fit` that runs on one thread, at 12,000 × 3,072, k 512"),
   threads: ratios("Speed of a LogisticPCA iteration on two threads over one"),

@@ -12,7 +12,7 @@ export interface DataFile {
   path: string;
   rows: number;
   cols: number;
-  precision: Precision;
+  precision: Precision | "uint8";
   /** Present if the file holds compressed rows: their values, then their columns and their starts as int32. */
   sparse?: { entries: number; absent?: Absent };
 }

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Matrix } from "../../lib";
 import { embeddingPeerPython, peerPython, peerRscript } from "../../scripts/toolchain/environments";
-import type { Dense } from "../data/synthetic";
 import { nodeWorkerArguments, pythonWorker, rWorker, workerVariable } from "../locations";
 import { Contestant, type Patience, race } from "./contestant";
 import { type DataSpec, writeData } from "./data";
@@ -18,13 +18,15 @@ export interface Side {
   k: number;
   device?: Device;
   threads?: number;
-  /** Our `precision` option. */
+  /** Our `precision` option, where it is not the default. */
   precision?: Precision;
   /** Our WebAssembly build. */
   wasm?: boolean;
   /** Keeps the process for later rows: saves opening the card again, but hides the job's memory. */
   keepAlive?: boolean;
 }
+
+export type Stored = Matrix<Float64Array | Float32Array | Uint8Array>;
 
 const blasOverrides = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
 const threadVariables = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"];
@@ -93,9 +95,11 @@ export class Session {
   }
 
   /** Puts a table where every side can read it. */
-  store({ data, rows, cols }: Dense): DataFile {
+  store({ data, rows, cols }: Stored): DataFile {
     const path = join(this.directory, `table-${this.files.size}`);
-    const file: DataFile = { path, rows, cols, precision: "float64" };
+    const precision =
+      data instanceof Uint8Array ? "uint8" : data instanceof Float32Array ? "float32" : "float64";
+    const file: DataFile = { path, rows, cols, precision };
     writeFileSync(path, data);
     this.files.set(path, file);
     return file;

@@ -1,4 +1,4 @@
-"""Writes the embeddings of bench/embeddings.ts: `embeddings.py WORDNET.tgz FOLDER`.
+"""Writes the benchmarks' real embeddings: `embeddings.py WORDNET.tgz FOLDER`.
 
 The word vectors are Explosion's, from spaCy's en_core_web_lg (CC0).
 The definitions are from Princeton University's WordNet 3.1 (WordNet licence).

@@ -1,20 +1,22 @@
-import { bestPeerCases } from "../../bench/cases/best-peer";
-import { pca, shapeMaker } from "../../bench/cases/workloads";
+import { contest } from "../../bench/cases/best-peer";
+import { onEmbeddings, pca, shapeMaker } from "../../bench/cases/workloads";
 import { Contestant } from "../../bench/harness/contestant";
+import type { Precision } from "../../bench/harness/protocol";
 
 type Behaviour = [seconds: number | Error, error: number];
 
 const answerWith = (error: number) => ({ singularValues: [2, 1 + error], components: [1, 0, 0, 1] });
 
-/** The row of a float32 fit, among workers that take the given time and err by the given amount. */
-function measure(sides: Record<string, Behaviour>) {
+/** The row of a fit, among workers that take the given time and err by the given amount. */
+function measure(sides: Record<string, Behaviour>, input: Precision = "float32") {
   const session = {
     options: {},
     patience: (repeats: number) => repeats < 3,
     absence: async (library: string) => (library in sides ? undefined : `no ${library}`),
     gemmRate: async () => undefined,
     consultOnce: async () => answerWith(0),
-    enter({ library }) {
+    enter({ library, precision }) {
+      expect(precision).toBeUndefined();
       const [seconds, error] = sides[library];
       async function ask({ op }) {
         if (op === "run" && seconds instanceof Error) throw seconds;
@@ -24,9 +26,8 @@ function measure(sides: Record<string, Behaviour>) {
     },
   };
   const peers = (["oneDAL", "scikit-learn", "Faiss"] as const).map((library) => ({ name: library, library }));
-  const work = pca(shapeMaker(false)(4, 2, 2), "fit");
-  const [row] = bestPeerCases(work, peers, [{ id: "fit/0", work: "job", precision: "float32" }]);
-  return row.measure(session as never);
+  const work = onEmbeddings(pca(shapeMaker(false)(4, 2, 2), "fit"), { precision: input });
+  return contest(session as never, work, peers);
 }
 
 test("the ratio is against the fastest peer that is right, and a faster one that is not is shown", async () => {
@@ -40,10 +41,12 @@ test("the ratio is against the fastest peer that is right, and a faster one that
   expect(note).toBe("scikit-learn 125 ms (inexact: error 5e-2); **Faiss** (error 1e-4); oneDAL 1 s");
 });
 
-test("a wrong answer of ours has no times", async () => {
-  expect(await measure({ "pca-native": [0.25, 1e-4], oneDAL: [1, 0] })).toEqual({
-    failed: expect.stringContaining("singularValues by 1.0e-4"),
-  });
+test("our answer is held to 1e-5 on float32 input, and to 1e-9 on float64", async () => {
+  const erring = (error: number, input: Precision) =>
+    measure({ "pca-native": [0.25, error], oneDAL: [1, 0] }, input);
+  expect((await erring(2e-6, "float32")).ratio).toBe(4);
+  await expect(erring(1e-4, "float32")).rejects.toThrow("singularValues by 1.0e-4");
+  await expect(erring(2e-6, "float64")).rejects.toThrow("singularValues by 2.0e-6");
 });
 
 test("with no peer that is right there is no ratio, and a missing peer is named", async () => {

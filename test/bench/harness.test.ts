@@ -27,11 +27,19 @@ describe("the data", () => {
     expect(model.getLoadings().abs().maxRow(0)).toBeLessThan(0.6);
   });
 
-  test("has the geometric spectrum and the rank that are asked for", () => {
-    const X = draw({ kind: "geometric", rows: 3000, cols: 16, ratio: 0.1, rank: 3 });
-    const deviations = new PCA(toRows(X)).getStandardDeviations();
+  const deviationsOf = (spec) =>
+    new PCA(toRows(draw({ rows: 3000, cols: 16, ...spec }))).getStandardDeviations();
+
+  test("has the geometric spectrum that is asked for", () => {
+    const deviations = deviationsOf({ kind: "geometric", ratio: 0.1 });
     for (const index of [0, 1, 2]) expect(deviations[index] * 10 ** index).toBeCloseTo(1, 1);
-    expect(deviations[3]).toBeLessThan(1e-12);
+  });
+
+  test("has the rank and the three huge directions that are asked for", () => {
+    const deviations = deviationsOf({ kind: "embedding", boost: 3000, rank: 5 });
+    for (const [index, boost] of [3000, 3000, 3000, 1, 1].entries())
+      expect((deviations[index] * (index + 1) ** 0.7) / boost).toBeCloseTo(1, 1);
+    expect(deviations[5]).toBeLessThan(1e-9);
   });
 
   test("has three dominant columns when asked, and is otherwise the same", () => {
