@@ -45,15 +45,14 @@ Need learntPriors(const Stage& s) { return when(s.has("resume.totals") && s.hasP
 Need rounded(const Stage& s) { return when(s.has("resume.sumErrors")); }
 // A PCA has its scatter matrix or a root of it, except after a very wide fit.
 Need unlessRoot(const Stage& s) {
-  return s.has("resume.root") ? Need::never : s.isFitted ? Need::optional : Need::always;
+  return s.has("resume.root") || !s.hasSeenRows ? Need::never : s.isFitted ? Need::optional : Need::always;
 }
+Need ifSeen(const Stage& s) { return s.hasSeenRows ? Need::optional : Need::never; }
 // A warm-up has rows, or sums of them, or both.
 Need unlessSums(const Stage& s) {
   return s.isFitted || s.has("resume.rowSums") ? Need::optional : Need::always;
 }
-Need totalled(const Stage& s) {
-  return s.isFitted && s.has("resume.firstRows") ? Need::optional : when(s.isFitted && s.resumes);
-}
+Need totalled(const Stage& s) { return when(s.isFitted && s.resumes); }
 
 // The square of a finite spread may overflow, so a variance may be infinite.
 enum class Values { finite, nonNegative, positive, variance, count, flag, sign };
@@ -96,7 +95,7 @@ constexpr Tensor kTensors[] = {
     {"resume.meanOrigin",      kLinear,               "",  "d",          finite,      resuming},
     {"resume.meanOffset",      kLinear,               "",  "d",          finite,      resuming},
     {"resume.scatter",         kPca,                  "d", "d",          finite,      unlessRoot},
-    {"resume.root",            kPca,                  "root", "d",       finite,      optional},
+    {"resume.root",            kPca,                  "root", "d",       finite,      ifSeen},
     {"resume.sumErrors",       kPca,                  "",  "d",          nonNegative, optional},
     {"resume.steps",           kPca,                  "",  "d",          nonNegative, rounded},
     {"resume.signs",           kIncremental,          "",  "rank",       sign,        resuming},
@@ -266,16 +265,16 @@ int rankOf(std::string_view name) {
   return tensor ? !tensor->rows.empty() + !tensor->cols.empty() : 2;
 }
 
-void requireResumable(const ModelState& model) {
+std::optional<Error> whyNotResumable(const ModelState& model) {
   for (const char* name : {"resume.scatter", "resume.root", "resume.signs", "resume.totals",
                            "resume.firstRows", "resume.rowSums"}) {
-    if (model.has(name)) return;
+    if (model.has(name)) return {};
   }
-  throw Error(Code::notResumable, {"partialFit and merge cannot go on from this model: ",
-                                   model.has("resume.meanOrigin")
-                                       ? text("fit keeps no state for wide or sparse data of over ",
-                                              kMostResumableCols, " columns. Use partialFit from the start.")
-                                       : "it was imported, or saved with resumable: false. Fit it afresh."});
+  return Error(Code::notResumable, {"partialFit and merge cannot go on from this model: ",
+                                    model.has("resume.meanOrigin")
+                                        ? text("fit keeps no state for wide or sparse data of over ",
+                                               kMostResumableCols, " columns. Use partialFit from the start.")
+                                        : "it was imported, or saved with resumable: false. Fit it afresh."});
 }
 
 ModelState upgraded(ModelState model, const OldHeader& header) {

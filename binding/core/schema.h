@@ -30,8 +30,8 @@ Index columnCount(const ModelState& model);
 // 0 for a scalar, 1 for a vector, and 2 for a matrix or a tensor that is no model's.
 int rankOf(std::string_view name);
 
-// Throws Code::notResumable unless partialFit and merge can go on from it.
-void requireResumable(const ModelState& model);
+// Nothing if partialFit and merge can go on from it.
+std::optional<Error> whyNotResumable(const ModelState& model);
 
 // What files of formats 1 to 3 keep in their header.
 struct OldHeader {

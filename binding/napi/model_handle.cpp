@@ -126,6 +126,7 @@ Napi::Value ModelHandle::describe(const Napi::CallbackInfo& info) {
   facts["shapes"] = shapes;
   facts["cols"] = toNumber(env, columnCount(*state_));
   facts["isFitted"] = isFitted(*state_);
+  if (const auto refusal = whyNotResumable(*state_)) facts["notResumable"] = toFailure(env, *refusal);
   return facts;
 }
 
@@ -161,6 +162,7 @@ Napi::Value ModelHandle::reader(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value ModelHandle::apply(const Napi::CallbackInfo& info) {
+  state();
   const Index index = toIndex(info[0]);
   if (index < 0 || index >= std::ssize(readers_))
     throw Napi::Error::New(info.Env(), "reader() must come first.");

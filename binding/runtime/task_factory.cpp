@@ -139,7 +139,9 @@ Effort effortOfApply(const Settings& settings, const ModelState& model, const Wo
 std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings, Models models,
                                MapCache* maps) {
   if (const FitKind* kind = fitKindOf(settings)) {
-    for (const ModelState* model : models) requireResumable(*model);
+    for (const ModelState* model : models) {
+      if (const auto refusal = whyNotResumable(*model)) throw *refusal;
+    }
     return kind->make(context, settings, models);
   }
   if (!isApplyTask(settings)) return makeDerivation(context, settings, models);

@@ -3,7 +3,7 @@
 import type { CommonOptions } from "../input/common-options";
 import type { Absent, Matrix } from "../input/matrix";
 import type { ColumnMeaning } from "../input/view";
-import type { NativeModel, Reader } from "../native/addon";
+import type { Failure, NativeModel, Reader } from "../native/addon";
 import type { ApplySpec } from "../native/tasks";
 
 /** What the engine asks of the options that a model is used under. */
@@ -19,6 +19,8 @@ export class Model implements Disposable {
   readonly cols: number;
   /** False while it has seen too few rows to have attributes. */
   readonly isFitted: boolean;
+  /** Why partialFit and merge cannot go on from it, if they cannot. */
+  readonly notResumable: Failure | undefined;
   /** Set once it is an estimator's. */
   configuration!: Applier;
   meaning: ColumnMeaning = {};
@@ -38,7 +40,12 @@ export class Model implements Disposable {
     readonly native: NativeModel,
     public device: "cpu" | "cuda",
   ) {
-    ({ shapes: this.shapes, cols: this.cols, isFitted: this.isFitted } = native.describe());
+    ({
+      shapes: this.shapes,
+      cols: this.cols,
+      isFitted: this.isFitted,
+      notResumable: this.notResumable,
+    } = native.describe());
   }
 
   get nSamplesSeen(): number {

@@ -383,7 +383,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   #fitting(source: unknown, partial: boolean, prepare = (given: DataSource) => given): Change {
     const input = this.#input((meaning) => prepare(toDataSource(source, meaning)), partial);
     return this.#updating((call, current, configuration, meaning) => {
-      if (partial) checkResumable(configuration);
+      if (partial) checkResumable(configuration, current);
       return fitModel(
         call,
         configuration,

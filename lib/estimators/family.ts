@@ -71,7 +71,8 @@ export interface ModelFamily<Instance> {
 
 export const configurationOf = (model: Model): Configuration => model.configuration as Configuration;
 
-/** Throws unless these options allow a fit in parts. */
-export function checkResumable({ notResumable }: Configuration): void {
-  if (notResumable) throw new PcaError("ERR_NOT_RESUMABLE", notResumable);
+/** Throws unless these options allow a fit in parts, which can go on from `model`. */
+export function checkResumable({ notResumable }: Configuration, model?: Model): void {
+  const reason = notResumable ?? model?.notResumable?.message;
+  if (reason) throw new PcaError("ERR_NOT_RESUMABLE", reason);
 }

@@ -9,12 +9,19 @@ import { isFloatArray, isList, MatrixView, type Place, type Run } from "./view";
 
 /** Rows are gathered here, in runs that stay in the cache until native code has copied them. */
 const GATHERED_CELLS = 1 << 13;
-const gathered = new ArrayBuffer(8 * GATHERED_CELLS);
+let idle: ArrayBuffer | undefined;
 
 const holdsBigInts = (value: unknown): boolean =>
   types.isBigInt64Array(value) || types.isBigUint64Array(value);
 
 const isFloat32Row = (row: unknown): boolean => types.isFloat32Array(row) || isHalfArray(row);
+
+/** Such a row is copied faster by `set` than cell by cell. */
+function isLongRowOfNumbers(row: unknown[]): boolean {
+  if (row.length < 64) return false;
+  for (let j = 0; j < row.length; j++) if (typeof row[j] !== "number") return false;
+  return true;
+}
 
 function toNumber(cell: unknown, place: Place, row: number, column: number): number {
   if (cell === null) return Number.NaN;
@@ -53,8 +60,12 @@ export class RowList extends MatrixView {
     if (rows === 1 && !this.#columns && isFloatArray(row) && row.length === cols)
       return { rows, cells: [row] };
     const Type = this.hasFloat32Rows(first, rows) ? Float32Array : Float64Array;
-    const cells = cols > GATHERED_CELLS ? new Type(cols) : new Type(gathered, 0, rows * cols);
+    const buffer = idle ?? new ArrayBuffer(8 * GATHERED_CELLS);
+    const cells = cols > GATHERED_CELLS ? new Type(cols) : new Type(buffer, 0, rows * cols);
+    // A getter among the rows may make a call of its own.
+    idle = undefined;
     this.copyTo(cells, first, rows);
+    idle = buffer;
     return { rows, cells: [cells] };
   }
 
@@ -76,7 +87,7 @@ export class RowList extends MatrixView {
     if (!Array.isArray(row) && isHalfArray(row)) {
       const layout = { offset: 0, rowStep: row.length, colStep: 1, columns };
       new Strided(cellsOfHalfArray(row), 1, this.cols, layout).copyTo(out.subarray(at), 0, 1);
-    } else if (!Array.isArray(row) && !columns && !holdsBigInts(row)) {
+    } else if (!columns && (Array.isArray(row) ? isLongRowOfNumbers(row) : !holdsBigInts(row))) {
       out.set(row as ArrayLike<number>, at);
     } else {
       for (let j = 0, { cols } = this; j < cols; j++) {

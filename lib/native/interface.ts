@@ -85,7 +85,7 @@ export interface NativeModel {
   /** Adds the next values of a tensor to a new model. */
   append(name: string, rows: number, cols: number, values: Float64Array): Outcome<void>;
   /** The shapes are as in a file, where a vector has one axis and a scalar none. */
-  describe(): { shapes: Record<string, number[]>; cols: number; isFitted: boolean };
+  describe(): { shapes: Record<string, number[]>; cols: number; isFitted: boolean; notResumable?: Failure };
   /** Fills `out` with a tensor's values from `first` on. */
   read(name: string, first: number, out: Float64Array): void;
   reader(settings: JobSettings & ApplySpec): Outcome<Reader>;

@@ -133,3 +133,13 @@ test.each([
   await expect(model[method](plenty(), { signal: controller.signal, onProgress })).rejects.toBe("enough");
   expect(pulled).toBeLessThan(500);
 });
+
+test("a list whose getter makes a call of its own is read as a plain one is", () => {
+  const { create } = linearEstimators[0];
+  const [rows, other] = [toRows(X), create().fitSync(X)];
+  const lazy = Object.defineProperty([...rows], 10, {
+    get: () => other.transformRow(Array(X.cols).fill(100)) && rows[10],
+  });
+  expect(stateOf(create().fitSync(lazy))).toEqual(stateOf(create().fitSync(rows)));
+  expect(other.transformSync(lazy)).toEqual(other.transformSync(rows));
+});

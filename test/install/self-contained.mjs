@@ -17,7 +17,7 @@ session.post("Debugger.enable");
 session.disconnect();
 
 assert.ok(files.includes("pca-native/dist/index.js"));
-const inner = /^(node-gyp-build\/|pca-native\/dist\/(?!(io|cli|bullmq|report)\/))/;
+const inner = /^(node-gyp-build\/|pca-native\/dist\/(?!tools\/))/;
 assert.deepEqual(
   files.filter((file) => file && !inner.test(file)),
   [],

@@ -112,6 +112,9 @@ describe.each(estimators)("$name", ({ create, kind, arrays }) => {
     expect(stateOf(loaded)).toEqual(stateOf(model));
     expectClose(await loaded.transform(A), await model.transform(A), 0);
     await expectError(() => loaded.partialFit(A), "ERR_NOT_RESUMABLE", { mentions: ["resumable: false"] });
+    const unread = [A].values();
+    await expectError(() => loaded.partialFit(unread), "ERR_NOT_RESUMABLE");
+    expect(unread.next().value).toBe(A);
     expect(stateOf(await load(await loaded.toBuffer()))).toEqual(stateOf(model));
     expect(stateOf(await loaded.fit(B))).toEqual(stateOf(await create().fit(B)));
   });

@@ -39,10 +39,10 @@ function* inOrderOf(call: Call, names: readonly string[] | undefined, model: Mod
 export function merging(checkpoint: Promise<Model | undefined>): Update {
   return function* (call, ours, configuration, meaning) {
     const theirs = yield* call.waitFor(checkpoint);
-    checkResumable(configuration);
+    checkResumable(configuration, ours);
     if (!theirs) return undefined;
     checkMergeTerms(configuration, configurationOf(theirs));
-    checkResumable(configurationOf(theirs));
+    checkResumable(configurationOf(theirs), theirs);
     const cols = ours?.cols ?? meaning.names?.length ?? theirs.cols;
     if (cols !== theirs.cols)
       throw invalidInput(`Cannot merge a model of ${theirs.cols} columns into one of ${cols}.`);
