@@ -42,6 +42,7 @@ describe.each([
   ["a steep one", () => withSpectrum((i) => 0.5 ** Math.min(i, 14))],
   ["one whose values all tie", () => newPca({ ...EXACT, whiten: true }).fitTransformSync(ordinary)],
   ["k directions and faint noise", () => withSpectrum((i) => (i < K ? 1 : 1e-3))],
+  ["one more direction than k, and faint noise", () => withSpectrum((i) => (i <= K ? 1 : 1e-2))],
   ["a large mean", changed((cell) => cell + 1000)],
   ["one huge row", changed((cell, row) => (row === 21_234 ? cell * 1e4 : cell))],
   [
@@ -148,6 +149,19 @@ describe.each([
     );
   });
 
+  test.each([
+    ["one row", (row) => row === 21_234],
+    ["the later half of the rows", (row) => row >= ROWS / 2],
+  ])("keeps the directions that lie far under a fill value in %s", async (_, isFilled) => {
+    const X = narrowed(mapCells(ordinary, (cell, row) => (isFilled(row) ? 3.3e8 : cell)));
+    expectRelative((await create().fit(X)).singularValues, (await create(EXACT).fit(X)).singularValues, 1e-5);
+  });
+
+  test("does not lower faint directions by leaving out fainter ones", async () => {
+    const X = narrowed(withSpectrum((i) => (i < 4 ? 1 : i < K ? 5e-6 : 1.5e-7)));
+    expectRelative((await create().fit(X)).singularValues, (await create(EXACT).fit(X)).singularValues, 1e-5);
+  });
+
   test("reports 0 for directions that hold only the cells' rounding", async () => {
     const X = narrowed(withSpectrum((i) => (i < 5 ? 1 / (i + 1) : 0)));
     const [model, exact] = [await create().fit(X), await create(EXACT).fit(X)];
@@ -181,6 +195,7 @@ test.each([
   ["plain", {}, ordinary],
   ["whitened", { whiten: true }, ordinary],
   ["whitened and steep", { whiten: true }, withSpectrum((i) => 0.4 ** Math.min(i, 12))],
+  ["whitened beside one large direction", { whiten: true }, withSpectrum((i) => (i === 0 ? 160 : 1))],
   ["on a large mean", {}, mapCells(ordinary, (cell) => cell + 1000)],
 ])("scores that are %s are right to 1e-5 of their row's length", async (_, options, data) => {
   const X = narrowed(data);

@@ -8,6 +8,7 @@
 #include "core/linear/squaring.h"
 #include "core/linear/ties.h"
 #include "core/linear/truncation.h"
+#include "core/linear/witness_rows.h"
 
 namespace pca {
 namespace {
@@ -69,8 +70,10 @@ class PcaFit final : public Task {
 
   void push(const Slice& slice) override {
     element_ = slice.x.element;
-    if (context_.precision == Precision::automatic && !hasRoundedCells_)
-      hasRoundedCells_ = kindOfCells(slice.x) > CellKind::whole;
+    if (context_.precision == Precision::automatic) {
+      hasRoundedCells_ = hasRoundedCells_ || kindOfCells(slice.x) > CellKind::whole;
+      if (mayReadAgain()) witnesses_.add(slice.x);
+    }
     if (options_.halfLife > 0 && !options_.slicesAreBatches) return forgetRowByRow(slice);
     if (options_.halfLife > 0) {
       summariseGathered();
@@ -113,6 +116,8 @@ class PcaFit final : public Task {
 
  private:
   Index mostComponents() const { return options_.nComponents > 0 ? options_.nComponents : shape_.cols; }
+
+  bool mayReadAgain() const { return solver_ == Solver::automatic && options_.canRevisit; }
 
   // The components that make up a share of the variance are never far below the average.
   RowSummary::Guarded guarded() const {
@@ -246,17 +251,22 @@ class PcaFit final : public Task {
           sampleUnit = unit;
           request.heldBytes = summary_->bytes() + savedBytes() + matrixBytes(sample.rows, sample.cols);
           if (solver_ != Solver::randomized) summary_->compress();
-          if (hasRoundedCells_) request.allowForNarrowCells(summary_->moments().uncentredNorms(divisors));
+          if (hasRoundedCells_) request.allowForNarrowCells();
+          // Forgotten rows need not lie in the span of the result.
+          if (hasRoundedCells_ && mayReadAgain() && options_.halfLife == 0)
+            request.cellNorms = summary_->moments().uncentredNorms(divisors);
           const bool isRounded = summary_->rounding().isSpent();
+          const Index wanted = request.count;
           // The next value shows whether the last is one of a tie.
-          if (summary_->rounding().hasIntegers() && request.fraction == 0)
-            request.count = std::min(request.count + 1, request.rank);
+          if (isRounded && options_.canRevisit && request.fraction == 0)
+            request.count = std::min(wanted + 1, request.rank);
           auto found = solve(summary_->release(divisors), request);
-          if (isRounded && !survivesRounding(found.spectrum, request, divisors)) {
+          if (isRounded && !survivesRounding(found.spectrum, request, wanted, divisors)) {
             if (options_.canRevisit) return {};
             state_.set("diagnosis.blurred", 1.0);
           }
-          if (!found.accurate && solver_ == Solver::automatic && options_.canRevisit) return {};
+          if (mayReadAgain() && !(found.accurate && droppedOnlyRounding(found.spectrum, request, divisors)))
+            return {};
           if (!found.accurate && summary_->products() == Precision::float32)
             state_.set("diagnosis.blurred", 1.0);
           return std::move(found.spectrum);
@@ -268,16 +278,26 @@ class PcaFit final : public Task {
     return isDone;
   }
 
-  bool survivesRounding(const Spectrum& spectrum, const SpectrumRequest& request,
+  bool survivesRounding(const Spectrum& spectrum, const SpectrumRequest& request, Index wanted,
                         const Vector& divisors) const {
-    const Index others = request.rank - spectrum.count();
     if (spectrum.count() < request.count && request.fraction == 0) return false;
-    const double left = dot(request.columnNorms, request.columnNorms) - dot(spectrum.values, spectrum.values);
-    const double rest = others > 0 ? std::sqrt(std::max(left, 0.0) / static_cast<double>(others)) : INFINITY;
-    // Rows that come only once were rounded as if all the values were tied.
-    return summary_->rounding().admits(
-        {spectrum.values, toHost(backend_, spectrum.vectors.view()), rest, divisors},
-        summary_->moments().weight(), options_.canRevisit);
+    const Index count = std::min(wanted, spectrum.count());
+    const HostMatrix vectors = toHost(backend_, spectrum.vectors.rowRange(0, count));
+    const auto values = std::span(spectrum.values).first(count);
+    const double left = dot(request.columnNorms, request.columnNorms) - dot(values, values);
+    const double others = static_cast<double>(request.rank - count);
+    const double rest = others > 0 ? std::sqrt(std::max(left, 0.0) / others) : INFINITY;
+    // Rows that come only once were rounded for a certain floor under the rest, and as if all the values
+    // tied.
+    return summary_->rounding().admits({spectrum.values, vectors, rest, divisors},
+                                       summary_->moments().weight(), options_.canRevisit);
+  }
+
+  bool droppedOnlyRounding(const Spectrum& spectrum, const SpectrumRequest& request,
+                           const Vector& divisors) const {
+    if (request.cellNorms.empty() || request.fraction > 0 || spectrum.count() >= request.count) return true;
+    const Vector mean = options_.center ? summary_->moments().mean() : Vector(shape_.cols);
+    return witnesses_.lieInSpan(toHost(backend_, spectrum.vectors.view()), mean, divisors);
   }
 
   // Of the copy of the summary that the model keeps.
@@ -321,6 +341,7 @@ class PcaFit final : public Task {
   Element element_ = Element::float64;
   // Whether some were narrow, and not whole numbers.
   bool hasRoundedCells_ = false;
+  WitnessRows witnesses_;
   // Absent while all the rows are gathered for the Krylov solver.
   std::optional<RowSummary> summary_;
   // Sparse rows that the summary has yet to take.

@@ -6,6 +6,7 @@
 #include "core/linear/sparse_spectrum.h"
 #include "core/linear/squaring.h"
 #include "core/linear/subspace_correction.h"
+#include "core/linear/witness_rows.h"
 
 namespace pca {
 namespace {
@@ -165,7 +166,10 @@ class IncrementalFit final : public Task {
     if (!options_.alwaysSvd) {
       SpectrumRequest single = request;
       single.products = Precision::float32;
-      if (cells_ > CellKind::whole) request.allowForNarrowCells(moments_.uncentredNorms(Vector(d_, unit_)));
+      if (cells_ > CellKind::whole) {
+        request.allowForNarrowCells();
+        if (rows >= d_) request.cellNorms = moments_.uncentredNorms(Vector(d_, unit_));
+      }
       if (cells_ == CellKind::varied)
         single.leastSingleShare = leastShareInSingle(batch.host.rows, normsBefore);
       const bool mayChoose = cells_ == CellKind::varied && mayChooseSingle(batch.host.rows, normsBefore);
@@ -284,17 +288,31 @@ class IncrementalFit final : public Task {
     } else {
       backend_.addScatter(batch.device, centring, request.products, scatter);
     }
-    return updateWithScatter<T>(scatter, request);
+    return updateWithScatter<T>(scatter, request, batch.host);
   }
 
   template <class T>
-  bool updateWithScatter(DeviceView<double> scatter, const SpectrumRequest& request) {
+  bool updateWithScatter(DeviceView<double> scatter, const SpectrumRequest& request, HostRows batch = {}) {
     if (mayCorrect(request, d_) && accept(correctByScatter<T>(context_, scatter, guess(request))))
       return true;
     if (basis_.count() > 0) addColumnGram(backend_, weightedBasis(), Precision::float64, scatter);
     auto [spectrum, accurate] = spectrumOfScatter(context_, scatter, request, basis_.vectors);
-    if (accurate) basis_ = std::move(spectrum);
-    return accurate;
+    const bool hasDropped = !request.cellNorms.empty() && spectrum.count() < request.count;
+    if (!accurate || (hasDropped && !spansBasisAnd(batch, spectrum))) return false;
+    basis_ = std::move(spectrum);
+    return true;
+  }
+
+  bool spansBasisAnd(HostRows batch, const Spectrum& spectrum) const {
+    const HostMatrix span = toHost(backend_, spectrum.vectors.view());
+    WitnessRows witnesses;
+    witnesses.add(batch);
+    if (!witnesses.lieInSpan(span, moments_.mean(), Vector(d_, 1.0))) return false;
+    const HostMatrix held = basis_.count() > 0 ? toHost(backend_, basis_.vectors.view()) : HostMatrix();
+    for (Index i = 0; i < held.rows; ++i) {
+      if (!liesInSpan(span, held.row(i), Vector(d_, 1.0))) return false;
+    }
+    return true;
   }
 
   template <class T>

@@ -122,10 +122,11 @@ class Affine {
   const DeviceArray<T> packed_;
 };
 
-// In float32 a score errs by about 3e-7 of the columns' deviation, which whitening divides by the score's
+// In float32 a score errs by up to 3e-6 of the columns' deviation, which whitening divides by the score's
 // own.
 bool whitensInSingle(const ModelState& model) {
-  constexpr double kMostVarianceRatio = 1e3;
+  // For each score, as a row of them has a squared length of about their number.
+  constexpr double kMostVarianceRatio = 5;
   const Vector& variances = model.unchecked("explainedVariance").values;
   double largest = largestMagnitude(variances);
   if (model.has("variance")) {
@@ -133,7 +134,7 @@ bool whitensInSingle(const ModelState& model) {
     largest *= std::pow(largestMagnitude(model.unchecked("components").row(0)), 2);
     largest += model.has("scale") ? 1 : largestMagnitude(model.unchecked("variance").values);
   }
-  return largest <= kMostVarianceRatio * std::ranges::min(variances);
+  return largest <= kMostVarianceRatio * static_cast<double>(variances.size()) * std::ranges::min(variances);
 }
 
 void normalizeRows(HostOutput out) {

@@ -77,21 +77,27 @@ RoundingBudget RoundingBudget::along(std::span<const double> vector, const Vecto
   return one;
 }
 
-bool RoundingBudget::admits(const Result& result, double rows, bool checksTies) const {
+bool RoundingBudget::admits(const Result& result, double rows, bool wasPredicted) const {
   // The mean of the rest needs fewer digits.
   constexpr double kRestAllowance = 3, kCloseDeviations = 6;
-  const auto& [values, vectors, rest, divisors] = result;
-  const Index last = std::ssize(values) - 1;
-  for (Index i = 0; i <= last; ++i) {
-    const RoundingBudget own = along(vectors.row(i), divisors);
-    const double floor = i == last ? std::min(values[i], kRestAllowance * rest) : values[i];
-    if (!(own.error({floor}, rows, kDeviations) <= kNarrowTolerance)) return false;
-    // Three close values in a row, or a close pair at the end, where more may follow.
-    const auto isClose = [&](Index at) {
-      return result.values[at - 1] - result.values[at] < kCloseDeviations * own.deviation({1.0});
+  const Vector& values = result.values;
+  const Index count = result.vectors.rows, known = std::ssize(values);
+  for (Index i = 0; i < count; ++i) {
+    const RoundingBudget own = along(result.vectors.row(i), result.divisors);
+    const auto holds = [&](double floor, double deviations) {
+      return own.error({floor}, rows, deviations) <= kNarrowTolerance;
     };
-    const bool isTied = checksTies && i > 0 && isClose(i) && (i == last || isClose(i + 1));
-    if (isTied && !(own.error({values[i]}, rows, deviationsOfTies(cols_)) <= kNarrowTolerance)) return false;
+    if (!holds(values[i], kDeviations)) return false;
+    if (!wasPredicted) continue;
+    if (i == count - 1 &&
+        !holds(std::max(kRestAllowance * result.rest, count < known ? values[count] : 0), kDeviations))
+      return false;
+    // Three close values in a row, or a close pair at the end, where more may follow.
+    const auto isNextClose = [&](Index at) {
+      return at + 1 < known && values[at] - values[at + 1] < kCloseDeviations * own.deviation({1.0});
+    };
+    const bool isTied = isNextClose(i) && (i + 2 == known || isNextClose(i + 1));
+    if (isTied && !holds(values[i], deviationsOfTies(cols_))) return false;
   }
   return true;
 }

@@ -57,14 +57,16 @@ class RoundingBudget {
 
   // Of the columns over their divisors.
   struct Result {
+    // Those of the vectors, and perhaps the next.
     const Vector& values;
     const HostMatrix& vectors;
-    // The root mean square of the values after those.
+    // The root mean square of the values that have no vector.
     double rest;
     const Vector& divisors;
   };
   // Whether each value is within the tolerance, by the rounding of the columns that its vector is made of.
-  bool admits(const Result& result, double rows, bool checksTies) const;
+  // After a prediction, ties and the rest are checked too.
+  bool admits(const Result& result, double rows, bool wasPredicted) const;
 
   void addIntegers(const Vector& steps);
   // Of rows with these sums of squares.

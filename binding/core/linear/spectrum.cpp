@@ -191,7 +191,11 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
   const Index kept = request.keepWithTies(squares);
-  const bool accurate = areAboveRounding(squares, found.vectors, kept, request);
+  // What the factorisation left out lowers the values that it found, which only a lenient share can feel.
+  const double leftOut =
+      rank < request.rank && request.leastShare == kLeastNarrowShare ? noise * dot(norms, norms) : 0;
+  const bool accurate = areAboveRounding(squares, found.vectors, kept, request) &&
+                        leftOut <= 2 * kNarrowTolerance * squares[kept - 1];
   return {found.firstOnDevice(backend, kept), accurate};
 }
 
@@ -276,11 +280,10 @@ SpectrumRequest::SpectrumRequest(Vector norms, Index wanted, Index mostRank)
                            std::ranges::count_if(columnNorms, [](double norm) { return norm > 0; }))),
       count(std::min(wanted, rank)) {}
 
-void SpectrumRequest::allowForNarrowCells(Vector uncentredNorms) {
+void SpectrumRequest::allowForNarrowCells() {
   constexpr double kLeastNarrowGap = 5e-13;
   leastShare = kLeastNarrowShare;
   leastGap = std::min(leastGap, kLeastNarrowGap);
-  cellNorms = std::move(uncentredNorms);
 }
 
 SpectrumRequest SpectrumRequest::holding(double moreBytes) const {

@@ -35,7 +35,7 @@ struct SpectrumRequest {
   double squaresToExceed() const { return (fraction + 1e-13) * dot(columnNorms, columnNorms); }
 
   // Asks for no more digits than narrow cells are promised.
-  void allowForNarrowCells(Vector uncentredNorms);
+  void allowForNarrowCells();
 
   // The same request, from a job that holds so much more.
   SpectrumRequest holding(double moreBytes) const;
@@ -55,8 +55,8 @@ struct SpectrumRequest {
   bool findsTies = false;
   // The same for products in float32.
   double leastSingleShare = kLeastSingleShare;
-  // For narrow cells, each column's norm before it was centred. A direction that holds only the cells' own
-  // rounding is then left out.
+  // For narrow cells, each column's norm before it was centred. Directions that may hold only the cells' own
+  // rounding are then left out, and the caller must see by WitnessRows that they do.
   Vector cellNorms;
   // Of the products that made a scatter matrix.
   Precision products = Precision::float64;
