@@ -1,6 +1,7 @@
 // However rows are written to a sink, its task gets them all, in order, in the slices that it asked for.
 #include <future>
 
+#include "core/host_rows.h"
 #include "driver.h"
 #include "runtime/sink.h"
 

@@ -168,10 +168,10 @@ void addRoundedScatter(Backend& backend) {
       const HostMatrix noise = randomMatrix(rows, cols), lists = randomMatrix(3, cols, 0.5, 1);
       const HostMatrix x =
           tabulate(rows, cols, [&](Index i, Index j) { return noise[i][j] > 0 ? 1000.3f : 1001.1f; });
-      const Vector origin(cols, 1000.0), mostSteps(cols, mostStep);
+      const std::vector<double> origin(cols, 1000.0), mostSteps(cols, mostStep);
       const HostMatrix expected = gram(tabulate(
           rows, cols, [&](Index i, Index j) { return ((x[i][j] - 1000) - lists[1][j]) * lists[2][j]; }));
-      Vector steps(cols);
+      std::vector<double> steps(cols);
       const Framed scatter(backend, filled(cols, cols, 0));
       const Index taken =
           backend.addIntegerScatter(Input(backend, x, Element::float32), {origin, lists.row(1), lists.row(2)},
