@@ -40,10 +40,13 @@ Index ProductChoice::rowsWanted(CellKind kind) const {
   return terms_.isChecked && isDue(kind) && rows < moments_.cols() ? rows : 0;
 }
 
-bool ProductChoice::wantsBound(CellKind kind) const {
+bool ProductChoice::wantsBound(CellKind kind, Index blockRows) const {
   // With fewer rows for each of the sketch's, the bound would cost much of what it can save.
   constexpr Index kLeastRows = 32;
-  return isDue(kind) && moments_.count() - rowsBefore_ >= kLeastRows * sketchRows(guarded_, moments_.cols());
+  const Index sketched = sketchRows(guarded_, moments_.cols());
+  // The block is not in the scatter matrix yet.
+  return isDue(kind) && moments_.count() - blockRows >= 2 * sketched &&
+         moments_.count() - rowsBefore_ >= kLeastRows * sketched;
 }
 
 Vector ProductChoice::divisors() const {

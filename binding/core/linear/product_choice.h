@@ -27,7 +27,7 @@ class ProductChoice {
   // Both are in `units`.
   Index rowsWanted(CellKind kind) const;
   void predictFloor(DeviceView<double> rows, const Vector& units);
-  bool wantsBound(CellKind kind) const;
+  bool wantsBound(CellKind kind, Index blockRows) const;
   void boundFloor(DeviceView<double> scatter, const Vector& units);
 
   // For the rows before the first block that is squared, which had these norms.

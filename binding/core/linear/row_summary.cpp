@@ -200,7 +200,7 @@ void RowSummary::addChosen(const Block& block, const Vector& normsBefore) {
   const CellKind kind = kindOfCells(block.host);
   if (const Index rows = choice_->rowsWanted(kind); rows > 0 && rows <= rootRows_ + block.host.rows) {
     choice_->predictFloor(firstRows(rows, block.device), units_);
-  } else if (isScatter_ && choice_->wantsBound(kind)) {
+  } else if (isScatter_ && choice_->wantsBound(kind, block.host.rows)) {
     choice_->boundFloor(matrix_, units_);
   }
   if (!isScatter_) square(rootRows_ > 0 ? choice_->forHeldRows(kind, normsBefore, rootRows_) : products_);
