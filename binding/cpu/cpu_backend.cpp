@@ -33,7 +33,9 @@ class CpuBackend final : public Backend {
   void* allocate(Index bytes) override { return allocateHost(bytes); }
   void release(void* address, Index bytes) noexcept override { releaseHost(address, bytes); }
   void expectToFill(void* address, Index bytes) noexcept override {
-    platform::preferHugePages(address, bytes);
+    // A smaller array may lie in malloc's heap, where the advice would outlast it and raise later peaks.
+    constexpr Index kLeastMappedBytes = 32 << 20;
+    if (bytes > kLeastMappedBytes) platform::preferHugePages(address, bytes);
   }
   bool hasRoomFor(Index) override { return true; }
   std::unique_ptr<Staged> stage(HostRows x) override { return std::make_unique<Borrowed>(x); }
