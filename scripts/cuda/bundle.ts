@@ -38,6 +38,8 @@ main(() => {
     outdir: root,
     bundle: true,
     platform: "node",
+    // The bundled Node has no `using`.
+    target: `node${process.versions.node}`,
   });
   cpSync(process.execPath, join(root, "bin", "node"));
   cpSync(join(projectRoot, "bench", "peers"), join(root, "bench", "peers"), { recursive: true });
