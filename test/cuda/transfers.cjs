@@ -116,7 +116,9 @@ const scenarios = {
     const outcomes = {};
     for (const type of Object.keys(TYPES)) {
       const X = sample(type, 2000, 24);
-      const [model, onCpu] = [await create("PCA").fit(X), await create("PCA", { device: "cpu" }).fit(X)];
+      // In double, so that the two can differ only in how they read the cells.
+      const fit = (device) => create("PCA", { device, precision: "float64" }).fit(X);
+      const [model, onCpu] = [await fit("cuda"), await fit("cpu")];
       const before = counter("stagedBytes");
       const scores = await model.transform(X);
       outcomes[type] = {
@@ -170,6 +172,8 @@ const scenarios = {
     const model = await create("IncrementalPCA").fit(rowsOf(X, 0, 50));
     const before = counter("stagedBytes");
     const isAhead = [];
+    // On a slow machine a call would let the event loop in, and so this callback, before it wrote the next slice.
+    performance.now = () => 0;
     const onProgress = ({ done }) => {
       if (done < X.rows - 1000) isAhead.push(seesUploadBeyond(before + done * X.cols * 8));
     };
