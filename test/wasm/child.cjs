@@ -75,7 +75,7 @@ const scenarios = {
   },
 
   async pastTheAddressSpace() {
-    const sparse = { format: "coo", row: [0], col: [0], rows: 2, cols: 8000 };
+    const sparse = { format: "coo", row: [0], col: [0], rows: 2, cols: 11_000 };
     const refusal = await new PCA({ solver: "covariance" }).fit(sparse).catch(({ code }) => code);
     return [refusal, (await new PCA().fit(X)).nComponents];
   },
