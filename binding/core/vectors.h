@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "backend/buffers.h"
+#include "backend/split_mix.h"
 
 namespace pca {
 
@@ -133,12 +134,9 @@ inline HostMatrix identityRows(Index rows, Index cols) {
   return identity;
 }
 
-// In (0, 1), from SplitMix64: the same on every platform, which the standard library's distributions are not.
+// In (0, 1).
 inline double uniformFrom(std::uint64_t& seed) {
-  std::uint64_t z = seed += 0x9e3779b97f4a7c15;
-  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return (static_cast<double>((z ^ (z >> 31)) >> 12) + 0.5) * 0x1p-52;
+  return (static_cast<double>(splitMix(seed += kSplitMixStep) >> 12) + 0.5) * 0x1p-52;
 }
 
 // Standard normal entries, by the Box-Muller transform.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "backend/split_mix.h"
 #include "cpu/scatter_blocks.h"
 
 namespace pca::cpu {
@@ -12,13 +13,7 @@ namespace {
 // These rows share their steps, and are added to the scatter matrix together.
 constexpr Index kGroupRows = 8 * kIntegerRunRows;
 
-// SplitMix64's output for this state.
-std::uint64_t scrambled(std::uint64_t x) {
-  x *= 0x9e3779b97f4a7c15;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return x ^ x >> 31;
-}
+std::uint64_t scrambled(std::uint64_t draw) { return splitMix(draw * kSplitMixStep); }
 
 // Evenly spaced values in a random order, so that their mean is exactly 0. A vector may be read past the
 // copy.

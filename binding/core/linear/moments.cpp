@@ -181,12 +181,11 @@ Vector Moments::uncentredNorms(const Vector& divisors) const {
 
 Vector Moments::columnNorms() const {
   if (centred_) return norms_;
-  const double root = std::sqrt(weight_);
-  return tabulate(cols(), [&](Index j) {
-    const double value = norm(norms_[j], root * (origin_[j] + offset_[j]));
-    if (!std::isfinite(value)) refuseOverflow(j);
-    return value;
-  });
+  const Vector norms = uncentredNorms(Vector(cols(), 1.0));
+  for (Index j = 0; j < cols(); ++j) {
+    if (!std::isfinite(norms[j])) refuseOverflow(j);
+  }
+  return norms;
 }
 
 }  // namespace pca

@@ -11,6 +11,11 @@ Vector squaresAdded(const Vector& before, const Vector& after) {
   });
 }
 
+// A constant column has a divisor of 0, and counts for nothing.
+Vector overDivisors(const Vector& values, const Vector& divisors) {
+  return tabulate(std::ssize(values), [&](Index j) { return divisors[j] > 0 ? values[j] / divisors[j] : 0; });
+}
+
 }  // namespace
 
 ProductChoice::ProductChoice(const Context& context, const Moments& moments, RoundingBudget& budget,
@@ -55,17 +60,15 @@ Vector ProductChoice::divisors() const {
 }
 
 void ProductChoice::predictFloor(DeviceView<double> rows, const Vector& units) {
-  const Vector by = divisors();
-  backend_.scale(rows, {}, tabulate(rows.cols, [&](Index j) { return by[j] > 0 ? units[j] / by[j] : 0; }));
+  backend_.scale(rows, {}, overDivisors(units, divisors()));
   setPrediction(std::sqrt(predictLeastVariance(backend_, rows, guarded_)));
   measuredAt_ = moments_.count() - rowsBefore_;
   triesIntegers_ = true;
 }
 
 void ProductChoice::boundFloor(DeviceView<double> scatter, const Vector& units) {
-  const Vector by = divisors(), norms = moments_.columnNorms();
-  const Vector factors = tabulate(scatter.cols, [&](Index j) { return by[j] > 0 ? units[j] / by[j] : 0; });
-  const Vector shares = tabulate(scatter.cols, [&](Index j) { return by[j] > 0 ? norms[j] / by[j] : 0; });
+  const Vector by = divisors();
+  const Vector factors = overDivisors(units, by), shares = overDivisors(moments_.columnNorms(), by);
   const double least =
       std::sqrt(boundLeastEigenvalue(backend_, scatter, factors, dot(shares, shares), guarded_));
   bounded_ = tabulate(scatter.cols, [&](Index j) { return least * by[j]; });
@@ -84,8 +87,7 @@ Vector ProductChoice::floors() const {
 // average. A larger column may then be rounded in proportion.
 void ProductChoice::setPrediction(double leastPerRow) {
   constexpr double kTypicalSquares = 1.5;
-  const Vector by = divisors(), norms = moments_.columnNorms();
-  const Vector shares = tabulate(moments_.cols(), [&](Index j) { return by[j] > 0 ? norms[j] / by[j] : 0; });
+  const Vector by = divisors(), shares = overDivisors(moments_.columnNorms(), by);
   const double typical =
       std::sqrt(kTypicalSquares * dot(shares, shares) / static_cast<double>(moments_.cols()));
   predicted_ = tabulate(moments_.cols(),
