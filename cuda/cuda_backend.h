@@ -49,7 +49,7 @@ class CudaBackend final : public Queue {
   void mirror(Out a) override;
 
   // In factorisations.cu.
-  void topEigen(Out a, std::span<double> values, Out vectors) override;
+  void topEigen(Out a, std::span<double> values, Out vectors, double tolerance) override;
   bool cholesky(Out a) override;
   void solveTransposed(In r, Out b) override;
   Index pivotedCholesky(Out a, double tolerance, HostView<double> root) override;

@@ -97,7 +97,7 @@ void CudaBackend::copyFromHost(In from, Out to) {
   upload(asBytes(values.view()), asBytes(to));
 }
 
-void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors) {
+void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors, double tolerance) {
   const Index n = a.rows;
   const auto measure = [&](auto solver, auto parameters, auto... sizes) {
     // Measuring reads no array, so the matrix stands in for the values.
@@ -112,9 +112,11 @@ void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors) {
   };
   if (isSmall(a) || isRefused()) {
     const DeviceMatrix found(*host_.backend, vectors.rows, vectors.cols);
-    host_.backend->topEigen(copyToHost(a), values, found);
+    host_.backend->topEigen(copyToHost(a), values, found, tolerance);
     return copyFromHost(found, vectors);
   }
+  const DeviceMatrix destroyed = copyOf(*this, a);
+  a = destroyed.view();
   // The lower triangle may hold NaN.
   mirror(a);
   Outcome rising(*this, a);

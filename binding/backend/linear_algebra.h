@@ -45,6 +45,8 @@ struct AffineMap {
   DeviceView<const T> weights;
   std::span<const double> outFactor;
   std::span<const double> outShift;
+  // Whether float32 holds every origin and inFactor exactly, and centres a float32 cell without overflow.
+  bool centresInSingle = false;
 };
 
 // Room for an outputs x inputs matrix of weights in any back end's layout.
@@ -109,10 +111,11 @@ class LinearAlgebra {
   // Copies the upper triangle onto the lower one.
   virtual void mirror(Out a) = 0;
 
-  // Factorisations destroy `a`. They throw Code::numerical if they do not converge.
+  // Factorisations, but the first, destroy `a`. They throw Code::numerical if they do not converge.
 
-  // The largest values.size() eigenvalues, falling, and their unit vectors as the rows of `vectors`.
-  virtual void topEigen(Out a, std::span<double> values, Out vectors) = 0;
+  // The largest values.size() eigenvalues, falling, and their unit vectors as the rows of `vectors`. They
+  // may be those of a matrix that differs from `a` by `tolerance` times the last value, if that is quicker.
+  virtual void topEigen(Out a, std::span<double> values, Out vectors, double tolerance) = 0;
   // Replaces a's upper triangle by R, with R' * R = a. False if a is not positive definite.
   virtual bool cholesky(Out a) = 0;
   // b = inverse(R') * b, for R from cholesky().

@@ -17,10 +17,10 @@ struct Eigenpairs {
   }
 };
 
-// Destroys `symmetric`.
-inline Eigenpairs topEigenpairs(Backend& backend, DeviceView<double> symmetric, Index count) {
+inline Eigenpairs topEigenpairs(Backend& backend, DeviceView<double> symmetric, Index count,
+                                double tolerance = 0) {
   Eigenpairs pairs{Vector(count), DeviceMatrix(backend, count, symmetric.cols)};
-  backend.topEigen(symmetric, pairs.values, pairs.vectors);
+  backend.topEigen(symmetric, pairs.values, pairs.vectors, tolerance);
   return pairs;
 }
 
@@ -63,7 +63,7 @@ Vector rowSquaresIn(Backend& backend, DeviceView<const T> a) {
 }
 
 // Rayleigh-Ritz: the best eigenpairs within the span of the orthonormal rows of `basis`, given the matrix
-// projected onto them, which is destroyed.
+// projected onto them.
 inline Eigenpairs ritzPairs(Backend& backend, DeviceView<double> projected, DeviceView<const double> basis,
                             Index count) {
   Eigenpairs pairs = topEigenpairs(backend, projected, count);

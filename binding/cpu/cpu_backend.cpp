@@ -123,21 +123,10 @@ class CpuBackend final : public Backend {
     for (Index i = 0; i < a.rows; ++i) onHost(a)[i][i] += value;
   }
 
-  void mirror(Out device) override {
-    constexpr Index kStrip = 32;
-    const auto a = onHost(device);
-    const int strips = narrow(ceilDiv(a.rows, kStrip));
-    parallelFor(team_.worth(static_cast<double>(a.rows) * a.rows / 2), strips, [&](int task) {
-      const Index top = (strips - 1 - task) * kStrip, rows = std::min(kStrip, a.rows - top);
-      if (top > 0) kernels().sparse.transpose(part(a, 0, top, top, rows), part(a, top, 0, rows, top));
-      for (Index i = top; i < top + rows; ++i) {
-        for (Index j = top; j < i; ++j) a[i][j] = a[j][i];
-      }
-    });
-  }
+  void mirror(Out a) override { cpu::mirror(team_, onHost(a), Triangle::upper); }
 
-  void topEigen(Out a, std::span<double> values, Out vectors) override {
-    cpu::topEigen(team_, onHost(a), values, onHost(vectors));
+  void topEigen(Out a, std::span<double> values, Out vectors, double tolerance) override {
+    cpu::topEigen(team_, onHost(a), values, onHost(vectors), tolerance);
   }
   bool cholesky(Out a) override { return cpu::cholesky(team_, onHost(a)); }
   void solveTransposed(In r, Out b) override { cpu::solveTransposed(team_, onHost(r), onHost(b)); }

@@ -83,8 +83,8 @@ class CpuOperations final : public TypedAlgebra<T>, public LatentKernels<T> {
   void packWeights(In weights, Out packed) override { kernels_.packWeights(onHost(weights), packed.address); }
 
   void project(DeviceRows x, const AffineMap<T>& map, HostOutput out) override {
-    const PackedMap<T> packed{map.origin.data(), map.inFactor.data(), map.weights.address,
-                              map.outFactor.data(), map.outShift.data()};
+    const PackedMap<T> packed{map.origin.data(),    map.inFactor.data(), map.weights.address,
+                              map.outFactor.data(), map.outShift.data(), map.centresInSingle};
     team_.overRows(x.rows, x.cols * (1 + out.cols / 8.0), [&](Index first, Index count) {
       const Scratch<T> sums(count, out.cols);
       kernels_.project(onHost(x).rowRange(first, count), packed, sums.view(), out.rowRange(first, count));

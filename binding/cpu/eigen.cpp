@@ -9,15 +9,41 @@
 #include "cpu/tridiagonal.h"
 
 namespace pca::cpu {
+namespace {
 
-void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors) {
+// Restores an upper triangle from its mirror image below: a whole copy would take fresh pages.
+class KeptTriangle {
+ public:
+  KeptTriangle(Team team, HostView<double> a) : team_(team), a_(a), strip_(a.rows, kStrip) {
+    for (Index i = 0; i < a.rows; ++i) std::copy_n(a[i] + i, stripWidth(i), strip_.view()[i]);
+    if (a.rows > kStrip) mirror(team, a, Triangle::upper);
+  }
+
+  void restore() const {
+    if (a_.rows > kStrip) mirror(team_, a_, Triangle::lower);
+    for (Index i = 0; i < a_.rows; ++i) std::copy_n(strip_.view()[i], stripWidth(i), a_[i] + i);
+  }
+
+ private:
+  // Where the mirror image is overwritten.
+  static constexpr Index kStrip = BandReduction::kBlock;
+  Index stripWidth(Index row) const { return std::min(kStrip, a_.cols - row); }
+
+  const Team team_;
+  const HostView<double> a_;
+  const Scratch<double> strip_;
+};
+
+// False if single precision proves to have moved the last value by more than `tolerance` of it.
+bool solve(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors,
+           double tolerance) {
   const Index n = a.rows, count = vectors.rows, padded = n + BulgeChase::kPadding;
   const Scratch<double> bandStore(padded * (kBandStride + 1));
   team.overRows(padded, kBandStride / 2, [&](Index first, Index rows) {
     std::fill_n(bandStore.data() + first * (kBandStride + 1), rows * (kBandStride + 1), 0.0);
   });
   const HostView<double> band{bandStore.data(), n, n, kBandStride};
-  const BandReduction reduction(team, a, band);
+  const BandReduction reduction(team, a, band, {count, tolerance});
   const BulgeChase chase(team, band);
 
   std::vector<double> diagonal(n), offDiagonal(n);
@@ -32,6 +58,7 @@ void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<
   std::iota(falling.begin(), falling.end(), 0);
   std::ranges::stable_sort(falling, std::greater{}, [&](Index i) { return tridiagonal.values()[i]; });
   for (Index i = 0; i < count; ++i) values[i] = tridiagonal.values()[falling[i]];
+  if (reduction.error() > std::max(tolerance * values.back(), 0.0)) return false;
 
   // Each task takes a strip of vectors, as columns, all the way back.
   constexpr Index kGrain = 8, kWidest = 128;
@@ -49,6 +76,17 @@ void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<
     reduction.apply(z);
     transpose(z.colRange(0, size), vectors.rowRange(first, size));
   });
+  return true;
+}
+
+}  // namespace
+
+void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors,
+              double tolerance) {
+  const KeptTriangle kept(team, a);
+  const bool isSolved = solve(team, a, values, vectors, tolerance);
+  kept.restore();
+  if (!isSolved) topEigen(team, a, values, vectors, 0);
 }
 
 }  // namespace pca::cpu

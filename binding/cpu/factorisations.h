@@ -7,7 +7,8 @@
 
 namespace pca::cpu {
 
-void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors);
+void topEigen(Team team, HostView<double> a, std::span<double> values, HostView<double> vectors,
+              double tolerance);
 bool cholesky(Team team, HostView<double> a);
 void solveTransposed(Team team, HostView<const double> r, HostView<double> b);
 void qrTriangle(Team team, HostView<const double> a, HostView<double> r);

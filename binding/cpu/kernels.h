@@ -22,6 +22,7 @@ struct PackedMap {
   const T* weights;
   const double* outFactor;
   const double* outShift;
+  bool centresInSingle;
 };
 
 // Those named as in backend/ do what it says. `laneScratch` holds 64 bytes for each row of all operands.

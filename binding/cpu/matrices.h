@@ -15,7 +15,8 @@ HostView<T> part(HostView<T> a, Index top, Index left, Index rows, Index cols) {
   return a.rowRange(top, rows).colRange(left, cols);
 }
 
-inline void copyRows(HostView<const double> from, HostView<double> to) {
+template <class T = double>
+void copyRows(HostView<const double> from, HostView<std::type_identity_t<T>> to) {
   for (Index i = 0; i < from.rows; ++i) std::copy_n(from[i], from.cols, to[i]);
 }
 

@@ -78,6 +78,20 @@ void smallRowGram(Team team, HostView<const double> a, HostView<double> c) {
 
 }  // namespace
 
+void mirror(Team team, HostView<double> a, Triangle from) {
+  constexpr Index kStrip = 32;
+  const bool isUpper = from == Triangle::upper;
+  const int strips = narrow(ceilDiv(a.rows, kStrip));
+  parallelFor(team.worth(static_cast<double>(a.rows) * a.rows / 2), strips, [&](int task) {
+    const Index top = (strips - 1 - task) * kStrip, rows = std::min(kStrip, a.rows - top);
+    const HostView<double> above = part(a, 0, top, top, rows), below = part(a, top, 0, rows, top);
+    if (top > 0) kernels().sparse.transpose(isUpper ? above : below, isUpper ? below : above);
+    for (Index i = top; i < top + rows; ++i) {
+      for (Index j = top; j < i; ++j) a[i][j] = a[j][i] = isUpper ? a[j][i] : a[i][j];
+    }
+  });
+}
+
 template <class T>
 void gemm(Team team, Transpose ta, Transpose tb, T alpha, HostView<const T> a, HostView<const T> b, T beta,
           HostView<T> c) {

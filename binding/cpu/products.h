@@ -14,6 +14,10 @@ inline ColumnShifts shiftsOf(const Centring& centring) {
   return {centring.origin.data(), centring.offset.data(), centring.factor.data()};
 }
 
+enum class Triangle { upper, lower };
+// Copies that triangle onto the other.
+void mirror(Team team, HostView<double> a, Triangle from);
+
 template <class T>
 void gemm(Team team, Transpose ta, Transpose tb, T alpha, HostView<const T> a, HostView<const T> b, T beta,
           HostView<T> c);

@@ -77,7 +77,7 @@ class SelfCheck {
 
     std::vector<double> values(kCols);
     const DeviceMatrix square(backend_, kCols, kCols);
-    backend_.topEigen(copyOf(backend_, scatter.view()), values, square);
+    backend_.topEigen(scatter, values, square, 0);
     answers.push_back({"eigenvalues", kTolerance<double>, values});
     noteSizes("eigenvectors", square);
 

@@ -57,3 +57,39 @@ test.each([
     stateOf(await newPca(options).fit(rows)),
   );
 });
+
+describe("rows that swamp the scatter matrix of those before them", () => {
+  const plain = factorData(3000, 8, 2);
+  const common = noise(3000, 1, 5).data;
+  const swamped = {
+    "one vast row": mapCells(plain, (x, i) => (i === 2100 ? 1e9 * x : x)),
+    "a far mean": mapCells(plain, (x, i) => (i >= 1500 ? x + 1e8 : x)),
+    "a direction that grows from batch to batch": mapCells(
+      plain,
+      (x, i) => x + 5 ** Math.floor(i / 250) * common[i],
+    ),
+  };
+  describe.each(Object.entries(swamped))("%s", (_, rows) => {
+    const halves = () => Promise.all(batchesOf(rows, 1500).map((half) => inBatches([half])));
+    test.each(
+      Object.entries({
+        "in a stream": () => newPca().fit(batchesOf(rows, 100).values()),
+        "in sparse batches": () => inBatches(batchesOf(rows, 250).map((batch) => toCsr(batch))),
+        "in partialFit through files": () =>
+          inBatches(batchesOf(rows, 250), {}, async (model) => load(await model.toBuffer())),
+        "merged second": () => halves().then(([first, second]) => first.merge(second)),
+        "merged first": () => halves().then(([first, second]) => second.merge(first)),
+      }),
+    )("%s", async (_, train) => {
+      expectRelative((await train()).singularValues, jacobiPca(rows).singularValues, 1e-5);
+    });
+  });
+
+  test("in a long stream of float32 rows", async () => {
+    const wide = mapCells(factorData(40_000, 64, 6), (x, i) => (i === 33_000 ? 1e8 * x : x));
+    const rows = { ...wide, data: Float32Array.from(wide.data) };
+    const model = await newPca({ nComponents: 6 }).fit(batchesOf(rows, 1000).values());
+    const exact = await newPca({ nComponents: 6, solver: "svd", precision: "float64" }).fit(rows);
+    expectRelative(model.singularValues, exact.singularValues, 1e-5);
+  });
+});

@@ -11,9 +11,9 @@ inline double matrixBytes(Index rows, Index cols) {
   return 8 * static_cast<double>(rows) * static_cast<double>(cols);
 }
 
-// For `count` pairs: a copy of the matrix, the reflectors that reduce it, and the vectors.
+// For `count` pairs: the reflectors that reduce the matrix, and the vectors.
 inline double eigensolverBytes(Index order, Index count) {
-  return 2 * matrixBytes(order, order) + matrixBytes(std::min(count, order), order);
+  return matrixBytes(order, order) + matrixBytes(std::min(count, order), order);
 }
 
 // For a matrix with `order` rows: its Gram matrix under the eigensolver, and later the components with their

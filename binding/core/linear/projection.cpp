@@ -76,6 +76,24 @@ AffineTerms inverseTerms(Backend& backend, const LinearModel& model) {
   return {model.alignment->shift, Vector(model.k, 1.0), transposed(weights), model.divisors, model.mean};
 }
 
+// Rounds the origin to float32 and makes up for that in the scores, if it is a small step in every column.
+bool roundOrigin(AffineTerms& terms) {
+  const Index d = terms.weights.cols;
+  const auto isModerate = [](double x) { return std::abs(x) < 1e30; };
+  if (!std::ranges::all_of(terms.origin, isModerate) || !std::ranges::all_of(terms.inFactor, isModerate) ||
+      !std::ranges::all_of(reciprocals(terms.inFactor), isModerate))
+    return false;
+  Vector rounded = tabulate(d, [&](Index j) { return static_cast<float>(terms.origin[j]); });
+  const Vector steps =
+      tabulate(d, [&](Index j) { return (rounded[j] - terms.origin[j]) * terms.inFactor[j]; });
+  // A column's unit is near its norm, so this is under the deviation of up to 1e10 rows.
+  if (largestMagnitude(steps) > 1e-5) return false;
+  for (Index i = 0; i < terms.weights.rows; ++i)
+    terms.outShift[i] += dot(terms.weights.row(i), steps) * terms.outFactor[i];
+  terms.origin = std::move(rounded);
+  return true;
+}
+
 // Cells up to this size give results, and steps on the way, that even single precision holds.
 double safeCellSize(const AffineTerms& terms) {
   const auto gain = [](std::span<const double> factors) { return std::max(largestMagnitude(factors), 1.0); };
@@ -92,6 +110,7 @@ class Affine {
   Affine(Backend& backend, LinearMethod method, const ModelState& state, bool whiten)
       : terms_(method == LinearMethod::transform ? transformTerms<T>(backend, {state, whiten})
                                                  : inverseTerms(backend, {state, whiten})),
+        centresInSingle_(std::is_same_v<T, float> && roundOrigin(terms_)),
         safeCellSize_(safeCellSize(terms_)),
         packed_(backend, 1, packedWeightsLength(outputCols(), inputCols())) {
     const DeviceArray<T> weights = toDevice<T>(backend, std::exchange(terms_.weights, {}));
@@ -102,8 +121,9 @@ class Affine {
   Index outputCols() const { return std::ssize(terms_.outShift); }
 
   void apply(Backend& lane, DeviceRows x, HostOutput out) const {
-    lane.in<T>().project(x, {terms_.origin, terms_.inFactor, packed_, terms_.outFactor, terms_.outShift},
-                         out);
+    lane.in<T>().project(
+        x, {terms_.origin, terms_.inFactor, packed_, terms_.outFactor, terms_.outShift, centresInSingle_},
+        out);
   }
 
   // Where the rows are far narrower than their results, a look at them is the cheaper.
@@ -118,6 +138,7 @@ class Affine {
 
  private:
   AffineTerms terms_;
+  const bool centresInSingle_;
   const double safeCellSize_;
   const DeviceArray<T> packed_;
 };
@@ -248,7 +269,7 @@ struct SparseProjection {
   Centring centring() const { return {origin, zeros, inFactor}; }
 
   DeviceSparse entriesOn(Backend& lane, SparseRows x) const {
-    if (takesEntriesAsGiven) return {lane, x};
+    if (takesEntriesAsGiven) return DeviceSparse::ofLasting(lane, x);
     SparseMatrix centred(x.cols);
     appendCentred(x, centring(), outright, centred);
     return {lane, centred};

@@ -14,6 +14,19 @@ Vector unitsOf(const Moments& moments) {
   return tabulate(moments.cols(), [&](Index j) { return unitNear(norms[j], 16); });
 }
 
+// Of a norm. Squaring starts with five digits to spare, and this uses three of them.
+constexpr double kMostGrowth = 32;
+
+// A model does not say when its scatter matrix was checked. This takes it to be when its largest norm last
+// passed a power of kMostGrowth, so that slow growth over many calls is checked as often as in one.
+Vector normsAtLastCheck(const Moments& moments) {
+  Vector norms = moments.columnNorms();
+  const double powers = std::log(largestMagnitude(norms)) / std::log(kMostGrowth);
+  if (!std::isfinite(powers)) return norms;
+  for (double& norm : norms) norm /= std::pow(kMostGrowth, powers - std::floor(powers));
+  return norms;
+}
+
 Message incrementalAdvice() {
   return {"IncrementalPCA with ", Option{"nComponents"}, " and ", Option{"batchSize"}, " set."};
 }
@@ -71,10 +84,55 @@ void RowSummary::rescale(DeviceView<double> matrix, bool isScatter, const Vector
   backend_.scale(matrix, isScatter ? std::span(factors) : std::span<const double>(), factors);
 }
 
-void RowSummary::updateUnits() {
+void RowSummary::followMoments() {
   Vector units = unitsOf(moments_);
   rescale(isScatter_ ? matrix_.view() : matrix_.rowRange(0, rootRows_), isScatter_, units_, units);
   units_ = std::move(units);
+  unsquareIfOutgrown();
+}
+
+// One column alone swamps no other, as a scatter matrix's rounding is relative to each entry's own two. Nor
+// do columns that are still small beside those of the guarded values.
+bool RowSummary::hasOutgrown(const Vector& before) const {
+  if (growth_ != Growth::scatterIfAccurate || products_ == Precision::float32) return false;
+  const Vector norms = moments_.columnNorms();
+  const auto countAbove = [&](double floor) {
+    Index count = 0;
+    for (Index j = 0; j < shape_.cols; ++j) {
+      const double base = std::max(before[j], floor);
+      count += base > 0 && norms[j] / kMostGrowth > base;
+    }
+    return count;
+  };
+  if (guarded_.isScaled) return countAbove(0) > 1;
+  Vector live = before;
+  std::erase(live, 0.0);
+  if (live.empty()) return largestMagnitude(norms) > 0;
+  const auto last = live.begin() + (std::clamp<Index>(guarded_.count, 1, std::ssize(live)) - 1);
+  std::ranges::nth_element(live, last, std::greater{});
+  return countAbove(*last) > 1;
+}
+
+bool RowSummary::staysAccurate(DeviceView<const double> scatter) const {
+  return isAccurateScatter(copyOf(backend_, scatter), kLeastDoubleShare);
+}
+
+DeviceMatrix RowSummary::rootOf(DeviceView<double> scatter) const {
+  const DeviceView<double> diagonal{scatter.address, scatter.rows, 1, scatter.stride + 1};
+  Vector norms = toHost(backend_, diagonal).values;
+  for (double& norm : norms) norm = std::sqrt(std::max(norm, 0.0));
+  return toDevice(backend_, rootOfScatter(backend_, scatter, norms, choleskyNoise(shape_.cols)).rows);
+}
+
+void RowSummary::unsquareIfOutgrown() {
+  if (!isScatter_ || !hasOutgrown(checkedNorms_)) return;
+  checkedNorms_ = moments_.columnNorms();
+  if (staysAccurate(matrix_)) return;
+  matrix_ = rootOf(matrix_);
+  rootRows_ = matrix_.rows;
+  isScatter_ = false;
+  // The new rows may be large in enough directions, so a check of them all is due at once.
+  checkedAt_ = 1;
 }
 
 DeviceMatrix RowSummary::scatterOfRoot(Precision products) const {
@@ -91,6 +149,7 @@ void RowSummary::square(Precision products) {
   rootRows_ = 0;
   runs_.clear();
   isScatter_ = true;
+  checkedNorms_ = moments_.columnNorms();
 }
 
 void RowSummary::compress() {
@@ -210,7 +269,7 @@ void RowSummary::addChosen(const Block& block, const Vector& normsBefore) {
 void RowSummary::add(const Block& block) {
   const Vector normsBefore = choice_ ? moments_.columnNorms() : Vector();
   moments_.add(backend_, block);
-  updateUnits();
+  followMoments();
   const bool isDue = isDueForCheck();
   if ((isSquaredWith(block.host.rows) || (isDue && checkedAt_ == 0)) && std::exchange(mayUseSingle_, false) &&
       predictAccurateSquaringWith(block.device, kLeastSingleShare))
@@ -232,7 +291,7 @@ void RowSummary::add(SparseRows x) {
   if (!maySquare && !isSquaredWith(x.rows))
     return forDense(x, blockRows, [&](const Block& block) { add(block); });
   moments_.add(x);
-  updateUnits();
+  followMoments();
   const auto addTo = [&](DeviceView<double> scatter) {
     addSparseScatter(context_, x, moments_.centring(reciprocals(units_)), scatter);
   };
@@ -247,7 +306,7 @@ void RowSummary::add(SparseRows x) {
 
 void RowSummary::add(const Block& block, std::span<const double> weights) {
   moments_.add(block, weights);
-  updateUnits();
+  followMoments();
   const DeviceMatrix root(backend_, block.host.rows, shape_.cols);
   backend_.float64().centre(block.device, moments_.centring(reciprocals(units_)), root);
   backend_.scale(root, tabulate(root.rows, [&](Index i) { return std::sqrt(weights[i]); }), {});
@@ -259,6 +318,10 @@ void RowSummary::add(const Block& block, std::span<const double> weights) {
 
 void RowSummary::decay(double factor) {
   moments_.decay(factor);
+  if (isScatter_) {
+    const Vector norms = moments_.columnNorms();
+    for (Index j = 0; j < shape_.cols; ++j) checkedNorms_[j] = std::min(checkedNorms_[j], norms[j]);
+  }
   const auto held = isScatter_ ? matrix_.view() : matrix_.rowRange(0, rootRows_);
   if (held.rows > 0) backend_.scale(held, {}, Vector(shape_.cols, isScatter_ ? factor : std::sqrt(factor)));
 }
@@ -288,13 +351,18 @@ void RowSummary::merge(const ModelState& other) {
   } else {
     correction = moments_.merge(theirs);
   }
-  updateUnits();
+  followMoments();
+  rounding_.merge(other);
   if (other.has("resume.scatter")) {
-    rounding_.merge(other);
-    square();
     const DeviceMatrix scatter = toDevice(backend_, other.matrix("resume.scatter", d, d));
     rescale(scatter, true, unitsOf(theirs), units_);
-    backend_.float64().accumulate(scatter, matrix_);
+    if (!isScatter_ && hasOutgrown(theirs.columnNorms()) && !staysAccurate(scatter)) {
+      addRoot(rootOf(scatter));
+    } else {
+      square();
+      backend_.float64().accumulate(scatter, matrix_);
+    }
+    if (isFirst) checkedNorms_ = normsAtLastCheck(theirs);
   } else {
     addRoot(canonicalRoot(context_, other), unitsOf(theirs));
     if (isTall()) checkedAt_ = moments_.count();

@@ -14,7 +14,7 @@ class RowSummary {
  public:
   // What becomes of the rows once there are as many as columns. Until then they are kept: they are smaller
   // than a d x d matrix, and more accurate. `scatterIfAccurate` holds a triangle for as long as the rows so
-  // far show that squaring would lose a guarded value.
+  // far show that squaring would lose a guarded value, and goes back to one if later rows would swamp it.
   enum class Growth { scatter, scatterIfAccurate, triangle, keepRows };
 
   // The top values that squaring, and single precision, must keep.
@@ -63,7 +63,8 @@ class RowSummary {
  private:
   void requireRootMemory(Index rows) const;
   void requireScatterMemory() const;
-  void updateUnits();
+  // After each change in the moments, and before its rows are added.
+  void followMoments();
   bool isSquaredWith(Index rows) const {
     return isScatter_ || (growth_ == Growth::scatter && rootRows_ + rows >= shape_.cols);
   }
@@ -82,6 +83,14 @@ class RowSummary {
   // Adds a block that the moments have taken in, and that is to be squared, by the product that suits it.
   void addChosen(const Block& block, const Vector& normsBefore);
   bool isDueForCheck() const;
+  // Whether the columns have grown so far past these norms that a scatter matrix which was accurate then
+  // may no longer be.
+  bool hasOutgrown(const Vector& norms) const;
+  // Whether a scatter matrix would still hold the guarded values beside rows as large as the moments show.
+  bool staysAccurate(DeviceView<const double> scatter) const;
+  DeviceMatrix rootOf(DeviceView<double> scatter) const;
+  // Goes back to a root before rows are added that would swamp the scatter matrix.
+  void unsquareIfOutgrown();
   // Squares the root if that would lose nothing, once the rows that start with `first` have joined it.
   // addTo(scatter) adds them all.
   void squareIfAccurate(DeviceRows first, const std::function<void(DeviceView<double>)>& addTo);
@@ -114,6 +123,8 @@ class RowSummary {
   RowRuns runs_;
   // How many rows there were when the root was last found to be needed.
   Index checkedAt_ = 0;
+  // The columns' norms when the scatter matrix was last found to be accurate.
+  Vector checkedNorms_;
 };
 
 }  // namespace pca

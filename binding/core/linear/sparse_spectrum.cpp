@@ -248,7 +248,7 @@ bool isQuickerByEntries(const Backend& backend, SparseRows x, Index count) {
   // In a product, an entry costs about as much as this many cells of the scatter matrix.
   constexpr Index kEntryCost = 6;
   // A smaller matrix, or one on a card, goes to the direct solver.
-  return x.rows >= x.cols && !backend.capabilities().isAsynchronous && x.cols >= 1500 + 30 * count &&
+  return x.rows >= x.cols && !backend.capabilities().isAsynchronous && isQuickerByKrylov(x.cols, count) &&
          kEntryCost * (x.entries() + x.rows) <= x.cols * x.cols;
 }
 

@@ -16,10 +16,10 @@ void requireRouteMemory(const Context& context, const SpectrumRequest& request, 
                           Option{"nComponents"}, ", or use fewer columns."});
 }
 
-Eigenpairs topOfCopy(const Context& context, DeviceView<const double> gram, const SpectrumRequest& request,
-                     Index count) {
+Eigenpairs topDirectly(const Context& context, DeviceView<double> gram, const SpectrumRequest& request,
+                       Index count) {
   requireRouteMemory(context, request, eigensolverBytes(gram.rows, count));
-  return topEigenpairs(context.backend, copyOf(context.backend, gram), count);
+  return topEigenpairs(context.backend, gram, count, request.solverTolerance);
 }
 
 // How many values to find, so that the gap after the last kept one can be seen.
@@ -32,21 +32,19 @@ bool hasGap(std::span<const double> squares, Index kept, double least) {
 }
 
 // Up to the end of a tie, which may be anywhere.
-Eigenpairs topWithTies(const Context& context, DeviceView<const double> gram,
-                       const SpectrumRequest& request) {
+Eigenpairs topWithTies(const Context& context, DeviceView<double> gram, const SpectrumRequest& request) {
   const Index most = std::min(request.rank, gram.rows), count = std::min(request.count + 1, most);
-  Eigenpairs pairs = topOfCopy(context, gram, request, count);
+  Eigenpairs pairs = topDirectly(context, gram, request, count);
   if (count == most || request.keepWithTies(pairs.values) < count) return pairs;
-  return topOfCopy(context, gram, request.holding(matrixBytes(count, gram.rows)), most);
+  return topDirectly(context, gram, request.holding(matrixBytes(count, gram.rows)), most);
 }
 
-// For a few pairs of a large matrix, the Krylov solver is up to six times as quick as the direct one. It is
-// given up once it has taken about as long. It reads a result at every step, which would stall an
-// asynchronous back end.
+// The Krylov solver is given up once it has taken about as long as the direct one would. It reads a result at
+// every step, which would stall an asynchronous back end.
 Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, const SpectrumRequest& request) {
   Backend& backend = context.backend;
   const Index order = gram.rows, count = countWithNext(request, order);
-  if (!backend.capabilities().isAsynchronous && order >= 1500 + 30 * count) {
+  if (!backend.capabilities().isAsynchronous && isQuickerByKrylov(order, count)) {
     backend.mirror(gram);
     std::optional<Eigenpairs> pairs =
         lanczos(context, {.order = order, .count = count, .mostProducts = order / 2},
@@ -56,7 +54,7 @@ Eigenpairs topOfGram(const Context& context, DeviceView<double> gram, const Spec
     if (pairs && pairs->count() == count) return std::move(*pairs);
   }
   if (request.findsTies) return topWithTies(context, gram, request);
-  return topOfCopy(context, gram, request, count);
+  return topDirectly(context, gram, request, count);
 }
 
 // The eigenpairs of a Gram matrix, if its rounding has not blurred them.
@@ -175,25 +173,15 @@ GuardedSpectrum spectrumByCholesky(const Context& context, DeviceView<double> sc
   const Vector norms = normsAboveRounding(request);
   const Index d = scatter.rows;
   requireRouteMemory(context, request, svdBytes(d, d));
-  const Vector equalisers = reciprocals(norms);
-  backend.scale(scatter, equalisers, equalisers);
-  const double noise = request.products == Precision::float32
-                           ? 1e-6
-                           : 4 * kEpsilon * static_cast<double>(std::max<Index>(d, 64));
-  HostMatrix root(d, d);
-  const Index rank = backend.pivotedCholesky(scatter, noise, root.view());
-  for (Index i = 0; i < rank; ++i) {
-    for (Index j = 0; j < d; ++j) root[i][j] *= norms[j];
-  }
-
+  const double noise = request.products == Precision::float32 ? 1e-6 : choleskyNoise(d);
+  auto [root, rank] = rootOfScatter(backend, scatter, norms, noise);
   if (!request.cellNorms.empty() && rank > 0) root = topLeft(root, rank, d);
   HostSpectrum found = sortedSvd(backend, std::move(root), request);
   for (Index i = rank; i < std::ssize(found.values); ++i) found.values[i] = 0;
   const Vector squares = found.squares();
   const Index kept = request.keepWithTies(squares);
   // What the factorisation left out lowers the values that it found, which only a lenient share can feel.
-  const double leftOut =
-      rank < request.rank && request.leastShare == kLeastNarrowShare ? noise * dot(norms, norms) : 0;
+  const double leftOut = rank < request.rank && request.hasNarrowCells ? noise * dot(norms, norms) : 0;
   const bool accurate = areAboveRounding(squares, found.vectors, kept, request) &&
                         leftOut <= 2 * kNarrowTolerance * squares[kept - 1];
   return {found.firstOnDevice(backend, kept), accurate};
@@ -210,15 +198,8 @@ std::optional<Spectrum> spectrumByDeflation(const Context& context, const Deflat
   const SpectrumRequest topRequest(tabulate(m, [&](Index i) { return std::sqrt(top[i][i]); }), dominant, m);
   const Spectrum first = spectrumOfScatter(context, toDevice(backend, top), topRequest).spectrum;
 
-  SpectrumRequest restRequest(deflation.restNorms(request.columnNorms), request.count - dominant,
-                              request.rank - m);
-  restRequest.leastShare = request.leastShare;
-  restRequest.leastGap = request.leastGap;
-  restRequest.findsTies = request.findsTies;
-  restRequest.leastSingleShare = request.leastSingleShare;
-  restRequest.cellNorms = request.cellNorms;
-  restRequest.products = request.products;
-  restRequest.heldBytes = request.heldBytes;
+  SpectrumRequest restRequest = request;
+  restRequest.setMatrix(deflation.restNorms(request.columnNorms), request.count - dominant, request.rank - m);
   const std::optional<Spectrum> rest = restRequest.count > 0 ? solveRest(restRequest) : Spectrum();
   if (!rest) return {};
 
@@ -274,16 +255,19 @@ Spectrum sketchWithoutSquaring(const Context& context, DeviceView<const double> 
 
 }  // namespace
 
-SpectrumRequest::SpectrumRequest(Vector norms, Index wanted, Index mostRank)
-    : columnNorms(std::move(norms)),
-      rank(std::min<Index>(mostRank,
-                           std::ranges::count_if(columnNorms, [](double norm) { return norm > 0; }))),
-      count(std::min(wanted, rank)) {}
+void SpectrumRequest::setMatrix(Vector norms, Index wanted, Index mostRank) {
+  columnNorms = std::move(norms);
+  rank = std::min<Index>(mostRank, std::ranges::count_if(columnNorms, [](double norm) { return norm > 0; }));
+  count = std::min(wanted, rank);
+}
 
 void SpectrumRequest::allowForNarrowCells() {
   constexpr double kLeastNarrowGap = 5e-13;
+  hasNarrowCells = true;
   leastShare = kLeastNarrowShare;
   leastGap = std::min(leastGap, kLeastNarrowGap);
+  // Of a squared value, so a quarter of the tolerance. Only ties come near this bound.
+  solverTolerance = kNarrowTolerance / 2;
 }
 
 SpectrumRequest SpectrumRequest::holding(double moreBytes) const {

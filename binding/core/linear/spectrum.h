@@ -22,9 +22,15 @@ inline Spectrum withRoots(Eigenpairs pairs) {
 // Singular values this close are equal, as far as the quickest route can tell.
 inline bool areTied(double larger, double smaller) { return larger > 0 && smaller >= larger * (1 - 1e-11); }
 
+// For a few pairs of a large matrix, it is up to six times as quick as the direct solver.
+inline bool isQuickerByKrylov(Index order, Index count) { return order >= 1500 + 30 * count; }
+
 struct SpectrumRequest {
   // `rank` is a bound on the matrix's; constant columns lower it further.
-  SpectrumRequest(Vector columnNorms, Index wanted, Index rank);
+  SpectrumRequest(Vector norms, Index wanted, Index mostRank) {
+    setMatrix(std::move(norms), wanted, mostRank);
+  }
+  void setMatrix(Vector norms, Index wanted, Index mostRank);
 
   // How many of these falling squared values to keep.
   Index keep(std::span<const double> squares) const;
@@ -55,6 +61,9 @@ struct SpectrumRequest {
   bool findsTies = false;
   // The same for products in float32.
   double leastSingleShare = kLeastSingleShare;
+  bool hasNarrowCells = false;
+  // As Backend::topEigen's.
+  double solverTolerance = 0;
   // For narrow cells, each column's norm before it was centred. Directions that may hold only the cells' own
   // rounding are then left out, and the caller must see by WitnessRows that they do.
   Vector cellNorms;

@@ -1,6 +1,6 @@
 #include "core/linear/squaring.h"
 
-#include "core/eigenpairs.h"
+#include "core/small_matrices.h"
 
 namespace pca {
 namespace {
@@ -57,6 +57,15 @@ bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, cons
     HostMatrix root(scatter.rows, scatter.rows);
     return backend.pivotedCholesky(correlations, share, root.view()) >= wanted;
   });
+}
+
+PivotedRoot rootOfScatter(Backend& backend, DeviceView<double> scatter, const Vector& columnNorms,
+                          double noise) {
+  const Vector equalisers = reciprocals(columnNorms);
+  backend.scale(scatter, equalisers, equalisers);
+  HostMatrix root(scatter.rows, scatter.rows);
+  const Index rank = backend.pivotedCholesky(scatter, noise, root.view());
+  return {withColumnsScaled(std::move(root), columnNorms), rank};
 }
 
 // A squared pivot is what a row has left outside the span of those before it.

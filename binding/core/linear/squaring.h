@@ -21,6 +21,22 @@ bool predictAccurateSquaring(Backend& backend, DeviceView<double> rows, const Ve
 bool isSquaringAccurate(Backend& backend, DeviceView<const double> scatter, const Vector& columnNorms,
                         Index count, double share);
 
+// The rounding in the pivots of a scatter matrix with a unit diagonal.
+inline double choleskyNoise(Index order) {
+  return 4 * kEpsilon * static_cast<double>(std::max<Index>(order, 64));
+}
+
+struct PivotedRoot {
+  // Square, and zero from the rank on.
+  HostMatrix rows;
+  Index rank;
+};
+
+// Its rounding is relative to each column's own norm. Directions below `noise` of those are left out. The
+// scatter matrix is destroyed.
+PivotedRoot rootOfScatter(Backend& backend, DeviceView<double> scatter, const Vector& columnNorms,
+                          double noise);
+
 // How many centred rows predictLeastVariance() needs.
 inline Index rowsToPredict(Index count) { return count + count / 4 + 12; }
 

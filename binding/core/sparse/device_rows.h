@@ -50,7 +50,21 @@ class DeviceSparse : public DeviceCsr {
     DeviceCsr::operator=(CsrLayout(x).at(memory_.address()));
   }
 
+  // Of rows that outlast it, which a back end on the host can read where they lie.
+  static DeviceSparse ofLasting(Backend& backend, SparseRows x) {
+    if (!backend.capabilities().sharesHostMemory) return {backend, x};
+    DeviceSparse borrowed;
+    borrowed.memory_ = Allocation(backend, 4 * (x.rows + 1));
+    auto* starts = static_cast<std::int32_t*>(borrowed.memory_.address());
+    for (Index i = 0; i <= x.rows; ++i) starts[i] = x.starts[i] - x.starts[0];
+    static_cast<DeviceCsr&>(borrowed) = {
+        starts, x.columns + x.starts[0], x.values + x.starts[0], x.rows, x.cols, x.entries()};
+    return borrowed;
+  }
+
  private:
+  DeviceSparse() = default;
+
   Allocation memory_;
 };
 

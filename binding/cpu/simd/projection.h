@@ -157,12 +157,26 @@ PCA_INLINE Vector<double> loadWidened(const float* from) {
 #endif
 }
 
-// Each row is padded with zeros to whole vectors.
+PCA_INLINE Vector<float> loadNarrowed(const double* from) {
+  using Wide = VectorOf<double, 2 * kVectorBytes>;
+  return __builtin_convertvector(*reinterpret_cast<const Wide::Unaligned*>(from), Vector<float>);
+}
+
+// Each row is padded with zeros to whole vectors. In single precision a cell is rounded once too.
 template <class T, class Cell>
-void centreStrip(HostView<const Cell> x, const double* origins, const double* factors, T* centred) {
+void centreStrip(HostView<const Cell> x, const double* origins, const double* factors, bool inSingle,
+                 T* centred) {
   constexpr int lanes = kLanes<double>;
   using Rounded = VectorOf<T, lanes * sizeof(T)>;
   Index j = 0;
+  if constexpr (sizeof(T) == 4 && sizeof(Cell) == 4) {
+    for (; inSingle && j + kLanes<T> <= x.cols; j += kLanes<T>) {
+      const Vector<T> origin = loadNarrowed(origins + j), factor = loadNarrowed(factors + j);
+#pragma GCC unroll 8
+      for (Index i = 0; i < x.rows; ++i)
+        store(centred + i * kStripStride<T> + j, (load(x[i] + j) - origin) * factor);
+    }
+  }
   for (; j + lanes <= x.cols; j += lanes) {
     const Vector<double> origin = load(origins + j), factor = load(factors + j);
 #pragma GCC unroll 8
@@ -210,7 +224,8 @@ void mapRows(HostView<const Cell> x, const PackedMap<T>& map, HostView<T> sums, 
             sums.rowRange(i - top, rows),
             p == 0,
             {reinterpret_cast<std::uintptr_t>(x.address + next), x.cols * Index{sizeof(Cell)}, sizeof(Cell)}};
-        centreStrip(x.rowRange(i, rows).colRange(p, depth), map.origin + p, map.inFactor + p, centred);
+        centreStrip(x.rowRange(i, rows).colRange(p, depth), map.origin + p, map.inFactor + p,
+                    map.centresInSingle, centred);
         const auto add = rows == kStripRows ? addChunk<T, kStripRows>
                          : rows == 2        ? addChunk<T, 2>
                                             : addChunk<T, 1>;

@@ -49,7 +49,7 @@ void notFinite(Backend& backend) {
     a[70][90] = bad;
     const Framed out(backend, kOrder, kOrder);
     expectError(Code::numerical, "not finite",
-                [&] { backend.topEigen(Framed(backend, a), values.row(0), out); });
+                [&] { backend.topEigen(Framed(backend, a), values.row(0), out, 0); });
     expectError(Code::numerical, "not finite", [&] { backend.qrTriangle(Framed(backend, a), out); });
     expectError(Code::numerical, "not finite",
                 [&] { backend.rightSingular(Framed(backend, a), false, values.row(0), out); });

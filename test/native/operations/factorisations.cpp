@@ -66,11 +66,11 @@ void topEigen(Backend& backend) {
     for (const Index count : {Index{1}, (order + 1) / 2, order}) {
       describe(count, " of order ", order);
       HostMatrix values(1, count);
-      const Framed destroyed(backend, a), vectors(backend, count, order);
-      backend.topEigen(destroyed, values.row(0), vectors);
+      const Framed kept(backend, a), vectors(backend, count, order);
+      backend.topEigen(kept, values.row(0), vectors, 0);
       expectClose("values", values, corner(spectrum, 1, count), kTolerance);
       expectRowsUpToSign("vectors", vectors.read(), basis);
-      destroyed.read();
+      expectEqual("the matrix", withLowerTriangle(kept.read(), 0), withLowerTriangle(a, 0));
     }
   }
 }
@@ -82,7 +82,7 @@ void expectEigenpairs(Backend& backend, const HostMatrix& a, const HostMatrix& s
   for (const Index count : {order / 9, order}) {
     HostMatrix values(1, count);
     const Framed found(backend, count, order);
-    backend.topEigen(Framed(backend, withLowerTriangle(scaled, kNaN)), values.row(0), found);
+    backend.topEigen(Framed(backend, withLowerTriangle(scaled, kNaN)), values.row(0), found, 0);
     for (double& value : values.values) value /= scale;
     const HostMatrix vectors = found.read();
     expectClose("values", values, corner(spectrum, 1, count), 5e-14);
@@ -152,10 +152,38 @@ void structuredEigen(Backend& backend) {
   const auto vectors = [&] {
     HostMatrix values(1, order);
     const Framed found(backend, order, order);
-    backend.topEigen(Framed(backend, a), values.row(0), found);
+    backend.topEigen(Framed(backend, a), values.row(0), found, 0);
     return found.read();
   };
   expectEqual("the same bits again", vectors(), vectors());
+}
+
+// The last spectrum looks ordinary until its last value is found, so the solver has to start again.
+void eigenWithinTolerance(Backend& backend) {
+  constexpr Index order = 531, count = 120;
+  constexpr double tolerance = 5e-6;
+  const std::pair<const char*, double (*)(Index)> spectra[] = {
+      {"flat", [](Index) { return 1.0; }},
+      {"a power law", [](Index j) { return std::pow(j + 1.0, -1.4); }},
+      {"a steep fall", [](Index j) { return std::pow(0.9, j); }},
+      {"a rank just below the count", [](Index j) { return j < count - 2 ? 1 : 1e-7; }}};
+  const HostMatrix basis = orthonormalRows(order, order);
+  for (const auto& [name, value] : spectra) {
+    describe(name);
+    const HostMatrix spectrum = tabulate(1, order, [&](Index, Index j) { return value(j); });
+    const HostMatrix a = compose(basis, spectrum, basis);
+    HostMatrix values(1, count);
+    const Framed kept(backend, withLowerTriangle(a, kNaN)), found(backend, count, order);
+    backend.topEigen(kept, values.row(0), found, tolerance);
+    const HostMatrix vectors = found.read();
+    const double allowed = tolerance * value(count - 1) + 5e-14;
+    expectClose("values", values, corner(spectrum, 1, count), allowed);
+    expectClose("orthonormal vectors", gram(transposed(vectors)), identity(count), 5e-14);
+    expectClose("a times the vectors", product(vectors, a),
+                tabulate(count, order, [&](Index i, Index j) { return values[0][i] * vectors[i][j]; }),
+                allowed);
+    expectEqual("the matrix", withLowerTriangle(kept.read(), 0), withLowerTriangle(a, 0));
+  }
 }
 
 void cholesky(Backend& backend) {
@@ -251,6 +279,7 @@ std::vector<Case> factorisationCases() {
   return {{"topEigen", topEigen},
           {"topEigen, awkward spectra", awkwardSpectra},
           {"topEigen, structured matrices", structuredEigen},
+          {"topEigen, within a tolerance", eigenWithinTolerance},
           {"cholesky", cholesky},
           {"solveTransposed", solveTransposed},
           {"pivotedCholesky", pivotedCholesky},
