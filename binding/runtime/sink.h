@@ -77,15 +77,20 @@ class Sink {
 std::unique_ptr<Sink> makeDenseSink(const Context& context, Task& task, Feed feed);
 std::unique_ptr<Sink> makeSparseSink(const Context& context, Task& task, Feed feed);
 
-// Checks the outputs against the task first, as they come from JavaScript.
-inline void pushSlice(Task& task, Slice slice, std::vector<HostOutput> outputs) {
+// Against the task, as they come from JavaScript.
+inline std::vector<HostOutput> checkedOutputs(const Task& task, const Slice& slice,
+                                              std::vector<HostOutput> outputs) {
   const std::vector<Index> widths = task.outputCols();
   const auto fits = [&](HostOutput output, Index cols) {
     return output.rows == slice.x.rows && output.cols == cols;
   };
   if (!std::ranges::equal(outputs, widths, fits))
     throw Error(Code::invalidInput, "A slice's shape does not match its task.");
-  slice.outputs = std::move(outputs);
+  return outputs;
+}
+
+inline void pushSlice(Task& task, Slice slice, std::vector<HostOutput> outputs) {
+  slice.outputs = checkedOutputs(task, slice, std::move(outputs));
   task.push(slice);
 }
 

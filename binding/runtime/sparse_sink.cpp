@@ -54,17 +54,11 @@ class SparseSink final : public Sink {
         nextSlice(fitsFloat32_ ? Element::float32 : Element::float64, rows, std::exchange(isEnding_, false));
     return [this, slice,
             parts = std::make_shared<std::deque<Part>>(takeParts(rows))](std::vector<HostOutput> outputs) {
-      SparseMatrix x(feed_.cols, *context_.absent);
-      Index entries = 0;
-      for (const Part& part : *parts) entries += part.entries();
-      x.reserve(entries);
-      for (; !parts->empty(); parts->pop_front()) {
-        const auto& [run, first, count] = parts->front();
-        x.appendGiven(run->rowRange(first, count), slice.firstRow + x.rows());
-      }
-      Slice sorted = slice;
-      sorted.sparse = x;
-      pushSlice(task_, sorted, std::move(outputs));
+      Slice whole = slice;
+      whole.outputs = checkedOutputs(task_, slice, std::move(outputs));
+      blockRows_ == 1 && !whole.outputs.empty() && context_.backend.capabilities().sharesHostMemory
+          ? pushEach(whole, *parts)
+          : pushJoined(whole, *parts);
     };
   }
 
@@ -77,7 +71,29 @@ class SparseSink final : public Sink {
     Index first, count;
 
     Index entries() const { return run->starts[first + count] - run->starts[first]; }
+    GivenEntries given() const { return run->rowRange(first, count); }
   };
+
+  void pushJoined(Slice slice, std::deque<Part>& parts) const {
+    SparseMatrix x(feed_.cols, *context_.absent);
+    Index entries = 0;
+    for (const Part& part : parts) entries += part.entries();
+    x.reserve(entries);
+    for (; !parts.empty(); parts.pop_front()) x.appendGiven(parts.front().given(), slice.firstRow + x.rows());
+    slice.sparse = x;
+    task_.push(slice);
+  }
+
+  // Where the cuts cannot matter, rows that came sorted need no second copy.
+  void pushEach(const Slice& whole, std::deque<Part>& parts) const {
+    for (Index top = 0; !parts.empty(); parts.pop_front()) {
+      const Part& part = parts.front();
+      Slice slice = whole.rowRange(std::exchange(top, top + part.count), part.count);
+      slice.sparse = part.given().asTheyAre(feed_.cols, *context_.absent);
+      std::deque one{part};
+      slice.sparse ? task_.push(slice) : pushJoined(slice, one);
+    }
+  }
 
   std::deque<Part> takeParts(Index rows) {
     std::deque<Part> taken;

@@ -79,16 +79,14 @@ void requireFinite(SparseRows x, Index firstRow) {
   }
 }
 
+std::optional<SparseRows> GivenEntries::asTheyAre(Index cols, Absent absent) const {
+  const SparseRows x{starts.data(), columns.data(), values.data(), std::ssize(starts) - 1, cols, absent};
+  const bool keepsAll = absent == Absent::zero || areAllFinite(x.allValues().data(), x.entries());
+  return keepsAll && risesInEachRow(*this) ? std::optional(x) : std::nullopt;
+}
+
 void SparseMatrix::appendGiven(const GivenEntries& given, Index firstRow) {
-  const SparseRows asGiven{given.starts.data(),
-                           given.columns.data(),
-                           given.values.data(),
-                           std::ssize(given.starts) - 1,
-                           cols_,
-                           absent_};
-  const bool keepsAll =
-      absent_ == Absent::zero || areAllFinite(asGiven.allValues().data(), asGiven.entries());
-  if (keepsAll && risesInEachRow(given)) return append(asGiven);
+  if (const auto rows = given.asTheyAre(cols_, absent_)) return append(*rows);
   std::vector<std::int32_t> order;
   const auto columnOf = [&](std::int32_t entry) { return given.columns[entry]; };
   for (Index i = 0; i + 1 < std::ssize(given.starts); ++i) {

@@ -1,6 +1,8 @@
 // Compressed sparse rows on the host. Within a row the columns rise, and none comes twice.
 #pragma once
 
+#include <optional>
+
 #include "backend/buffers.h"
 
 namespace pca {
@@ -40,6 +42,9 @@ struct SparseRows {
 struct GivenEntries {
   std::span<const std::int32_t> starts, columns;
   std::span<const double> values;
+
+  // The same rows, if they need no sorting and no entry has to go.
+  std::optional<SparseRows> asTheyAre(Index cols, Absent absent) const;
 };
 
 class SparseMatrix {

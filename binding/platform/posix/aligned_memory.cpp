@@ -10,7 +10,6 @@ namespace pca::platform {
 namespace {
 
 constexpr std::size_t kHugePage = 2 << 20;
-constexpr std::size_t kLeastReturnedBytes = 16 << 20;
 
 }  // namespace
 
@@ -22,8 +21,8 @@ void* allocateAligned(std::size_t bytes) {
 }
 
 void freeAligned(void* block) {
-  // Each thread's arena would keep up to 64 MiB of these at its top, where trimming does not reach.
-  if (const std::size_t bytes = malloc_usable_size(block); bytes >= kLeastReturnedBytes)
+  // Each thread's arena would keep these, in gaps that the next aligned block seldom fits.
+  if (const std::size_t bytes = malloc_usable_size(block); bytes >= kHugePage)
     madvise(block, bytes / kHugePage * kHugePage, MADV_DONTNEED);
   std::free(block);
 }
