@@ -12,6 +12,7 @@ const SLOW = [
   // Long fits, which measure statistical quality.
   "parity/held-out.test.ts",
   "production/recall.test.ts",
+  "sparse/absent-zeros.test.ts",
   "streaming/accuracy.test.ts",
   "streaming/variational.test.ts",
 ].map((pattern) => `**/test/${pattern}`);

@@ -13,6 +13,15 @@ DeviceView<T> packedAsMatrix(DeviceView<T> packed, Index outputs, Index inputs) 
   return {packed.address, outputs, inputs, ceilDiv(inputs, 16) * 16};
 }
 
+// The largest of change(j), or NaN if one is.
+template <class Change>
+double largestChange(Queue& queue, Index count, const Change& change) {
+  HostMatrix changes(3, 1);
+  summariseColumns(queue, count, changes.view(), change);
+  // The largest passes over a NaN, and the sum does not.
+  return std::isnan(changes[0][0]) ? changes[0][0] : changes[2][0];
+}
+
 }  // namespace
 
 template <class T>
@@ -168,14 +177,21 @@ void CudaOperations<T>::posterior(Out moments, Out rhs, RowTerm term, Doubles bo
 template <class T>
 double CudaOperations<T>::extrapolate(Out guess, In image, Out lastImage, Out lastResidual,
                                       SecantRule<T> rule) {
-  HostMatrix changes(3, 1);
-  summariseColumns(queue_, guess.cols, changes.view(), [=] PCA_KERNEL(Index j, Index) {
+  return largestChange(queue_, guess.cols, [=] PCA_KERNEL(Index j, Index) {
     return Summary::of(secantStep<ScalarMath<T>>(Column<T>{guess, j}, Column<const T>{image, j},
                                                  Column<T>{lastImage, j}, Column<T>{lastResidual, j},
                                                  guess.rows, rule));
   });
-  // The largest passes over a NaN, and the sum does not.
-  return std::isnan(changes[0][0]) ? changes[0][0] : changes[2][0];
+}
+
+template <class T>
+double CudaOperations<T>::ascend(Out trial, In image, Out best, Out bestImage, Out state,
+                                 AscentRule<T> rule) {
+  return largestChange(queue_, trial.cols, [=] PCA_KERNEL(Index j, Index) {
+    return Summary::of(ascentStep<ScalarMath<T>>(Column<T>{trial, j}, Column<const T>{image, j},
+                                                 Column<T>{best, j}, Column<T>{bestImage, j},
+                                                 Column<T>{state, j}, trial.rows, rule));
+  });
 }
 
 template <class T>

@@ -37,6 +37,7 @@ class CudaOperations final : public TypedAlgebra<T>, public LatentKernels<T> {
   }
   void posterior(Out moments, Out rhs, RowTerm term, Doubles bounds) override;
   double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, SecantRule<T> rule) override;
+  double ascend(Out trial, In image, Out best, Out bestImage, Out state, AscentRule<T> rule) override;
   void addLogLikelihood(DeviceRows cells, In logits, Doubles sums) override;
   void sigmoid(Out logits) override;
   void expectedSigmoid(Out means, In squares) override;

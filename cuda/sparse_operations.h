@@ -18,6 +18,8 @@ class CudaSparseOperations final : public SparseAlgebra {
   void expand(DeviceCsr a, DeviceOutput out) override;
   void entrySites(SiteKind kind, DeviceCsr cells, In columns, Out weights, Out targets, Out bounds) override;
   void addEntryLikelihoods(DeviceCsr cells, In logits, Out sums) override;
+  // In largest.cu.
+  void largestInRows(Out a, DeviceCsr excluded, Out values, Out columns) override;
 
  private:
   Queue& queue_;

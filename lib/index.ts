@@ -20,6 +20,7 @@ export { PCA, type PCAArrays } from "./estimators/pca/estimator";
 export { type PcaFunctionOptions, type PcaResult, pca, pcaSync } from "./estimators/pca/function";
 export type { ProbabilisticPCAOptions } from "./estimators/probabilistic/configuration";
 export { ProbabilisticPCA } from "./estimators/probabilistic/estimator";
+export type { Recommendations, RecommendOptions } from "./estimators/recommendation";
 export { load } from "./estimators/registry";
 export type { Device, EstimatorOptions } from "./input/common-options";
 export type { Matrix, MatrixLike, Row, Source, SparseMatrix, SparseRow, SyncSource } from "./input/matrix";

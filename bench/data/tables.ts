@@ -27,8 +27,12 @@ export function testTable(name: string): Dense {
   return numbers(records.slice(1).map((record) => record.slice(1)));
 }
 
-function packagedTable(name: "senate" | "ability" | "personality"): Dense {
-  return numbers(csvRecords(execFileSync(peerRscript(), ["--vanilla", rTables, name], { encoding: "utf8" })));
+export function packagedTable(name: "senate" | "ability" | "personality" | "movielens"): Dense {
+  return numbers(
+    csvRecords(
+      execFileSync(peerRscript(), ["--vanilla", rTables, name], { encoding: "utf8", maxBuffer: 1 << 26 }),
+    ),
+  );
 }
 
 /** For a complete table whose columns have different units. */

@@ -4,6 +4,7 @@ x <- switch(name,
   # Codes 1 to 3 are yea, and 4 to 6 nay.
   senate = array(rep(c(1, 0), each = 3)[match(pscl::s109$votes, 1:6)], dim(pscl::s109$votes)),
   ability = psychTools::ability,
-  personality = psychTools::bfi[, 1:25]
+  personality = psychTools::bfi[, 1:25],
+  movielens = dslabs::movielens[, c("userId", "movieId", "rating")]
 )
 write.table(x[rowSums(!is.na(x)) > 0, ], sep = ",", na = "", row.names = FALSE, col.names = FALSE)

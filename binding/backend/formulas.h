@@ -196,7 +196,7 @@ PCA_INLINE typename Math::Value rowPosterior(Slots moments, Index k, Slots rhs, 
 template <class Math, class Slots, class ConstSlots>
 PCA_INLINE typename Math::Value secantStep(Slots guess, ConstSlots image, Slots lastImage, Slots lastResidual,
                                            Index size, SecantRule<typename Math::Scalar> rule) {
-  const auto [useHistory, settled, plainShare] = rule;
+  const auto [useHistory, settled] = rule;
   using Value = typename Math::Value;
   Value change = Math::all(0), scale = change, overlap = change, turn = change;
   for (Index i = 0; i < size; ++i) {
@@ -216,14 +216,71 @@ PCA_INLINE typename Math::Value secantStep(Slots guess, ConstSlots image, Slots 
   change /= scale;
   for (Index i = 0; i < size; ++i) {
     const Value next = image[i];
-    const Value plain = next + (next - guess[i]) * (plainShare - 1);
-    const Value moved = !useHistory                           ? plain
-                        : reach < typename Math::Scalar(-0.5) ? plain
+    const Value moved = !useHistory                           ? next
+                        : reach < typename Math::Scalar(-0.5) ? next
                                                               : next + reach * (next - lastImage[i]);
     guess[i] = change <= settled ? guess[i] : moved;
     lastImage[i] = next;
   }
   return change;
+}
+
+// Natural-gradient ascent on one row's bound, with backtracking. `trial` and its `image` are natural
+// parameters, and a short enough step from one towards the other raises the bound. A trial that lowers it is
+// dropped for a shorter step from the best, so the row converges from any start. Accepted ones are
+// accelerated as by secantStep(). Returns 0 once the row has stopped at the trial that it was given, and
+// otherwise about |image - trial|^2 / |image|^2.
+template <class Math, class Slots, class ConstSlots>
+PCA_INLINE typename Math::Value ascentStep(Slots trial, ConstSlots image, Slots best, Slots bestImage,
+                                           Slots state, Index size, AscentRule<typename Math::Scalar> rule) {
+  using Value = typename Math::Value;
+  using Scalar = typename Math::Scalar;
+  const Value zero = Math::all(0), one = Math::all(1);
+  // The rounding of a bound, and a step so short that only rounding can have refused it.
+  const Scalar rounding = sizeof(Scalar) == 8 ? Scalar(1e-12) : Scalar(1e-5), leastShare = Scalar(1e-6);
+  Value change = zero, scale = one, overlap = zero, turn = zero, distance = zero;
+  for (Index i = 0; i < size; ++i) {
+    const Value residual = image[i] - trial[i], difference = residual - (bestImage[i] - best[i]);
+    change += residual * residual;
+    scale += image[i] * image[i];
+    overlap += residual * difference;
+    turn += difference * difference;
+    distance += magnitude<Value>(trial[i] - best[i]);
+  }
+  change /= scale;
+
+  // Masks are ones and zeros, as a comparison has another type in each instantiation.
+  const Value bound = state[kTrialBound], gain = bound - state[kBestBound],
+              slack = (magnitude(bound) + one) * rounding;
+  const auto stopped = [&] {
+    return state[kBestChange] <= rule.settled ? one : state[kStepShare] < leastShare ? one : zero;
+  };
+  Value accepts = one, share = Math::all(rule.firstShare), mix = zero;
+  if (!rule.isFirst) {
+    // A bound of minus infinity has as much slack, and a gain of NaN here.
+    accepts = (gain + slack >= 0 ? one : zero) * (change == change ? one : zero) * (one - stopped());
+    const Value progress = accepts * (gain > slack ? one : change < state[kBestChange] ? one : zero);
+    share = state[kStepShare] * (progress > 0 ? Math::all(2) : Math::all(Scalar(0.25)));
+    share = share > 1 ? one : share;
+    // A point between the last two is safe. One beyond them is tried only where the map is nearly linear.
+    const Value reach = change < Scalar(0.01) ? Math::all(-8) : zero;
+    mix = accepts * turn > 0 ? overlap / turn : zero;
+    mix = mix < 1 ? (mix < reach ? reach : mix) : zero;
+  }
+  state[kBestBound] = accepts > 0 ? bound : state[kBestBound];
+  state[kBestChange] = accepts > 0 ? (rule.movesOnce && !rule.isFirst ? zero : change) : state[kBestChange];
+  state[kStepShare] = share;
+
+  const Value stops = rule.isLast ? one : stopped();
+  for (Index i = 0; i < size; ++i) {
+    const Value point = accepts > 0 ? trial[i] : best[i], target = accepts > 0 ? image[i] : bestImage[i];
+    const Value from = point - mix * (point - best[i]), to = target - mix * (target - bestImage[i]);
+    trial[i] = stops > 0 ? point : from + share * (to - from);
+    best[i] = point;
+    bestImage[i] = target;
+  }
+  const Value isAtBest = accepts > 0 ? one : distance == 0 ? one : zero;
+  return stops * isAtBest > 0 ? zero : state[kBestChange] + Scalar(1e-30);
 }
 
 }  // namespace pca

@@ -21,9 +21,22 @@ struct SecantRule {
   bool useHistory;
   // A guess whose change is at most this stays, so that a row's result does not depend on its neighbours'.
   T settled;
-  // How far a step without history goes towards the image.
-  T plainShare;
 };
+
+template <class T>
+struct AscentRule {
+  // The first trial is accepted as it is. After the last, every row goes back to its best.
+  bool isFirst, isLast;
+  // Whether a row stops at the first move that it accepts.
+  bool movesOnce;
+  // A row also stops once its change is at most this.
+  T settled;
+  // How far its first step goes towards the image.
+  T firstShare;
+};
+
+// What ascentStep() keeps of each row. The caller writes the first before each step.
+enum AscentRow { kTrialBound, kBestBound, kBestChange, kStepShare, kAscentRows };
 
 // The rows of the matrix that describes real-valued columns. A cell x is (x - origin) * factor in standard
 // units.
@@ -61,6 +74,8 @@ class LatentKernels {
   virtual void posterior(Out moments, Out rhs, RowTerm term, DeviceView<double> bounds) = 0;
   // secantStep() on each column; returns the largest change that it reports, or NaN if one is.
   virtual double extrapolate(Out guess, In image, Out lastImage, Out lastResidual, SecantRule<T> rule) = 0;
+  // The same for ascentStep(). On the first step, `best`, `bestImage` and `state` need only be finite.
+  virtual double ascend(Out trial, In image, Out best, Out bestImage, Out state, AscentRule<T> rule) = 0;
   // sums (1 x rows) += each row's log-likelihood of its observed cells.
   virtual void addLogLikelihood(DeviceRows cells, In logits, DeviceView<double> sums) = 0;
   virtual void sigmoid(Out logits) = 0;

@@ -17,10 +17,10 @@ namespace relay {
   X(centre) X(restore) X(packWeights) X(project)
 #define PCA_LATENT_OPERATIONS(X) \
   X(hideFold) X(centreCells) X(packProducts) X(logisticWeights) X(bernoulliSites) X(gaussianSites) \
-  X(maskedSums) X(posterior) X(extrapolate) X(addLogLikelihood) X(sigmoid) X(expectedSigmoid)
+  X(maskedSums) X(posterior) X(extrapolate) X(ascend) X(addLogLikelihood) X(sigmoid) X(expectedSigmoid)
 #define PCA_SPARSE_OPERATIONS(X) \
   X(sparseProduct) X(addTransposedProduct) X(sampleProduct) X(transpose) X(expand) \
-  X(entrySites) X(addEntryLikelihoods)
+  X(entrySites) X(addEntryLikelihoods) X(largestInRows)
 // clang-format on
 
 template <class Interface, class Hook>

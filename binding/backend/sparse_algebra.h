@@ -55,6 +55,11 @@ class SparseAlgebra {
   virtual void addEntryLikelihoods(DeviceCsr cells, DeviceView<const double> logits,
                                    DeviceView<double> sums) = 0;
 
+  // Each row's largest cells, falling, and their columns; on a tie, the first. It passes over NaN and over
+  // the entries of `excluded`, and pads with NaN and -1. Destroys `a`.
+  virtual void largestInRows(DeviceView<double> a, DeviceCsr excluded, DeviceView<double> values,
+                             DeviceView<double> columns) = 0;
+
  protected:
   ~SparseAlgebra() = default;
 };

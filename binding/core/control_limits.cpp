@@ -17,7 +17,8 @@ ResidualMoments latentResidualMoments(const ModelState& model) {
   Vector factors = tabulate(d, [&](Index j) { return parameters.frame.units[j] / scale[j]; });
   const double unit = unitNear(largestMagnitude(factors));
   for (double& factor : factors) factor /= unit;
-  const Vector noise = tabulate(d, [&](Index j) { return factors[j] * factors[j] / row.precisions[j]; });
+  const Vector noise = tabulate(
+      d, [&](Index j) { return parameters.counted[j] * factors[j] * factors[j] / parameters.precisions[j]; });
   const HostMatrix gain = withColumnsScaled(row.gain, factors), gram = gain * transposed(gain),
                    weighted = withColumnsScaled(gain, noise) * transposed(gain);
   const auto diagonal = [&](int power) {

@@ -1,5 +1,6 @@
 #include "core/schema.h"
 
+#include "core/latent/relations.h"
 #include "core/latent/sufficient_statistics.h"
 #include "core/linear/exact_pca.h"
 #include "core/residual_moments.h"
@@ -47,6 +48,7 @@ Need rounded(const Stage& s) { return when(s.has("resume.sumErrors")); }
 Need unlessRoot(const Stage& s) {
   return s.has("resume.root") || !s.hasSeenRows ? Need::never : s.isFitted ? Need::optional : Need::always;
 }
+Need ifFitted(const Stage& s) { return s.isFitted ? Need::optional : Need::never; }
 Need ifSeen(const Stage& s) { return s.hasSeenRows ? Need::optional : Need::never; }
 // A warm-up has rows, or sums of them, or both.
 Need unlessSums(const Stage& s) {
@@ -106,6 +108,7 @@ constexpr Tensor kTensors[] = {
     {"resume.totals",          kLatent,               "",  "totals",     finite,      totalled},
     {"resume.priors",          kLatent,               "",  "priors",     finite,      learntPriors},
     {"resume.firstRows",       kLatent,               "n", "d",          finite,      unlessSums},
+    {"resume.firstEntries",    kLatent,               "entries", "triplet", finite,   ifFitted},
     {"resume.rowSums",         kLatent,               "",  "sums",       finite,      optional},
     {"bias",                   kLogistic,             "",  "d",          finite,      fitted},
     {"explainedDevianceRatio", kLogistic,             "",  "k",          finite,      fitted},
@@ -115,6 +118,8 @@ constexpr Tensor kTensors[] = {
     {"columnOrigins",          kProbabilistic,        "",  "d",          finite,      fitted},
     {"columnUnits",            kProbabilistic,        "",  "d",          positive,    fitted},
     {"noisePrecisions",        kProbabilistic,        "",  "d",          positive,    fitted},
+    {"cellLimits",             kProbabilistic,        "ends", "d",       finite,      ifFitted},
+    {"relations",              kProbabilistic,        "relations", "terms", finite,   ifFitted},
 
     {"reference.weights",      kAll,                  "referenceK", "d", finite,      referenced},
     {"reference.scale",        kAll,                  "",  "d",          positive,    referenced},
@@ -175,7 +180,7 @@ void checkNames(const Stage& stage) {
 using Lengths = std::map<std::string_view, Index>;
 
 Lengths measureAxes(const ModelState& model) {
-  Lengths lengths{{"", 1}, {"moments", 4}};
+  Lengths lengths{{"", 1}, {"moments", 4}, {"ends", 2}, {"triplet", 3}};
   for (const auto& [name, value] : model.tensors()) {
     const Tensor& tensor = *find(name);
     const auto agrees = [&](std::string_view axis, Index length) {
@@ -227,10 +232,37 @@ void checkLengths(const Stage& stage, const Lengths& lengths) {
   };
   requireLength("weights", kept + 1);
   requireLength("totals", SufficientStatistics::flatSize(kept, d, areReal));
-  requireLength("priors", 2.0 * kept * kept + kept + 2 + (areReal ? d : 0));
+  requireLength("priors", 2.0 * kept * kept + kept + 2 + (areReal ? d + kept : 0));
+  requireLength("terms", d + 2);
   // A count of rows, three lists of the columns, and the rows of a factor.
   const Index sums = lengthOr("sums", 3 * d + 1);
   require(sums > 3 * d && (sums - 1) % d == 0, sums, " sums of its first rows");
+}
+
+// Before format 4, real columns shared no prior. The biases' starts out flat, and is learnt at the next
+// update.
+void shareColumnPriors(ModelState& model) {
+  for (const char* name : {"resume.priors", "weights", "columnOrigins", "columnUnits"}) {
+    if (!model.has(name)) return;
+  }
+  Vector priors = model.unchecked("resume.priors").values;
+  const Index k = model.unchecked("weights").rows - 1, d = model.unchecked("weights").cols;
+  if (k < 1 || d < 1 || std::ssize(priors) - d - 2 != k * (2 * k + 1)) return;
+  const double size = largestMagnitude(model.unchecked("columnOrigins").values) +
+                      largestMagnitude(model.unchecked("columnUnits").values);
+  priors[k * (2 * k + 1) + 1] = 2 * std::log(size);
+  priors.resize(priors.size() + k);
+  model.set("resume.priors", std::move(priors));
+}
+
+void checkScreening(const ModelState& model) {
+  const Index d = columnCount(model);
+  if (model.has("relations") && !Relations{model.unchecked("relations")}.areValidFor(d))
+    refuse("its relations name a column that it lacks");
+  for (Index j = 0; model.has("cellLimits") && j < d; ++j) {
+    if (model.unchecked("cellLimits")[0][j] > model.unchecked("cellLimits")[1][j])
+      refuse("its cellLimits are out of order");
+  }
 }
 
 void checkRowCount(const Stage& stage, const Lengths& lengths) {
@@ -279,6 +311,7 @@ std::optional<Error> whyNotResumable(const ModelState& model) {
 
 ModelState upgraded(ModelState model, const OldHeader& header) {
   if (header.residualMoments) model.set(ResidualMoments::kTensor, *header.residualMoments);
+  schema::shareColumnPriors(model);
   return model;
 }
 
@@ -296,6 +329,7 @@ void validate(const Context& context, const ModelState& model, const ModelTerms&
   if (const auto moments = ResidualMoments::savedIn(model);
       model.has(ResidualMoments::kTensor) && (moments.rows <= 0 || moments.rootMean < 0))
     schema::refuse("its residualMoments are no moments");
+  schema::checkScreening(model);
   schema::checkRowCount(stage, lengths);
 }
 

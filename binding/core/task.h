@@ -69,6 +69,13 @@ class Task {
   virtual ModelState result() { return {}; }
 };
 
+// What a read takes beside its method.
+struct ReadOptions {
+  // How many columns to recommend for each row, and whether a cell of 0 is one that the row lacks.
+  Index recommendations = 0;
+  bool lacksZeros = false;
+};
+
 // The columns that a task which applies a model takes, and those of each of its outputs.
 struct Widths {
   Index input;

@@ -66,6 +66,20 @@ void shareOutRows(Backend& backend, Index rows, Index tileRows, Body body) {
   });
 }
 
+// body(lane, first, count) on runs of at most 256 of a wide matrix's columns, each of which has `height`
+// numbers. A run then stays in the second cache.
+template <class Body>
+void shareOutColumns(Backend& host, Index height, Index cols, Body body) {
+  constexpr Index kGrain = 8, kLeastSharedCells = 1 << 13;
+  const Index lanes = height * cols < kLeastSharedCells ? 1 : host.laneCount();
+  const Index width = std::min<Index>(ceilDiv(cols, lanes * kGrain) * kGrain, 256);
+  shareOut(host, ceilDiv(cols, width), narrow(lanes == 1 ? 1 : 4 * lanes),
+           [&](Backend& lane, int, Index first, Index end) {
+             for (Index left = first * width; left < end * width; left += width)
+               body(lane, left, std::min(width, cols - left));
+           });
+}
+
 // A block that gives every lane the same number of tiles.
 inline Index blockOfTiles(const Backend& backend, Index cols, Index tileRows) {
   const Index round = tileRows * backend.laneCount();

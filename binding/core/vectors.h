@@ -43,8 +43,27 @@ inline double dot(std::span<const double> a, std::span<const double> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+// The same in several chains, so that each sum need not wait for the last.
+inline double longDot(std::span<const double> a, std::span<const double> b) {
+  constexpr std::size_t kChains = 8;
+  double sums[kChains] = {};
+  std::size_t at = 0;
+  for (; at + kChains <= a.size(); at += kChains) {
+    for (std::size_t chain = 0; chain < kChains; ++chain) sums[chain] += a[at + chain] * b[at + chain];
+  }
+  return std::accumulate(sums, sums + kChains, dot(a.subspan(at), b.subspan(at)));
+}
+
 inline double sum(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+// The upper one of an even number, and 0 of none.
+inline double median(Vector values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
 }
 
 inline void addInto(std::span<double> total, std::span<const double> part, double factor = 1) {

@@ -151,6 +151,11 @@ class CpuOperations final : public TypedAlgebra<T>, public LatentKernels<T> {
                                 laneScratch(4 * guess.rows).data());
   }
 
+  double ascend(Out trial, In image, Out best, Out bestImage, Out state, AscentRule<T> rule) override {
+    return kernels_.ascend(onHost(trial), onHost(image), onHost(best), onHost(bestImage), onHost(state), rule,
+                           laneScratch(4 * trial.rows + kAscentRows).data());
+  }
+
   void addLogLikelihood(DeviceRows cells, In logits, DeviceView<double> sums) override {
     kernels_.addLogLikelihood(onHost(cells), onHost(logits), sums.address);
   }

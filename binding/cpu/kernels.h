@@ -59,6 +59,8 @@ struct TypedKernels {
   void (*posterior)(Out moments, Out rhs, RowTerm term, double* bounds, void* laneScratch);
   double (*extrapolate)(Out guess, In image, Out lastImage, Out lastResidual, SecantRule<T> rule,
                         void* laneScratch);
+  double (*ascend)(Out trial, In image, Out best, Out bestImage, Out state, AscentRule<T> rule,
+                   void* laneScratch);
   void (*addLogLikelihood)(HostRows cells, In logits, double* sums);
   void (*sigmoid)(Out logits);
   void (*expectedSigmoid)(Out means, In squares);

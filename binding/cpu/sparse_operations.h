@@ -1,6 +1,7 @@
 // The CPU's operations on sparse rows.
 #pragma once
 
+#include <cmath>
 #include <cstring>
 
 #include "cpu/kernels.h"
@@ -76,7 +77,42 @@ class CpuSparseOperations final : public SparseAlgebra {
     kernels_.addEntryLikelihoods(onHost(cells), logits.address, sums.address);
   }
 
+  void largestInRows(Out a, DeviceCsr excluded, Out values, Out columns) override {
+    const HostCsr skipped = onHost(excluded);
+    team_.overRows(a.rows, a.cols, [&](Index first, Index count) {
+      std::vector<Index> kept;
+      for (Index i = first; i < first + count; ++i) {
+        double* row = onHost(a)[i];
+        for (Index e = skipped.starts[i]; e < skipped.starts[i + 1]; ++e) row[skipped.columns[e]] = NAN;
+        findLargest(row, a.cols, values.cols, kept);
+        for (Index rank = 0; rank < values.cols; ++rank) {
+          onHost(values)[i][rank] = rank < std::ssize(kept) ? row[kept[rank]] : NAN;
+          onHost(columns)[i][rank] = rank < std::ssize(kept) ? static_cast<double>(kept[rank]) : -1;
+        }
+      }
+    });
+  }
+
  private:
+  // By a heap with the worst so far on top, which most cells need only be compared with.
+  static void findLargest(const double* row, Index cols, Index count, std::vector<Index>& kept) {
+    const auto isBetter = [&](Index a, Index b) { return row[a] > row[b] || (row[a] == row[b] && a < b); };
+    kept.clear();
+    Index j = 0;
+    for (; j < cols && std::ssize(kept) < count; ++j) {
+      if (row[j] == row[j]) kept.push_back(j);
+    }
+    std::ranges::make_heap(kept, isBetter);
+    for (double worst = j < cols ? row[kept.front()] : 0; j < cols; ++j) {
+      if (!(row[j] > worst)) continue;
+      std::ranges::pop_heap(kept, isBetter);
+      kept.back() = j;
+      std::ranges::push_heap(kept, isBetter);
+      worst = row[kept.front()];
+    }
+    std::ranges::sort_heap(kept, isBetter);
+  }
+
   const Team team_;
   const SparseKernels& kernels_ = kernels().sparse;
 };

@@ -60,6 +60,8 @@ ModelState toFile(const Context& context, const Settings& settings, Models model
   } else if (model.has("resume.firstRows") && !settings.flag("keepsRows")) {
     model = latentWithoutRows(context, shapeOf(settings), latentOptions(settings), model);
   }
+  // They are too many to stand in for, so the warm-up ends with the save.
+  if (!settings.flag("keepsRows")) model.removeAll("resume.firstEntries");
   model.removeAll("diagnosis.");
   return model;
 }

@@ -1,5 +1,6 @@
 #include "runtime/task_factory.h"
 
+#include "core/latent/arithmetic.h"
 #include "core/latent/effort.h"
 #include "core/latent/fits.h"
 #include "core/latent/selection.h"
@@ -21,7 +22,9 @@ std::unique_ptr<Task> incrementalFit(const Context& context, const Settings& set
 
 template <auto make>
 std::unique_ptr<Task> latentFit(const Context& context, const Settings& settings, Models) {
-  return make(context, shapeOf(settings), latentOptions(settings));
+  const LatentOptions options = latentOptions(settings);
+  const Shape shape = shapeOf(settings);
+  return make(skippingZeros(context, options.likelihood, shape.cols), shape, options);
 }
 
 std::unique_ptr<Task> latentStepwise(const Context& context, const Settings& settings, Models models) {
@@ -30,7 +33,9 @@ std::unique_ptr<Task> latentStepwise(const Context& context, const Settings& set
 }
 
 std::unique_ptr<Task> latentPass(const Context& context, const Settings& settings, Models) {
-  return makeShardPass(context, shapeOf(settings), settings.vector("request"));
+  const Shape shape = shapeOf(settings);
+  return makeShardPass(skippingZeros(context, sharedLatentOptions(settings).likelihood, shape.cols), shape,
+                       settings.vector("request"));
 }
 
 std::unique_ptr<Task> latentSelection(const Context& context, const Settings& settings, Models) {
@@ -45,7 +50,8 @@ LinearMethod linearMethod(const Settings& settings) {
                                                   {"inverseTransform", inverseTransform},
                                                   {"reconstructionError", reconstructionError},
                                                   {"scoreSamples", scoreSamples},
-                                                  {"diagnose", diagnose}});
+                                                  {"diagnose", diagnose},
+                                                  {"recommend", recommend}});
 }
 
 LatentMethod latentMethod(const Settings& settings) {
@@ -56,7 +62,13 @@ LatentMethod latentMethod(const Settings& settings) {
                                                   {"impute", impute},
                                                   {"scoreSamples", scoreSamples},
                                                   {"inverseTransform", inverseTransform},
-                                                  {"diagnose", diagnose}});
+                                                  {"diagnose", diagnose},
+                                                  {"recommend", recommend}});
+}
+
+ReadOptions readOptions(const Settings& settings) {
+  if (settings.get<std::string>("method") != "recommend") return {};
+  return {settings.count("n"), settings.flag("lacksZeros")};
 }
 
 bool isLinearApply(const Settings& settings) { return settings.get<std::string>("task") == "linearApply"; }
@@ -148,8 +160,9 @@ std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings,
   const ModelState& model = onlyModel(models);
   return isLinearApply(settings)
              ? makeLinearApply(context, linearMethod(settings), model,
-                               {settings.flag("whiten"), settings.flag("normalize")}, maps)
-             : makeLatentApply(context, latentMethod(settings), model, maps);
+                               {settings.flag("whiten"), settings.flag("normalize")}, maps,
+                               readOptions(settings))
+             : makeLatentApply(context, latentMethod(settings), model, maps, readOptions(settings));
 }
 
 std::unique_ptr<Coordinator> makeCoordinator(const Context& context, const Settings& settings) {
@@ -177,6 +190,13 @@ Precision precisionOf(const Settings& settings) {
       "precision", {{"auto", automatic}, {"float64", float64}, {"float32", float32}});
   if (precision != automatic) return precision;
   const std::string& task = settings.get<std::string>("task");
+  // The bound's rounding in single precision is about a tenth of this.
+  constexpr double kLeastSingleTol = 1e-6;
+  if (task.starts_with("latent") && task != "latentApply") {
+    const LatentOptions options = sharedLatentOptions(settings);
+    return options.likelihood == Likelihood::bernoulli && options.tol >= kLeastSingleTol ? automatic
+                                                                                         : float64;
+  }
   const bool mayChoose = task == "pca" || task == "incremental" ||
                          (isLinearApply(settings) && linearMethod(settings) == LinearMethod::transform);
   return mayChoose && settings.flag("isNarrow") && settings.isNull("absent") ? automatic : float64;
@@ -192,8 +212,9 @@ bool isApplyTask(const Settings& settings) {
 
 Widths widthsOfApply(const Settings& settings, const ModelState& model) {
   const HostMatrix& components = model.unchecked("components");
-  return isLinearApply(settings) ? linearWidths(linearMethod(settings), components.rows, components.cols)
-                                 : latentWidths(latentMethod(settings), components.rows, components.cols);
+  return isLinearApply(settings)
+             ? linearWidths(linearMethod(settings), components.rows, components.cols, readOptions(settings))
+             : latentWidths(latentMethod(settings), components.rows, components.cols, readOptions(settings));
 }
 
 }  // namespace pca

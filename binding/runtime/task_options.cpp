@@ -51,11 +51,9 @@ IncrementalOptions incrementalOptions(const Settings& settings) {
 
 LatentOptions sharedLatentOptions(const Settings& settings) {
   LatentOptions options;
-  options.likelihood =
-      settings.choice<std::optional<Likelihood>>("likelihood", {{"binary", std::nullopt},
-                                                                {"tippingBound", Likelihood::tippingBound},
-                                                                {"bernoulli", Likelihood::bernoulli},
-                                                                {"gaussian", Likelihood::gaussian}});
+  options.likelihood = settings.choice<Likelihood>("likelihood", {{"tippingBound", Likelihood::tippingBound},
+                                                                  {"bernoulli", Likelihood::bernoulli},
+                                                                  {"gaussian", Likelihood::gaussian}});
   if (options.hasRealCells()) {
     options.columnNoise = settings.choice<bool>("noise", {{"shared", false}, {"column", true}});
     options.scale = settings.flag("scale");
@@ -73,6 +71,7 @@ LatentOptions latentOptions(const Settings& settings) {
   LatentOptions options = sharedLatentOptions(settings);
   options.choosesComponents = settings.isNull("nComponents");
   options.nComponents = settings.count(options.choosesComponents ? "maxComponents" : "nComponents");
+  options.addsComponents = options.choosesComponents && settings.flag("addsComponents");
   if (options.hasRealCells()) return options;
   options.start = settings.choice<Start>(
       "init", {{"svd", Start::svd}, {"random", Start::random}, {"given", Start::given}});

@@ -6,6 +6,7 @@ import { isFloatArray, type MatrixView, viewMatrix, viewRow } from "../input/mat
 import type { ColumnMeaning } from "../input/view";
 import { addon, type Reader, toError, unwrap } from "../native/addon";
 import { allocateFloats } from "../native/resources";
+import type { ReadSettings } from "../native/tasks";
 import type { Call, Steps } from "./call";
 import { Job, jobSettings } from "./job";
 import type { Model } from "./model";
@@ -22,22 +23,30 @@ function* isAllFloat32(call: Call, matrix: MatrixView): Steps<boolean> {
   }
 }
 
-function readerOf(model: Model, method: string, isNarrow: boolean, sparse?: MatrixView["sparse"]): Reader {
+/** A method, with what it takes beside its rows. */
+export type Reading = string | ({ method: string } & ReadSettings);
+
+const methodOf = (reading: Reading): string => (typeof reading === "string" ? reading : reading.method);
+const specOf = ({ configuration }: Model, reading: Reading) => ({
+  ...(typeof reading === "object" && reading),
+  ...configuration.applySpec(methodOf(reading)),
+});
+
+function readerOf(model: Model, reading: Reading, isNarrow: boolean, sparse?: MatrixView["sparse"]): Reader {
   const readers = model.readers[sparse?.absent ?? (isNarrow ? "narrow" : "wide")];
-  if (!readers[method]) {
-    const { options, applySpec } = model.configuration;
+  const key = typeof reading === "string" ? reading : JSON.stringify(reading);
+  if (!readers[key]) {
+    const { options } = model.configuration;
     const request = {
-      spec: applySpec(method),
+      spec: specOf(model, reading),
       cols: model.cols,
       rows: 1,
       first: { rows: 1, sparse },
       isNarrow,
     };
-    readers[method] = unwrap(
-      model.native.reader({ ...jobSettings(options, request, true), ...request.spec }),
-    );
+    readers[key] = unwrap(model.native.reader({ ...jobSettings(options, request, true), ...request.spec }));
   }
-  return readers[method];
+  return readers[key];
 }
 
 /** Scores have no named columns. */
@@ -52,16 +61,17 @@ export function viewInput(model: Model, method: string, X: unknown): MatrixView 
 export function* applyModel(
   call: Call,
   model: Model,
-  method: string,
+  reading: Reading,
   input: () => MatrixView,
   rowsBefore = 0,
 ): Steps<Matrix[]> {
-  const matrix = input();
+  const [matrix, method] = [input(), methodOf(reading)];
   const { rows, sparse } = matrix;
-  const isNarrow = yield* isAllFloat32(call, matrix);
+  // Some results are columns' numbers, which float32 holds only so far.
+  const isNarrow = model.cols <= 2 ** 24 && (yield* isAllFloat32(call, matrix));
   const { index, cols, outputCols, mostRows, mostEntries, sliceRows } = readerOf(
     model,
-    method,
+    reading,
     isNarrow,
     sparse,
   );
@@ -93,10 +103,10 @@ export function* applyModel(
     }
     return results;
   }
-  const { options, applySpec } = model.configuration;
+  const { options } = model.configuration;
   const inPlace = call.blocking || !options.copy;
   const request = {
-    spec: applySpec(method),
+    spec: specOf(model, reading),
     models: [model],
     cols,
     rows,

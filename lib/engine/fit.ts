@@ -95,11 +95,15 @@ export function* fitModel(
         job.onRows = (done) => call.report({ done, ...total, unit: "rows" });
       for (let rowsOfFirstPass: number | undefined; ; ) {
         for (; matrix; matrix = yield* pass.next()) yield* job.write(matrix);
+        const isFirstPass = rowsOfFirstPass === undefined;
         rowsOfFirstPass ??= pass.rows;
         if (pass.rows !== rowsOfFirstPass) throw sourceChanged(`${rowsOfFirstPass} rows`, pass.rows);
         yield* job.endPass();
         job.onRows = undefined;
         if (!partial) fitter.checkRows(pass.rows, cols);
+        // The start of a large fit takes as long as several iterations.
+        if (job.started.mostIterations > 0 && isFirstPass)
+          call.report({ done: 0, total: job.started.mostIterations, unit: "iterations" });
         if (yield* iterate(call, job, progress)) break;
         pass = new SourcePass(input, call, pass.meaning);
         matrix = yield* pass.next();

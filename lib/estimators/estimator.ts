@@ -37,6 +37,7 @@ import {
   type FitWarning,
   type ModelFamily,
 } from "./family";
+import { type Recommendations, type RecommendOptions, recommending } from "./recommendation";
 
 export abstract class Estimator<Method extends string = never, Options = unknown> {
   readonly #family: ModelFamily<Estimator>;
@@ -261,6 +262,11 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return this.#queue.runSync(call, (running) =>
       this.#reading(running, this.#applying("inverseTransform", Z)),
     )[0];
+  }
+
+  /** For each row, the columns that it lacks with the highest predictions: those that are missing or, unless absent cells are, 0. */
+  async recommend(X: MatrixLike, options?: RecommendOptions, call?: CallOptions): Promise<Recommendations> {
+    return this.readWith(call, (model) => recommending(model, X, options));
   }
 
   /** One row's scores, at once and on the CPU. They are written into `out` if it is given. */

@@ -25,6 +25,8 @@ export interface FitWarning {
     | "PCA_NOTHING_LEARNT"
     | "PCA_COMPONENTS_VANISHED"
     | "PCA_NOT_CONVERGED"
+    | "PCA_COMPONENT_LIMIT"
+    | "PCA_WILD_CELL"
     | "PCA_EMPTY_COLUMN"
     | "PCA_DWARFED_COLUMN"
     | "PCA_PRECISION_LOST";

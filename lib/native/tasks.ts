@@ -52,12 +52,15 @@ export interface EmSettings {
   seed: number;
 }
 
-/** Null leaves the number to the fit, which starts from as many of `maxComponents` as the shape allows. */
-export type ComponentSettings = { nComponents: number } | { nComponents: null; maxComponents: number };
+/**
+ * Null leaves the number to the fit, which starts from as many of `maxComponents` as the shape allows. With `addsComponents`
+ * it goes on to more.
+ */
+export type ComponentSettings =
+  { nComponents: number } | { nComponents: null; maxComponents: number; addsComponents: boolean };
 
 export interface BinaryLikelihood {
-  /** "binary" is "bernoulli" if ones or zeros are rare, and else "tippingBound". */
-  likelihood: "tippingBound" | "bernoulli" | "binary";
+  likelihood: "tippingBound" | "bernoulli";
   /** Only Tipping's bound uses it. */
   ridge: number;
 }
@@ -98,10 +101,17 @@ export type FitSpec =
   | ({ task: "latentSelection"; candidates: Float64Array } & EmSettings & BinaryLikelihood);
 
 /** The methods that every estimator has. */
-export type CommonMethod = "transform" | "inverseTransform";
+export type CommonMethod = "transform" | "inverseTransform" | "recommend";
 export type LinearMethod = CommonMethod | "reconstructionError" | "scoreSamples" | "diagnose";
 export type LatentMethod =
   CommonMethod | "posterior" | "predictProba" | "impute" | "scoreSamples" | "diagnose";
+
+/** What a method takes beside its rows. */
+export interface ReadSettings {
+  /** Of "recommend": how many columns, and whether a cell of 0 is one that its row lacks. */
+  n?: number;
+  lacksZeros?: boolean;
+}
 
 export type ApplySpec =
   | { task: "linearApply"; method: LinearMethod; whiten: boolean; normalize: boolean }

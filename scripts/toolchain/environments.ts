@@ -65,6 +65,7 @@ export function peerRscript(): string {
     "r-mirt",
     "r-pscl",
     "r-psychtools",
+    "r-dslabs",
     "r-jsonlite",
     "libopenblas=0.3.34=*pthreads*",
   ];

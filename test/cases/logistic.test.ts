@@ -24,7 +24,8 @@ describe.each(["svd", "random"])("from the %s start", (init) => {
     ["all missing", Number.NaN, 0.5],
   ])("a column of %s: finite, and the bound never falls", async (_, value, probability) => {
     const data = mapCells(X, (x, _, column) => (column === 3 ? value : x));
-    const predicted = await expectSoundFit(newLogistic({ init }), data);
+    const predicted = await expectSoundFit(newLogistic({ init, method: "tipping" }), data);
+    await expectSoundFit(newLogistic({ init }), data);
     expectClose(rowOf(predicted, 0).subarray(3, 4), [probability], 0.02);
   });
 

@@ -114,7 +114,9 @@ describe.each([
       [60, 5, 5],
       [12, 300, "auto"],
     ])("%i × %i with nComponents %s is sound", async (rows, cols, nComponents) => {
-      const { model } = await fitted(withCell(table(rows, cols), 1, 0, Number.NaN), { nComponents });
+      // Two rows can be fitted exactly, so their noise creeps down to its floor.
+      const more = { nComponents, ...(rows === 2 && { maxIter: 5000 }) };
+      const { model } = await fitted(withCell(table(rows, cols), 1, 0, Number.NaN), more);
       if (nComponents !== "auto") expect(model.nComponents).toBe(nComponents);
     });
 

@@ -37,7 +37,10 @@ const numbersIn = (csv) => bodyOf(csv).flatMap(([, ...cells]) => cells.map(Numbe
 test("--model probabilistic fits, describes, transforms and imputes as the library does", async () => {
   const flags = ["--model", "probabilistic", "--scale", "--noise", "column", "--max-components", "4"];
   const fit = run(["fit", "gappy.csv", "--label", "name", ...flags, "-o", "gaps.model", "--json"]);
-  expect(fit).toMatchObject({ status: 0, stderr: "" });
+  expect(fit).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/^note: .* at 4 .*--max-components/),
+  });
   const model = await new ProbabilisticPCA({ scale: true, noise: "column", maxComponents: 4 }).fit(rows);
   for (const name of ["components", "mean", "scale", "columnNoise", "explainedVariance"])
     expectClose(JSON.parse(fit.stdout)[name], model[name], 1e-6, name);

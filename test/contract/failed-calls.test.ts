@@ -81,5 +81,5 @@ test("selectComponents rejects when an async onProgress does", async () => {
   const onProgress = jest.fn().mockRejectedValue(failure);
   await expect(LogisticPCA.selectComponents(X, { candidates: [1, 2] }, { onProgress })).rejects.toBe(failure);
   await delay(20);
-  expect(onProgress.mock.calls).toEqual([[{ done: 1, total: 10, unit: "iterations" }]]);
+  expect(onProgress.mock.calls).toEqual([[{ done: 0, total: 10, unit: "iterations" }]]);
 });

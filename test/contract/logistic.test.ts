@@ -11,8 +11,9 @@ describe("LogisticPCA", () => {
   const fitState = async (options, data = X) => stateOf(await newLogistic(options).fit(data));
 
   test("has the documented defaults", async () => {
-    const defaults = { nComponents: 2, maxIter: 200, tol: 1e-6, ridge: 0.01, init: "svd", seed: 0 };
+    const defaults = { nComponents: 2, maxIter: 200, tol: 1e-6, method: "bayes", init: "svd", seed: 0 };
     expect(await fitState({})).toEqual(await fitState(defaults));
+    expect(await fitState({ method: "tipping" })).toEqual(await fitState({ ridge: 0.01 }));
     expect((await newLogistic({ tol: 0 }).fit(X)).nIter).toBe(200);
   });
 
@@ -54,10 +55,10 @@ describe("LogisticPCA", () => {
   });
 
   test("starts from { W, b }", async () => {
-    const fitted = await newLogistic().fit(X);
+    const fitted = await newLogistic({ method: "tipping" }).fit(X);
     const init = { W: transpose(fitted.components), b: fitted.bias };
     const [resumed, cold] = await Promise.all(
-      [init, "random"].map((start) => newLogistic({ init: start, maxIter: 3 }).fit(X)),
+      [init, "random"].map((start) => newLogistic({ init: start, method: "tipping", maxIter: 3 }).fit(X)),
     );
     expectRelative([resumed.lowerBounds.at(-1)], [fitted.lowerBounds.at(-1)], 1e-3);
     expect(resumed.lowerBounds[0]).toBeGreaterThan(cold.lowerBounds[0]);

@@ -117,7 +117,9 @@ describe.each(estimators)("$name", ({ create, kind, arrays }) => {
   test("the same input and thread count give the same bits, and other counts the same answer", async () => {
     const large = binaryData(3000, 12, 4);
     const fitWith = (threads) =>
-      create({ threads, ...(kind === "incremental" && { batchSize: 1500 }) }).fit(large);
+      create({ threads, precision: "float64", ...(kind === "incremental" && { batchSize: 1500 }) }).fit(
+        large,
+      );
     const [single, first, second] = await Promise.all([1, 2, 2].map(fitWith));
     expect(stateOf(second)).toEqual(stateOf(first));
     expectClose(single.components, first.components, 1e-8);

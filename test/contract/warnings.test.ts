@@ -7,6 +7,7 @@ import {
   noise,
   rareOnes,
   sliceRows,
+  withCell,
   withMissing,
 } from "../support/data";
 import { device } from "../support/device";
@@ -76,6 +77,15 @@ test.each([
     "PCA_EMPTY_COLUMN",
     /"d" has no observed/,
   ],
+  ["a wild cell", newProbabilistic, {}, withCell(table, 7, 5, 9999), "PCA_WILD_CELL", /9999/],
+  [
+    "more factors than maxComponents",
+    newProbabilistic,
+    { maxComponents: 2 },
+    factorData(300, 20, 1, 5),
+    "PCA_COMPONENT_LIMIT",
+    /at 2 components.*maxComponents/,
+  ],
   [
     "a dwarfed column",
     newProbabilistic,
@@ -113,7 +123,7 @@ test("sound fits, a limit that was asked for, and the one-call functions are qui
   await newProbabilistic().fit(withMissing(table, 0.2, 1));
   await newProbabilistic({ scale: true }).fit(inColumn3((x) => x * 1e-12));
   expect((await newLogistic({ maxIter: 2 }).fit(binary)).converged).toBe(false);
-  expect((await newLogistic({ tol: 0 }).fit(sliceRows(binary, 0, 40))).converged).toBe(false);
+  expect((await newLogistic({ tol: 0 }).fit(binary)).converged).toBe(false);
   await LogisticPCA.selectComponents(constant, { candidates: [1], device });
   await logisticPca(constant, { nComponents: 1, device });
   expect(emitted).not.toHaveBeenCalled();
@@ -149,6 +159,6 @@ test("a stream is not told to leave out a column that may yet come", async () =>
 test("a slow fit that ignores units is not told to scale", async () => {
   const X = factorData(300, 16, 3, 3);
   const twins = mapCells(X, (x, row, column) => (column === 3 ? X.data[row * X.cols] : x));
-  await newProbabilistic({ scale: true, noise: "column" }).fit(twins);
+  await newProbabilistic({ nComponents: 15, scale: true, noise: "column" }).fit(twins);
   expectOne("PCA_NOT_CONVERGED", /^(?!.*scale).*repeat others/);
 });

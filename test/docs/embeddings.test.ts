@@ -1,12 +1,8 @@
 // Runs the code of docs/embeddings.md, as one program, against the built package.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { mapCells, noise } from "../../bench/data/synthetic";
 import { toRows } from "../../lib";
-import { projectRoot } from "../../scripts/toolchain/run";
-import { newFolder } from "../model-files/support";
 import { expectClose } from "../support/assertions";
+import { runGuide } from "./support";
 
 const [ROWS, COLS, RANK, QUERIES] = [300, 128, 32, 40];
 
@@ -28,28 +24,17 @@ function nearestIds(query, entries) {
 
 const withIds = (rows) => rows.map((row, i) => [`doc-${i}`, row]);
 
-/** Runs the guide, and gives what `ending` prints after it. */
-function runGuide(files, ending) {
-  const cwd = newFolder();
-  for (const [name, rows] of Object.entries(files)) {
-    const lines = withIds(rows).map(([id, embedding]) => JSON.stringify({ id, embedding }));
-    writeFileSync(join(cwd, `${name}.jsonl`), lines.join("\n"));
-  }
-  mkdirSync(join(cwd, "node_modules"));
-  symlinkSync(projectRoot, join(cwd, "node_modules", "pca-native"));
-  const guide = readFileSync(join(projectRoot, "docs", "embeddings.md"), "utf8");
-  const blocks = [...guide.matchAll(/^```js\n(.*?)^```$/gms)].map(([, code]) => code);
-  const input = [...blocks, ending].join("\n");
-  return JSON.parse(
-    execFileSync(process.execPath, ["--input-type=module"], { cwd, input, encoding: "utf8" }),
-  );
-}
+const jsonLines = (rows) =>
+  withIds(rows)
+    .map(([id, embedding]) => JSON.stringify({ id, embedding }))
+    .join("\n");
 
 test("the guide chooses a model, keeps its index through a refit, and rebuilds it after a shift", () => {
   const [corpus, queries] = [embeddings(1), embeddings(2).slice(0, QUERIES)];
   const files = { corpus, queries, sample: embeddings(3), recent: embeddings(4), shifted: embeddings(5, 64) };
   const { chosen, unaligned, refitted, rebuilt } = runGuide(
-    files,
+    "embeddings.md",
+    Object.fromEntries(Object.entries(files).map(([name, rows]) => [`${name}.jsonl`, jsonLines(rows)])),
     `const scoresOf = async (model, name) => toRows(await model.transform(await readTable(name + ".jsonl", withIds)));
     async function state() {
       const saved = await PCA.load("model.safetensors");

@@ -69,8 +69,9 @@ describe.each(estimators)("a file of $name is refused", ({ create }) => {
         name,
       );
       await refused(edited(file, ({ tensors }) => tensors[name].shape.unshift(1)));
-      // Without one of these it is a sound model, which cannot be resumed or has no measured residuals.
-      if (!["resume.totals", "resume.scatter", "residualMoments"].includes(name))
+      // Without one of these it is a sound model, which cannot be resumed has no measured residuals or
+      // clips no cell.
+      if (!["resume.totals", "resume.scatter", "residualMoments", "cellLimits"].includes(name))
         await refused(edited(file, ({ tensors }) => delete tensors[name]));
     }
   });
@@ -161,7 +162,10 @@ describe("a posterior is refused, under a valid checksum,", () => {
   test("if its options describe another model", async () => {
     await refused(await withOptions(bayes, { method: "tipping" }), "does not belong");
     await refused(
-      await withOptions(newLogistic().fitSync(binary).toBuffer(), { method: "bayes", ridge: undefined }),
+      await withOptions(newLogistic({ method: "tipping" }).fitSync(binary).toBuffer(), {
+        method: "bayes",
+        ridge: undefined,
+      }),
     );
     await refused(await withOptions(probabilistic, { scale: false }), "scale");
     await refused(await withOptions(probabilistic, { maxComponents: 1 }), "maxComponents");

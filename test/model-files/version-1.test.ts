@@ -51,7 +51,7 @@ test("pca keeps its featureNames", async () => {
 });
 
 test.each([
-  ["logistic", (rows) => newLogistic().fit(rows)],
+  ["logistic", (rows) => newLogistic({ method: "tipping" }).fit(rows)],
   [
     "logistic-warming",
     (rows) => {

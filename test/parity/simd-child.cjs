@@ -8,7 +8,7 @@ const ATTRIBUTES = `components singularValues explainedVariance explainedVarianc
 
 const device = "cpu";
 const { spectra, plainUpdates, binary } = deserialize(readFileSync(0));
-const logistic = new LogisticPCA({ nComponents: 3, maxIter: 20, device }).fitSync(binary);
+const logistic = new LogisticPCA({ nComponents: 3, maxIter: 20, method: "tipping", device }).fitSync(binary);
 
 process.stdout.write(
   serialize({

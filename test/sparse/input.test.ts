@@ -160,7 +160,7 @@ test("where absent cells are missing, a duplicate entry is refused", async () =>
 
 test("a stream's matrices each keep their own meaning of absent", async () => {
   const gappy = mapCells(X, (cell, i, j) => ((i + j) % 3 ? cell : Number.NaN));
-  const fit = (source) => newLogistic({ maxIter: 5 }).fit(source);
+  const fit = (source) => newLogistic({ maxIter: 5, precision: "float64" }).fit(source);
   expectSameModel(await fit([csr, toCsr(gappy, "missing")]), await fit([X, gappy]), 1e-6);
   expectSameModel(await fit([toCsr(gappy, "missing"), csr]), await fit([gappy, X]), 1e-6);
 });

@@ -23,7 +23,8 @@ const models = [
 
 describe.each(["zero", "missing"])("where absent cells are %s", (absent) => {
   describe.each(models)("%s", (_, createModel, whole) => {
-    const create = (options = {}) => createModel({ nComponents: 2, maxIter: 15, ...options });
+    const create = (options = {}) =>
+      createModel({ nComponents: 2, maxIter: 15, precision: "float64", ...options });
     let X = withCell(thinned(whole, absent === "zero" ? 0.8 : 0.4, absent), 7, 7, Number.NaN);
     if (whole === real) X = withColumn(X, 5, (i) => 1e6 + wobble[i]);
 

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { load } from "../../lib";
 import { dot, expectFinite, sum } from "../support/assertions";
-import { batchesOf, factorData, mapCells, rareOnes, sliceRows, withMissing } from "../support/data";
+import { batchesOf, factorData, mapCells, sliceRows, withMissing } from "../support/data";
 import { newLogistic, newProbabilistic } from "../support/estimators";
 import { columnMeans, holdOut, logisticTable } from "../support/held-out";
 
@@ -114,15 +114,10 @@ test("the components that a tiny fit dropped come back in such a job", async () 
   expect([live(model), model.nSamplesSeen]).toEqual([3, 400]);
 });
 
-test('method: "auto" still turns to "bayes" when the ones prove rare', async () => {
-  let model = await reloaded(await newLogistic().partialFit(sliceRows(binary, 0, 10)));
-  expect(tensorsOf(await model.toBuffer())).not.toHaveProperty("weightCovariances");
-  for (const batch of batchesOf(rareOnes(400, 16), 10)) model = await reloaded(await model.partialFit(batch));
-  expect(tensorsOf(await model.toBuffer())).toHaveProperty("weightCovariances");
-});
-
 test("the warm-up ends, and its sums go with it", async () => {
-  const model = await reloaded(await newLogistic().partialFit(sliceRows(binary, 0, 900)));
+  const model = await reloaded(
+    await newLogistic({ method: "tipping" }).partialFit(sliceRows(binary, 0, 900)),
+  );
   const names = Object.keys(tensorsOf(await (await model.partialFit(binary)).toBuffer()));
   expect(names.filter((name) => name.startsWith("resume."))).toEqual(["resume.totals"]);
 });

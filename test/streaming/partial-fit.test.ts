@@ -59,7 +59,7 @@ test("its attributes have the form that fit gives them, and similar values", asy
 });
 
 test("the state stops growing", async () => {
-  const model = await create().partialFit(sliceRows(X, 0, 2000));
+  const model = await create().partialFit([X, X]);
   const { length } = await model.toBuffer();
   expect(await (await model.partialFit([X, X, X])).toBuffer()).toHaveLength(length);
 });

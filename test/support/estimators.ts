@@ -31,10 +31,10 @@ const logisticArrays = ["bias", "lowerBounds", "explainedDevianceRatio"];
 /** Those that are fitted by EM, and take missing cells. */
 export const latentEstimators = [
   {
-    name: "LogisticPCA",
+    name: "LogisticPCA by tipping",
     kind: "logistic",
     arrays: logisticArrays,
-    create: (options = {}) => newLogistic({ nComponents: 2, maxIter: 12, ...options }),
+    create: (options = {}) => newLogistic({ method: "tipping", nComponents: 2, maxIter: 12, ...options }),
   },
   {
     name: "LogisticPCA by bayes",

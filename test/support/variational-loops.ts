@@ -26,7 +26,7 @@ const NODES = range(9).map((i) => {
 });
 
 /** A cell's `prediction` and expected `logLikelihood`, and the Gaussian term t·η − a·η²/2 that stands for it. */
-function siteOf(x, row, column) {
+export function siteOf(x, row, column) {
   const mean = dot(row.mean, column.mean);
   let variance = -mean * mean;
   for (let i = 0; i < row.second.length; i++) variance += dot(row.second[i], column.second[i]);

@@ -2,10 +2,12 @@
 
 #include "core/alignment.h"
 #include "core/host_rows.h"
+#include "core/latent/arithmetic.h"
 #include "core/latent/diagnosis.h"
 #include "core/latent/fits.h"
 #include "core/latent/pass.h"
 #include "core/latent/tensors.h"
+#include "core/recommendation.h"
 
 namespace pca {
 namespace {
@@ -23,6 +25,8 @@ struct LatentMap {
         model(context, parameters),
         scoreScales(areReal ? state.row("scoreScales", k) : Vector(k, 1.0)),
         frame(areReal ? parameters.frame : ColumnFrame{Vector(cols), Vector(cols, 1.0)}),
+        limits(parameters.limits),
+        relations(parameters.relations),
         alignment(Alignment::of(state)) {}
 
   static Parameters afterReservingMemory(const Context& context, Parameters parameters) {
@@ -36,22 +40,29 @@ struct LatentMap {
   // A score is z times this.
   const Vector scoreScales;
   const ColumnFrame frame;
+  const CellLimits limits;
+  const Relations relations;
   const std::optional<Alignment> alignment;
 };
 
 // For these methods, nothing is saved by working on entries.
 bool predictsEveryCell(LatentMethod method) {
   return method == LatentMethod::predictProba || method == LatentMethod::impute ||
-         method == LatentMethod::inverseTransform || method == LatentMethod::diagnose;
+         method == LatentMethod::inverseTransform || method == LatentMethod::diagnose ||
+         method == LatentMethod::recommend;
 }
 
 template <class T>
 class LatentApply final : public Task {
  public:
-  LatentApply(const Context& context, LatentMethod method, const ModelState& state, MapCache* maps)
-      : context_(predictsEveryCell(method) ? context.withDenseRows() : context),
+  LatentApply(const Context& context, LatentMethod method, const ModelState& state, MapCache* maps,
+              ReadOptions read)
+      : context_(context),
         method_(method),
-        map_(sharedMap<LatentMap<T>>(context.backend, maps, context_.worksByEntries(), context_, state)),
+        read_(read),
+        map_(sharedMap<LatentMap<T>>(context.backend, maps,
+                                     context.worksByEntries() + static_cast<int>(context.zeros), context,
+                                     state)),
         diagnosis_(method == LatentMethod::diagnose
                        ? sharedMap<LatentDiagnosis>(context.backend, maps, 0, state)
                        : nullptr),
@@ -62,7 +73,7 @@ class LatentApply final : public Task {
 
   Index blockRows() const override { return latentBlockRows(context_, d_, tileRows_); }
 
-  std::vector<Index> outputCols() const override { return latentWidths(method_, k_, d_).outputs; }
+  std::vector<Index> outputCols() const override { return latentWidths(method_, k_, d_, read_).outputs; }
 
   std::optional<Element> uploadsAs(Element given) const override {
     return method_ == LatentMethod::inverseTransform ? std::nullopt : latentUploadType(given, map_->areReal);
@@ -86,7 +97,7 @@ class LatentApply final : public Task {
         } else {
           applyToCells(lane, inference, tile);
         }
-        if (map_->areReal) refuseOverflow(tile);
+        if (map_->areReal && method_ != LatentMethod::recommend) refuseOverflow(tile);
       }
     });
   }
@@ -113,13 +124,18 @@ class LatentApply final : public Task {
     std::optional<EncodedCells> encoded;
     std::unique_ptr<Staged> staged;
     std::optional<DeviceSparse> entries;
+    // Scores and densities show a wild cell as it is. Guesses at the row's other cells do not follow it.
+    static const CellLimits kNoLimits;
+    const bool guesses = method_ == LatentMethod::impute || method_ == LatentMethod::recommend;
+    const ClippedRows clipped(tile, guesses ? map_->limits : kNoLimits, Spared::movedRows);
     TileCells cells = tile.resident;
     if (tile.sparse) {
       requireCells(*tile.sparse, tile.firstRow, map_->areReal);
-      cells = entries.emplace(lane, *tile.sparse);
+      cells = context_.zeros == Zeros::summed ? TileCells(*tile.sparse, 0)
+                                              : TileCells(entries.emplace(lane, *tile.sparse));
     } else if (!tile.resident.address) {
-      staged =
-          lane.stage(encoded.emplace(tile.x, tile.firstRow, map_->areReal, tileHelpers(context_)).rows());
+      staged = lane.stage(
+          encoded.emplace(clipped.slice().x, tile.firstRow, map_->areReal, tileHelpers(context_)).rows());
       cells = staged->rows();
     }
     const Index rows = tile.x.rows;
@@ -131,7 +147,12 @@ class LatentApply final : public Task {
       fill(out, [&](Index row, Index) { return bounds.values[row]; });
     } else if (method_ == LatentMethod::predictProba || method_ == LatentMethod::impute) {
       deliver(lane, inference.predictions(map_->model, moments), map_->frame.units, map_->frame.origins, out);
-      if (method_ == LatentMethod::impute) restoreObserved(tile.x, out);
+      if (method_ != LatentMethod::impute) return;
+      restoreObserved(tile.x, out);
+      map_->relations.impose(tile.x, out);
+    } else if (method_ == LatentMethod::recommend) {
+      writeRecommendations(lane, inference.predictions(map_->model, moments), map_->frame.units,
+                           map_->frame.origins, tile, read_.lacksZeros);
     } else if (method_ == LatentMethod::diagnose) {
       const HostArray<T> packed = toHost(lane, moments);
       fill(out, [&](Index row, Index) {
@@ -205,6 +226,7 @@ class LatentApply final : public Task {
 
   const Context context_;
   const LatentMethod method_;
+  const ReadOptions read_;
   const std::shared_ptr<const LatentMap<T>> map_;
   const std::shared_ptr<const LatentDiagnosis> diagnosis_;
   // Of the model's k components, the fit kept the first so many.
@@ -214,8 +236,15 @@ class LatentApply final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> makeLatentApply(const Context& context, LatentMethod method, const ModelState& model,
-                                      MapCache* maps) {
-  return inPrecision<LatentApply>(context, method, model, maps);
+                                      MapCache* maps, ReadOptions read) {
+  // A read is exact, so it draws no zeros.
+  const LikelihoodModel::Traits& traits = likelihoodIn(model).traits;
+  const Context reading = predictsEveryCell(method) ? context.withDenseRows()
+                          : traits.hasRealCells     ? skippingZeros(context, traits.name, 0)
+                                                    : context;
+  return inPrecision(reading.precision == Precision::float32, [&]<class T>(T) -> std::unique_ptr<Task> {
+    return std::make_unique<LatentApply<T>>(reading, method, model, maps, read);
+  });
 }
 
 }  // namespace pca

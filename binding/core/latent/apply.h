@@ -13,18 +13,20 @@ enum class LatentMethod {
   impute,
   scoreSamples,
   inverseTransform,
-  diagnose
+  diagnose,
+  recommend
 };
 
-inline Widths latentWidths(LatentMethod method, Index k, Index d) {
+inline Widths latentWidths(LatentMethod method, Index k, Index d, ReadOptions read = {}) {
   using enum LatentMethod;
+  if (method == recommend) return {d, {read.recommendations, read.recommendations}};
   if (method == inverseTransform) return {k, {d}};
   if (method == diagnose) return {d, {1, 1, 1}};
   if (method == posterior) return {d, {k, k * k}};
   return {d, {method == transform ? k : method == scoreSamples ? 1 : d}};
 }
 
-std::unique_ptr<Task> makeLatentApply(const Context& context, LatentMethod read, const ModelState& model,
-                                      MapCache* maps = nullptr);
+std::unique_ptr<Task> makeLatentApply(const Context& context, LatentMethod method, const ModelState& model,
+                                      MapCache* maps = nullptr, ReadOptions read = {});
 
 }  // namespace pca

@@ -12,16 +12,28 @@ struct AttributeUnits {
       : factors(counts.cols(), 1.0), noise(counts.cols()) {
     if (precisions.empty()) return;
     deviations = frame.deviations(counts);
-    divisors = tabulate(counts.cols(),
-                        [&](Index j) { return options.scale && deviations[j] > 0 ? deviations[j] : 1; });
-    for (Index j = 0; j < counts.cols(); ++j) {
-      // A constant column has weights of 0 to rounding, and a unit that is arbitrary.
-      factors[j] = deviations[j] > 0 ? frame.units[j] / divisors[j] : 0;
-    }
+    const std::vector<ColumnKind> kinds = frame.kinds(counts);
+    const auto varies = [&](Index j) { return kinds[j] == ColumnKind::varying; };
+    divisors = tabulate(counts.cols(), [&](Index j) {
+      return !options.scale || !varies(j) ? 1 : deviations[j] > 0 ? deviations[j] : frame.units[j];
+    });
+    // A constant column has weights of 0 to rounding, and a unit that is arbitrary.
+    for (Index j = 0; j < counts.cols(); ++j) factors[j] = varies(j) ? frame.units[j] / divisors[j] : 0;
     unit = unitNear(largestMagnitude(factors));
-    for (double& factor : factors) factor /= unit;
-    for (Index j = 0; j < counts.cols(); ++j) noise[j] = factors[j] * factors[j] / precisions[j];
-    if (!options.columnNoise) std::ranges::fill(noise, largestMagnitude(noise));
+    Vector shared;
+    double leastFactor = INFINITY;
+    for (Index j = 0; j < counts.cols(); ++j) {
+      factors[j] /= unit;
+      noise[j] = factors[j] * factors[j] / precisions[j];
+      if (!varies(j)) continue;
+      shared.push_back(precisions[j]);
+      leastFactor = std::min(leastFactor, factors[j]);
+    }
+    if (options.columnNoise || shared.empty()) return;
+    // A vast column's larger unit serves only the arithmetic.
+    const double usual = median(std::move(shared));
+    for (Index j = 0; j < counts.cols(); ++j)
+      noise[j] = leastFactor * leastFactor / (varies(j) ? precisions[j] : usual);
   }
 
   // The variance of the data along a component's weights, which are in these units: theirs, and the noise's.

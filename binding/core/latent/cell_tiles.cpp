@@ -1,5 +1,7 @@
 #include "core/latent/cell_tiles.h"
 
+#include "core/host_rows.h"
+
 namespace pca {
 
 CellTiles::CellTiles(const Context& context, Index cols, Index tileRows, bool areReal)
@@ -36,10 +38,44 @@ void CellTiles::add(const Slice& slice) {
     for (const ColumnMoments& moments : laneMoments) moments_.add(moments);
     for (Index i = 0; i < std::ssize(encoded); ++i) {
       const HostRows cells = encoded[i]->rows();
+      if (sample_) sample_->add(cells);
       store(cells,
             slice.resident.address ? slice.resident.rowRange(top + i * tileRows_, cells.rows) : DeviceRows{});
     }
   }
+}
+
+void CellTiles::startSample() {
+  if (areReal_) sample_.emplace(cols(), context_.absent.value_or(Absent::missing));
+}
+
+WildCell CellTiles::clip(const CellLimits& limits) {
+  const Index d = cols();
+  bool isAnyBeyond = false;
+  for (Index j = 0; j < d; ++j)
+    isAnyBeyond |= sample_->lowest()[j] < limits.range[0][j] || sample_->highest()[j] > limits.range[1][j];
+  sample_.reset();
+  WildCell wildest;
+  if (!isAnyBeyond) return wildest;
+  std::vector<Tile> tiles = std::exchange(tiles_, {});
+  bytes_ = 0;
+  counts_ = ColumnCounts(d, false);
+  moments_ = ColumnMoments(d);
+  if (tallies_) tallies_.emplace(d, *context_.absent, areReal_);
+  for (Tile& held : tiles) {
+    const Tile tile = std::move(held);
+    HostMatrix dense;
+    if (!tile.entries) {
+      const SpillableBuffer::Visit visit = tile.cells->read(context_.backend);
+      dense = toHost(context_.backend,
+                     DeviceView<const double>{static_cast<double*>(visit.address), tile.rows, d, d});
+    }
+    const Slice slice =
+        tile.entries ? Slice::of(*tile.entries, rows()) : Slice{asRows(dense), rows(), false, {}};
+    limits.findWildest(slice, wildest);
+    add(ClippedRows(slice, limits, Spared::nothing).slice());
+  }
+  return wildest;
 }
 
 void CellTiles::store(HostRows cells, DeviceRows resident) {
@@ -54,7 +90,7 @@ void CellTiles::store(HostRows cells, DeviceRows resident) {
     }
   }
   tiles_.push_back({SpillableBuffer(backend, cells.bytes()), cells.element, cells.rows});
-  SpillableBuffer& buffer = tiles_.back().cells;
+  SpillableBuffer& buffer = *tiles_.back().cells;
   if (buffer.isSpilled()) return buffer.assign(backend, cells.address);
   buffer.assign(backend, backend.stage(cells)->rows());
 }
@@ -72,19 +108,29 @@ void CellTiles::addSparse(const Slice& slice) {
     const auto isFraction = [](double cell) { return cell > 0 && cell < 1; };
     const bool areBinary = !areReal_ && std::ranges::none_of(x.allValues(), isFraction);
     const CsrLayout layout(x);
-    SpillableBuffer buffer(backend, layout.bytes());
+    Tile& tile = tiles_.emplace_back(
+        Tile{{}, areBinary ? Element::binary : Element::float64, x.rows, layout, firstRow, slice.hidden});
+    bytes_ += static_cast<double>(layout.bytes());
+    if (sample_) sample_->add(x);
+    if (sample_ || context_.zeros != Zeros::visited) tile.entries.emplace(cols(), x.absent).append(x);
+    if (!firstNumber_) {
+      firstNumber_ = 0;
+      x.forEachValue(
+          [&](Index j, double) { firstNumber_ = splitMix(*firstNumber_ + static_cast<std::uint64_t>(j)); });
+    }
+    if (context_.zeros != Zeros::visited) continue;
+    SpillableBuffer& buffer = tile.cells.emplace(backend, layout.bytes());
     const SpillableBuffer::Visit visit = buffer.overwrite(backend);
     layout.upload(backend, x, visit.address);
     buffer.keep(backend, visit);
-    bytes_ += static_cast<double>(layout.bytes());
-    tiles_.push_back({std::move(buffer), areBinary ? Element::binary : Element::float64, x.rows, layout,
-                      firstRow, slice.hidden});
   }
 }
 
 TileCells CellTiles::cellsOf(Backend& lane, const Tile& tile, const void* address,
                              Allocation& expansion) const {
   if (!tile.layout) return DeviceRows{address, tile.element, tile.rows, cols()};
+  if (!tile.cells)
+    return {*tile.entries, *firstNumber_ + static_cast<std::uint64_t>(tile.firstRow / tileRows_)};
   if (context_.worksByEntries()) return tile.layout->at(address);
   expansion = Allocation(lane, checkedBytes(tile.rows, cols(), sizeOf(tile.element)));
   const DeviceOutput out{expansion.address(), tile.element, tile.rows, cols()};

@@ -1,6 +1,7 @@
 // A latent model's data, held in tiles.
 #pragma once
 
+#include "core/latent/cell_limits.h"
 #include "core/latent/cells.h"
 #include "core/latent/entry_tallies.h"
 #include "core/latent/spillable_buffer.h"
@@ -14,12 +15,18 @@ inline Index latentBlockRows(const Context& context, Index cols, Index tileRows)
   return blockOfTiles(context.backend, context.worksByEntries() ? kUsualEntriesPerRow : cols, tileRows);
 }
 
-// Sparse rows stay sparse. Where their absent cells are zeros, each tile is made dense while it is worked on.
+// Sparse rows stay sparse. Where their absent zeros are visited, each tile is made dense while it is worked
+// on.
 class CellTiles {
  public:
   CellTiles(const Context& context, Index cols, Index tileRows, bool areReal);
 
   void add(const Slice& slice);
+  // Of real cells, keeps a sample of those that are added from now on.
+  void startSample();
+  const CellSample& sample() const { return sample_.value(); }
+  // Holds its real cells anew, within the limits, and ends the sample.
+  WildCell clip(const CellLimits& limits);
   // Lets go of the cells, but not of their counts.
   void dropTiles();
 
@@ -46,7 +53,8 @@ class CellTiles {
       auto visitTile = begin(lane, index);
       for (Index i = first; i < end; ++i) {
         context_.stopIfCancelled();
-        const SpillableBuffer::Visit visit = tiles_[i].cells.read(lane);
+        const SpillableBuffer::Visit visit =
+            tiles_[i].cells ? tiles_[i].cells->read(lane) : SpillableBuffer::Visit();
         Allocation expansion;
         visitTile(i, cellsOf(lane, tiles_[i], visit.address, expansion));
       }
@@ -55,13 +63,15 @@ class CellTiles {
 
  private:
   struct Tile {
-    SpillableBuffer cells;
+    std::optional<SpillableBuffer> cells;
     Element element;
     Index rows;
     // Of sparse rows, with where they start and the fold that their slice hides.
     std::optional<CsrLayout> layout = {};
     Index firstRow = 0;
     std::optional<Fold> hidden = {};
+    // Where they are needed on the host.
+    std::optional<SparseMatrix> entries = {};
   };
 
   void store(HostRows cells, DeviceRows resident);
@@ -76,6 +86,9 @@ class CellTiles {
   ColumnMoments moments_;
   // In place of those two, for sparse rows.
   std::optional<EntryTallies> tallies_;
+  std::optional<CellSample> sample_;
+  // From the first tile's entries, so that shards and batches do not all start with the same draw.
+  std::optional<std::uint64_t> firstNumber_;
   std::vector<Tile> tiles_;
   double bytes_ = 0;
 };

@@ -1,6 +1,27 @@
 #include "core/latent/column_frame.h"
 
 namespace pca {
+namespace {
+
+// By how much each column is narrowed, so that a few vast ones, such as timestamps, leave the others above
+// the rounding. They stay so far ahead of the rest that they still get components of their own.
+Vector narrowings(const Vector& spreads) {
+  constexpr double kWidestGap = 300;
+  std::vector<Index> order;
+  for (Index j = 0; j < std::ssize(spreads); ++j) {
+    if (spreads[j] > 0) order.push_back(j);
+  }
+  Vector factors(spreads.size(), 1.0);
+  if (!(largestMagnitude(spreads) / kWidestGap > median(spreads)) && order.size() > 2) return factors;
+  std::ranges::sort(order, std::greater{}, [&](Index j) { return spreads[j]; });
+  for (Index at = std::ssize(order) / 2 - 1; at >= 0; --at) {
+    const Index j = order[at], next = order[at + 1];
+    factors[j] = factors[next] * std::max(1.0, spreads[j] / kWidestGap / spreads[next]);
+  }
+  return factors;
+}
+
+}  // namespace
 
 Vector ColumnFrame::deviations(const ColumnCounts& counts) const {
   return tabulate(counts.cols(), [&](Index j) {
@@ -14,20 +35,51 @@ Vector ColumnFrame::deviations(const ColumnCounts& counts) const {
   });
 }
 
+std::vector<ColumnKind> ColumnFrame::kinds(const ColumnCounts& counts) const {
+  const double enough = std::clamp(static_cast<double>(counts.rows) / 2, 1.0, 16.0);
+  const Vector spreads = deviations(counts);
+  std::vector<ColumnKind> kinds;
+  for (Index j = 0; j < counts.cols(); ++j) {
+    const double n = counts.observed[j];
+    kinds.push_back(n == 0                           ? ColumnKind::empty
+                    : spreads[j] == 0 && n >= enough ? ColumnKind::constant
+                                                     : ColumnKind::varying);
+  }
+  return kinds;
+}
+
 ColumnFrame ColumnFrame::standardised(const ColumnCounts& counts, bool eachColumn) const {
   const Index d = counts.cols();
-  const Vector spreads = deviations(counts);
-  const double widest = largestMagnitude(spreads);
-  double pooled = 0;
-  for (Index j = 0; j < d && widest > 0; ++j) pooled += counts.observed[j] * std::pow(spreads[j] / widest, 2);
-  pooled = widest > 0 ? widest * std::sqrt(pooled / sum(counts.observed)) : 1;
+  const std::vector<ColumnKind> kind = kinds(counts);
+  const Vector spreads = deviations(counts), narrowedBy = eachColumn ? Vector(d, 1.0) : narrowings(spreads);
+  const Vector narrowed = tabulate(d, [&](Index j) { return spreads[j] / narrowedBy[j]; });
+  const double widest = largestMagnitude(narrowed);
+  double pooled = 0, cells = 0;
+  for (Index j = 0; j < d && widest > 0; ++j) {
+    pooled += counts.observed[j] * std::pow(narrowed[j] / widest, 2);
+    cells += spreads[j] > 0 ? counts.observed[j] : 0;
+  }
+  pooled = widest > 0 ? widest * std::sqrt(pooled / cells) : 1;
 
-  ColumnFrame frame{origins, Vector(d, pooled)};
+  ColumnFrame frame{origins, tabulate(d, [&](Index j) { return pooled * narrowedBy[j]; })};
+  Vector means, positive;
   for (Index j = 0; j < d; ++j) {
-    if (counts.observed[j] > 0) frame.origins[j] += counts.sums[j] / counts.observed[j] * units[j];
-    // A constant column's unit must not magnify its rounding.
-    if (eachColumn)
-      frame.units[j] = spreads[j] > 0 ? spreads[j] : std::max(1.0, 1e-4 * std::abs(frame.origins[j]));
+    if (spreads[j] > 0) positive.push_back(spreads[j]);
+    if (kind[j] != ColumnKind::empty)
+      means.push_back(frame.origins[j] += counts.sums[j] / counts.observed[j] * units[j]);
+  }
+  const double usualMean = median(std::move(means)),
+               usualSpread = positive.empty() ? 1 : median(std::move(positive));
+  for (Index j = 0; j < d; ++j) {
+    if (kind[j] == ColumnKind::empty) frame.origins[j] = usualMean;
+    if (eachColumn && spreads[j] > 0) frame.units[j] = spreads[j];
+    if (eachColumn && spreads[j] == 0) {
+      // With no spread to go by, the unit must neither magnify the column's rounding nor dwarf its cells.
+      const double size = std::abs(frame.origins[j]), guess = kind[j] == ColumnKind::constant ? 1
+                                                              : size > 0 ? std::min(usualSpread, size)
+                                                                         : usualSpread;
+      frame.units[j] = std::max(guess, 1e-4 * size);
+    }
     if (std::isfinite(frame.origins[j] + frame.units[j] + 1 / frame.units[j] + counts.squares[j])) continue;
     throw Error(Code::numerical, text("The values in column ", j,
                                       " are too large or too small for double precision. Rescale them."));

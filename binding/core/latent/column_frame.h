@@ -6,6 +6,9 @@
 
 namespace pca {
 
+// A few equal cells, such as a film's only two ratings, do not make a column constant.
+enum class ColumnKind { empty, constant, varying };
+
 // A cell x of column j is (x - origins[j]) / units[j].
 struct ColumnFrame {
   Vector origins, units;
@@ -13,8 +16,9 @@ struct ColumnFrame {
   // Each column's standard deviation (n - 1) in the data's units, from counts in this frame. It is 0 for a
   // column that is constant to rounding, or has under two cells.
   Vector deviations(const ColumnCounts& counts) const;
+  std::vector<ColumnKind> kinds(const ColumnCounts& counts) const;
   // The frame in which those counts have means of 0, and variances of 1: each column's, or else their
-  // average.
+  // average. An empty column takes the median of the others' means.
   ColumnFrame standardised(const ColumnCounts& counts, bool eachColumn) const;
 };
 

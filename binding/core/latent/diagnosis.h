@@ -17,8 +17,8 @@ class LatentDiagnosis {
     const Vector scale = state.scale(d);
     frame_ = parameters.frame;
     toScaled_ = tabulate(d, [&](Index j) { return frame_.units[j] / scale[j]; });
-    residualPrecisions_ =
-        tabulate(d, [&](Index j) { return row.precisions[j] / std::max(1 - row.leverage(j), kEpsilon); });
+    residualPrecisions_ = tabulate(
+        d, [&](Index j) { return parameters.precisions[j] / std::max(1 - row.leverage(j), kEpsilon); });
   }
 
   // The posterior mean, against the spread that such means have in rows with the same gaps.

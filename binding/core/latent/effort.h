@@ -3,6 +3,7 @@
 
 #include "core/effort.h"
 #include "core/latent/apply.h"
+#include "core/latent/column_draw.h"
 #include "core/latent/options.h"
 
 namespace pca {
@@ -21,7 +22,13 @@ inline double likelyIterations(const LatentOptions& options) {
 
 inline Effort effortOfIterations(double iterations, const LatentOptions& options, const Workload& work) {
   const double k = std::min<double>(options.nComponents, work.cols);
-  const double cells = work.absent == Absent::missing ? kEntrySlowdown * work.entriesPerRow : work.cols;
+  double cells = work.absent == Absent::missing ? kEntrySlowdown * work.entriesPerRow : work.cols;
+  const SiteAccuracy sites = modelOf(options.likelihood).traits.sites;
+  // Summed zeros leave about k cells' worth of work for each row.
+  if (work.absent == Absent::zero && sites == SiteAccuracy::exact)
+    cells = k + kEntrySlowdown * work.entriesPerRow / k;
+  if (work.absent == Absent::zero && sites == SiteAccuracy::local)
+    cells = std::min(cells, std::max(kLeastDrawn, kDrawnForEachEntry * work.entriesPerRow));
   return {.flopsPerRow = iterations * iterationFlops(k, cells), .iterations = iterations};
 }
 
@@ -31,8 +38,8 @@ inline Effort effortOf(LatentMethod method, bool hasRealCells, double k, double 
   using enum LatentMethod;
   if (method == inverseTransform) return {.flopsPerRow = 2 * k * d, .modelCells = k * d};
   const double iterations = hasRealCells ? 1 : kUsualIterations;
-  const bool byEntries =
-      absent == Absent::missing && (method == transform || method == posterior || method == scoreSamples);
+  const bool byEntries = absent && (absent == Absent::missing || hasRealCells) &&
+                         (method == transform || method == posterior || method == scoreSamples);
   return {.flopsPerRow = iterations * iterationFlops(k, d),
           .iterations = iterations,
           .modelCells = k * d,

@@ -32,10 +32,4 @@ std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const
 ModelState latentWithoutRows(const Context& context, Shape shape, const LatentOptions& options,
                              const ModelState& model);
 
-template <template <class> class Kind, class... Arguments>
-std::unique_ptr<Task> inPrecision(const Context& context, const Arguments&... arguments) {
-  if (context.precision == Precision::float32) return std::make_unique<Kind<float>>(context, arguments...);
-  return std::make_unique<Kind<double>>(context, arguments...);
-}
-
 }  // namespace pca

@@ -1,3 +1,4 @@
+#include "core/latent/arithmetic.h"
 #include "core/latent/fits.h"
 #include "core/latent/held_rows.h"
 #include "core/latent/start.h"
@@ -5,28 +6,29 @@
 namespace pca {
 namespace {
 
-template <class T>
-class InMemoryFit final : public HeldRows<T> {
-  using Base = HeldRows<T>;
-  using Base::backend_, Base::context_, Base::d_, Base::options_, Base::table_;
-
+class InMemoryFit final : public HeldRows {
  public:
-  using Base::Base;
+  using HeldRows::HeldRows;
 
   Next advance() override {
     if (!optimiser_) {
       const StartingPoint start = startingPoint(context_, options_, table_);
-      this->requireMemory(table_.rows(), table_.bytes(), start.parameters.likelihood);
+      wildest_ = start.wildest;
       optimiser_ = fitFromFewer(start);
-      if (optimiser_) return next();
-      optimiser_ = makeOptimiser(context_, options_, start.parameters);
+      if (!optimiser_) optimiser_ = makeOptimiser(context_, options_, start.parameters);
+      optimiser_->requireMemoryFor = [this](Index k) { requireMemory(table_.rows(), table_.bytes(), k); };
+      return next();
     }
     const Trial& trial = optimiser_->trial();
-    if (!Base::keepsMoments(trial.parameters.likelihood)) {
+    if (!keepsMoments()) {
       optimiser_->take(passFromPrior(trial.parameters));
-    } else if (optimiser_->take(perCopy(passFromKept(trial)))) {
-      this->keepPassMoments();
+      return next();
     }
+    const bool isDrawn = !trial.parameters.drawPeriods.empty();
+    const bool isAccepted = optimiser_->take(perCopy(inPrecision(followArithmetic(trial), [&]<class T>(T) {
+      return isDrawn ? passFromNatural<T>(trial) : passFromKept<T>(trial);
+    })));
+    if (isAccepted && !isDrawn) keepPassMoments();
     return next();
   }
 
@@ -34,58 +36,72 @@ class InMemoryFit final : public HeldRows<T> {
 
   ModelState result() override {
     const Trial best = optimiser_->conclude();
-    if (!Base::keepsMoments(best.parameters.likelihood))
-      return optimiser_->model(passFromPrior(best.parameters));
-    PassAccumulator pass(context_, best.parameters.k(), d_);
-    if (!assessFromSingle(best, pass)) assess(best, pass);
-    return optimiser_->model(perCopy(pass.finish(table_.counts({}))));
+    ModelState state =
+        optimiser_->model(keepsMoments() ? perCopy(assess(best)) : passFromPrior(best.parameters));
+    wildest_.saveTo(state);
+    return state;
   }
 
  private:
-  void assess(const Trial& best, PassAccumulator& pass) const {
-    const PackedModel<T> model(context_, best.parameters);
-    const SiteForms<T> forKeptMoments(context_, best.forKeptMoments.value());
-    pass.addAssessed(table_, model, PassAccumulator::finalTolerance(best.parameters),
-                     [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells) {
-                       // One step carries the kept moments into the canonical coordinates.
-                       const auto moments = inference.prior(cells.rows);
-                       this->setSitesFromKept(lane, inference, tile, cells, forKeptMoments);
-                       inference.infer(model, moments);
-                       return moments;
-                     });
+  // Whether the pass is in single precision, which a fit leaves for good once its weights are too large.
+  bool followArithmetic(const Trial& trial) {
+    const Index k = trial.parameters.k();
+    const bool staysSingle = isSingle_.value_or(true) && isSingle(context_, trial.parameters);
+    if (std::exchange(isSingle_, staysSingle) != staysSingle || k > heldK_) dropMoments();
+    heldK_ = k;
+    return staysSingle;
+  }
+
+  SufficientStatistics assess(const Trial& best) {
+    PassAccumulator pass(context_, best.parameters.k(), d_);
+    inPrecision(followArithmetic(best), [&]<class T>(T) {
+      if (std::is_same_v<T, double> && assessFromSingle(best, pass)) return;
+      const PackedModel<T> model(context_, best.parameters);
+      const double tolerance = PassAccumulator::finalTolerance(best.parameters);
+      if (!best.forKeptMoments || kept_.empty()) return pass.addAssessed(table_, model, tolerance);
+      const SiteForms<T> forKeptMoments(context_, *best.forKeptMoments);
+      pass.addAssessedBy(table_, model,
+                         [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells) {
+                           // One step carries the kept moments into the canonical coordinates.
+                           const auto moments = inference.prior(cells.rows);
+                           setSitesFromKept(lane, inference, tile, cells, forKeptMoments);
+                           inference.infer(model, moments);
+                           return inference.converge(cells, model, moments, tolerance);
+                         });
+    });
+    return pass.finish(table_.counts({}));
   }
 
   // Under a lower bound the rows take a dozen steps to settle, which can be most of a fit. Those in single
   // precision take half as long, and only the last must be in double. False where that does not apply.
   bool assessFromSingle(const Trial& best, PassAccumulator& pass) const {
-    if constexpr (std::is_same_v<T, double>) {
-      // The weights' squares bound the condition number of a row's posterior.
-      constexpr double kMostSquares = 1e6;
-      constexpr double kSlowestRowTolerance = 1e-5;
-      const Parameters &parameters = best.parameters, &kept = best.forKeptMoments.value();
-      if (modelOf(parameters.likelihood).traits.sites != SiteAccuracy::lowerBound ||
-          context_.worksByEntries() ||
-          dot(parameters.v.values, parameters.v.values) + dot(kept.v.values, kept.v.values) > kMostSquares)
-        return false;
-      const PackedModel<float> model(context_, parameters);
-      const SiteForms<float> forKeptMoments(context_, kept);
-      pass.addAssessed(
-          table_, PackedModel<double>(context_, parameters), kSlowestRowTolerance,
-          [&](Backend& lane, TileInference<double>& inference, Index tile, const TileCells& cells) {
-            TileInference<float> single(context_, lane, model.k, d_, cells.rows);
-            const DeviceArray<float> start(lane, packedSize(model.k + 1), cells.rows);
-            lane.float32().round(this->momentsOf(this->kept_[tile].read(lane), tile, model.k), start);
-            single.setSites(cells, start, forKeptMoments);
-            single.infer(model, start);
-            const auto moments = inference.prior(cells.rows);
-            lane.zero(asBytes(moments));
-            lane.float32().accumulate(
-                single.converge(cells, model, start, kSlowestRowTolerance, Settling::together), moments);
-            return moments;
-          });
-      return true;
-    }
-    return false;
+    // The weights' squares bound the condition number of a row's posterior.
+    constexpr double kMostSquares = 1e6;
+    constexpr double kSlowestRowTolerance = 1e-5;
+    const Parameters& parameters = best.parameters;
+    if (modelOf(parameters.likelihood).traits.sites != SiteAccuracy::lowerBound || context_.worksByEntries())
+      return false;
+    const Parameters& kept = best.forKeptMoments.value();
+    if (dot(parameters.v.values, parameters.v.values) + dot(kept.v.values, kept.v.values) > kMostSquares)
+      return false;
+    const PackedModel<float> model(context_, parameters);
+    const SiteForms<float> forKeptMoments(context_, kept);
+    const PackedModel<double> inDouble(context_, parameters);
+    pass.addAssessedBy(
+        table_, inDouble,
+        [&](Backend& lane, TileInference<double>& inference, Index tile, const TileCells& cells) {
+          TileInference<float> single(context_, lane, model.k, d_, cells.rows);
+          const DeviceArray<float> start(lane, packedSize(model.k + 1), cells.rows);
+          lane.float32().round(momentsOf<double>(kept_[tile].read(lane), tile, model.k), start);
+          single.setSites(cells, start, forKeptMoments);
+          single.infer(model, start);
+          const auto moments = inference.prior(cells.rows);
+          lane.zero(asBytes(moments));
+          lane.float32().accumulate(
+              single.converge(cells, model, start, kSlowestRowTolerance, Settling::together), moments);
+          return inference.converge(cells, inDouble, moments, kSlowestRowTolerance);
+        });
+    return true;
   }
 
   Next next() const { return optimiser_->finished() ? Next::finished : Next::iteration; }
@@ -112,7 +128,8 @@ class InMemoryFit final : public HeldRows<T> {
 
   SufficientStatistics passFromPrior(const Parameters& parameters) const {
     PassAccumulator pass(context_, parameters.k(), d_);
-    pass.addConverged(table_, PackedModel<T>(context_, parameters));
+    inPrecision(isSingle(context_, parameters),
+                [&]<class T>(T) { pass.addConverged(table_, PackedModel<T>(context_, parameters)); });
     return perCopy(pass.finish(table_.counts(parameters.frame)));
   }
 
@@ -121,27 +138,57 @@ class InMemoryFit final : public HeldRows<T> {
     return statistics;
   }
 
+  template <class T>
   SufficientStatistics passFromKept(const Trial& trial) {
+    const bool settlesRows = trial.settlesRows || (kept_.empty() && trial.parameters.hasCovariances());
+    // At the start the weights have far to go, and rows that are nearly settled serve as well.
+    const bool isStart = !trial.parameters.hasCovariances() &&
+                         weightTreatmentFor(options_.likelihood) == WeightTreatment::posterior;
+    const double tolerance = isStart ? 0.05 : PassAccumulator::kSettledTolerance;
     const PackedModel<T> model(context_, trial.parameters);
     std::optional<SiteForms<T>> forKeptMoments;
     if (trial.forKeptMoments) forKeptMoments.emplace(context_, *trial.forKeptMoments);
     const SiteForms<T>& forms = forKeptMoments ? *forKeptMoments : static_cast<const SiteForms<T>&>(model);
-    return this->takePass(
+    return takePass<T>(
         model, forms,
         [&](Backend& lane, TileInference<T>& inference, const TileCells& cells, DeviceView<T> moments) {
-          if (!trial.settlesRows) return inference.evaluate(cells, model, moments);
-          lane.copy(asBytes(inference.converge(cells, model, moments, PassAccumulator::kSettledTolerance)),
-                    asBytes(moments));
+          if (!settlesRows) return inference.evaluate(cells, model, moments);
+          lane.copy(asBytes(inference.converge(cells, model, moments, tolerance)), asBytes(moments));
         });
   }
 
+  // No bound checks a pass that draws its zeros, so each row checks its own step. For that it keeps its
+  // natural parameters, in the place of its moments.
+  template <class T>
+  SufficientStatistics passFromNatural(const Trial& trial) {
+    const PackedModel<T> model(context_, trial.parameters);
+    const bool startsAfresh = trial.settlesRows || kept_.empty();
+    makeRoom<T>(kept_, model.k);
+    PassAccumulator pass(context_, model.k, d_);
+    pass.add<T>(table_, [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells,
+                            PartialStatistics& partial) {
+      const SpillableBuffer::Visit visit = kept_[tile].read(lane);
+      const auto natural = momentsOf<T>(visit, tile, model.k);
+      if (startsAfresh) lane.zero(asBytes(natural));
+      const Settling settling = startsAfresh ? Settling::eachAlone : Settling::afterOneMove;
+      inference.addStatistics(
+          inference.ascend(cells, model, natural, PassAccumulator::kDrawnTolerance, settling), partial);
+      kept_[tile].keep(lane, visit);
+    });
+    return pass.finish(table_.counts({}));
+  }
+
   std::unique_ptr<Optimiser> optimiser_;
+  WildCell wildest_;
+  // Of the kept moments.
+  std::optional<bool> isSingle_;
+  Index heldK_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Task> makeInMemoryFit(const Context& context, Shape shape, const LatentOptions& options) {
-  return inPrecision<InMemoryFit>(context, shape, options);
+  return std::make_unique<InMemoryFit>(context, shape, options);
 }
 
 }  // namespace pca

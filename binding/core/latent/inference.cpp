@@ -1,5 +1,8 @@
 #include "core/latent/inference.h"
 
+#include "core/latent/sites/drawn_sites.h"
+#include "core/latent/sites/entry_sites.h"
+#include "core/latent/sites/summed_sites.h"
 #include "core/small_matrices.h"
 
 namespace pca {
@@ -22,6 +25,28 @@ DeviceArray<T> rowOfOnes(Backend& lane, Index length) {
   return row;
 }
 
+template <class T>
+std::unique_ptr<SiteSums<T>> makeSites(const Context& context, Backend& lane, Index d,
+                                       DeviceView<const T> ones) {
+  if (context.zeros == Zeros::drawn) return std::make_unique<DrawnSites<T>>(lane);
+  if constexpr (std::is_same_v<T, double>) {
+    if (context.zeros == Zeros::summed) return std::make_unique<SummedSites>(lane, ones);
+    if (context.worksByEntries()) return std::make_unique<EntrySites>(lane);
+  }
+  return std::make_unique<DenseSites<T>>(lane, d, ones.cols);
+}
+
+void refuseOverflownPosterior(double change) {
+  if (!std::isnan(change)) return;
+  throw Error(Code::numerical,
+              {"A posterior overflowed: the model's weights are too large. Raise ", Option{"ridge"}, "."});
+}
+
+template <class T>
+T squaredTolerance(double tolerance) {
+  return static_cast<T>(std::pow(std::max(tolerance, std::is_same_v<T, double> ? 0 : 1e-5), 2));
+}
+
 }  // namespace
 
 template <class T>
@@ -34,15 +59,9 @@ TileInference<T>::TileInference(const Context& context, Backend& lane, Index k, 
       rhs_(lane, k + 1, tileRows),
       ones_(rowOfOnes<T>(lane, tileRows)),
       priorColumn_(toDevice<T>(lane, packedIdentity(k + 1))),
+      sites_(makeSites<T>(context, lane, d, ones_)),
       bounds_(lane, 1, tileRows),
-      divergences_(lane, 1, tileRows) {
-  if (context.worksByEntries()) {
-    entrySites_.emplace(lane);
-  } else {
-    weights_ = DeviceArray<T>(lane, tileRows, d);
-    targets_ = DeviceArray<T>(lane, tileRows, d);
-  }
-}
+      divergences_(lane, 1, tileRows) {}
 
 template <class T>
 DeviceView<T> TileInference<T>::scratch(DeviceArray<T>& array, Index rows) {
@@ -59,31 +78,28 @@ DeviceView<T> TileInference<T>::prior(Index rows) {
 
 template <class T>
 void TileInference<T>::setSites(const TileCells& cells, Moments moments, const SiteForms<T>& forms) {
-  if constexpr (kIsDouble) {
-    if (entrySites_) return entrySites_->setSites(cells.entries.value(), moments, forms, bounds(cells.rows));
-  }
-  isMasked_ = forms.likelihood.traits.hasMaskWeights;
-  const TileSites<T> sites{weights_.rowRange(0, cells.rows), targets_.rowRange(0, cells.rows),
-                           bounds(cells.rows)};
-  forms.likelihood.setSites(lane_, cells, moments, forms, sites);
+  sites_->setSites(cells, moments, forms, bounds(cells.rows));
 }
 
 template <class T>
-void TileInference<T>::sumOverRows(const PackedModel<T>& model, Moments moments, DeviceView<T> rhs) {
-  const DeviceView<T> v = model.weightedV.address ? model.weightedV : model.v;
-  if constexpr (kIsDouble) {
-    if (entrySites_) return entrySites_->sumOverRows(model.products, v, moments, rhs);
-  }
-  timesWeights(yes, model.products, false, moments, moments.cols);
-  ops_.gemm(no, yes, 1, v, targets_.rowRange(0, moments.cols), 0, rhs);
+void TileInference<T>::sumOverRows(const PackedModel<T>& model, Moments moments) {
+  const Index rows = moments.cols;
+  sites_->sumOverRows(model, moments, rhs_.colRange(0, rows));
+  if (model.rowPrior.address) ops_.gemm(no, no, 1, model.rowPrior, ones_.colRange(0, rows), 1, moments);
+}
+
+// The posterior depends on the last row of the first sum only through its difference from the second.
+template <class T>
+void TileInference<T>::findNatural(const PackedModel<T>& model, Moments natural) {
+  sumOverRows(model, natural);
+  ops_.combineRows(Vector(k_ + 1, -1.0), rhs_.colRange(0, natural.cols), Vector(k_ + 1, 1.0), means(natural));
 }
 
 template <class T>
 void TileInference<T>::infer(const PackedModel<T>& model, Moments moments) {
   const Index rows = moments.cols;
   const auto rhs = rhs_.colRange(0, rows);
-  sumOverRows(model, moments, rhs);
-  if (model.rowPrior.address) ops_.gemm(no, no, 1, model.rowPrior, ones_.colRange(0, rows), 1, moments);
+  sumOverRows(model, moments);
   if (model.likelihood.traits.sites != SiteAccuracy::local)
     return kernels_.posterior(moments, rhs, RowTerm::evidence, bounds(rows));
   lane_.zero(asBytes(divergences_.colRange(0, rows)));
@@ -97,111 +113,105 @@ void TileInference<T>::evaluate(const TileCells& cells, const PackedModel<T>& mo
   if (model.likelihood.traits.sites != SiteAccuracy::local) return;
   setSites(cells, moments, model);
   lane_.float64().accumulate(divergences_.colRange(0, cells.rows), bounds(cells.rows));
-  if (model.rowPrior.address) addProduct(no, model.rowPriorForm, moments, bounds(cells.rows));
+  if (model.rowPrior.address)
+    addProductInDouble<T>(lane_, no, model.rowPriorForm, moments, bounds(cells.rows));
 }
 
 template <class T>
 DeviceView<T> TileInference<T>::converge(const TileCells& cells, const PackedModel<T>& model, Moments moments,
                                          double tolerance, Settling settling) {
+  const SiteAccuracy sites = model.likelihood.traits.sites;
+  if (sites == SiteAccuracy::local) {
+    const Moments natural = scratch(natural_, cells.rows);
+    setSites(cells, moments, model);
+    findNatural(model, natural);
+    return ascend(cells, model, natural, tolerance, settling, true);
+  }
   // Single precision may never settle, and then must not try for long.
   constexpr int kMostSteps = kIsDouble ? 2000 : 60;
-  const T settled = static_cast<T>(std::pow(std::max(tolerance, kIsDouble ? 0 : 1e-5), 2));
-  const Moments image = scratch(image_, cells.rows), lastImage = scratch(lastImage_, cells.rows),
-                lastResidual = scratch(lastResidual_, cells.rows);
-  const SiteAccuracy sites = model.likelihood.traits.sites;
+  const T settled = squaredTolerance<T>(tolerance);
+  const Moments image = scratch(image_, cells.rows);
   for (int step = 0; step < kMostSteps; ++step) {
     context_.stopIfCancelled();
     setSites(cells, moments, model);
     infer(model, image);
     if (sites == SiteAccuracy::exact) break;
-    // Plain steps converge, so a row that extrapolation has not settled gets ever more of them. Those on
-    // local sites are Newton's and can overshoot, so they also get ever shorter.
+    // Plain steps converge, so a row that extrapolation has not settled gets ever more of them.
     const int rounds = 1 + step / 32;
-    const bool isDamped = step > 0 && sites == SiteAccuracy::local;
-    const SecantRule<T> rule{step > 0 && step % rounds == 0, settling == Settling::eachAlone ? settled : 0,
-                             isDamped ? T(0.5) / T(rounds) : 1};
-    const double change = kernels_.extrapolate(moments, image, lastImage, lastResidual, rule);
-    if (std::isnan(change)) {
-      throw Error(Code::numerical, {"A posterior overflowed: the model's weights are too large. Raise ",
-                                    Option{"ridge"}, "."});
-    }
+    const SecantRule<T> rule{step > 0 && step % rounds == 0, settling == Settling::eachAlone ? settled : 0};
+    const double change = kernels_.extrapolate(moments, image, scratch(lastImage_, cells.rows),
+                                               scratch(lastResidual_, cells.rows), rule);
+    refuseOverflownPosterior(change);
     if (change <= settled) break;
   }
-  evaluate(cells, model, image);
   return image;
 }
 
 template <class T>
 DeviceView<T> TileInference<T>::converge(const TileCells& cells, const PackedModel<T>& model,
                                          double tolerance) {
-  const bool readsMoments = model.likelihood.traits.sites != SiteAccuracy::exact;
-  return converge(cells, model, readsMoments ? prior(cells.rows) : Moments{}, tolerance);
+  const SiteAccuracy sites = model.likelihood.traits.sites;
+  if (sites != SiteAccuracy::local)
+    return converge(cells, model, sites == SiteAccuracy::exact ? Moments{} : prior(cells.rows), tolerance);
+  const Moments natural = scratch(natural_, cells.rows);
+  lane_.zero(asBytes(natural));
+  return ascend(cells, model, natural, tolerance, Settling::eachAlone);
 }
 
 template <class T>
-void TileInference<T>::timesWeights(Transpose tb, DeviceView<const T> a, bool adds, DeviceView<T> c,
-                                    Index rows) {
-  if (isMasked_) return kernels_.maskedSums(tb, a, weights_.rowRange(0, rows), adds, c);
-  ops_.gemm(no, tb, 1, a, weights_.rowRange(0, rows), adds, c);
-}
-
-template <class T>
-template <class Product>
-void TileInference<T>::addInDouble(DeviceView<double> total, Product product) {
-  if constexpr (kIsDouble) {
-    product(true, total);
-  } else {
-    const DeviceArray<T> part(lane_, total.rows, total.cols);
-    product(false, part.view());
-    ops_.accumulate(part, total);
+DeviceView<T> TileInference<T>::ascend(const TileCells& cells, const PackedModel<T>& model, Moments natural,
+                                       double tolerance, Settling settling, bool mayBeFar) {
+  constexpr int kMostSteps = 100;
+  constexpr double kFarChange = 0.01;
+  const Index rows = cells.rows;
+  const Moments moments = scratch(prior_, rows), image = scratch(image_, rows), rhs = rhs_.colRange(0, rows);
+  // The last entry is a constant of the bound, and no parameter.
+  const auto parameters = [](Moments all) { return all.rowRange(0, all.rows - 1); };
+  const Moments best = parameters(scratch(lastImage_, rows)),
+                bestImage = parameters(scratch(lastResidual_, rows));
+  const DeviceArray<T> state = zeros<T>(lane_, kAscentRows, rows);
+  lane_.zero(asBytes(best));
+  lane_.zero(asBytes(bestImage));
+  const bool movesOnce = settling == Settling::afterOneMove;
+  for (int step = 0; step <= kMostSteps; ++step) {
+    context_.stopIfCancelled();
+    lane_.copy(asBytes(DeviceView<const T>(natural)), asBytes(moments));
+    lane_.zero(asBytes(rhs));
+    lane_.zero(asBytes(divergences_.colRange(0, rows)));
+    kernels_.posterior(moments, rhs, RowTerm::divergence, divergences_.colRange(0, rows));
+    evaluate(cells, model, moments);
+    if (step == kMostSteps) break;
+    findNatural(model, image);
+    ops_.round(bounds(rows), state.rowRange(kTrialBound, 1));
+    const AscentRule<T> rule{step == 0, step + 1 == kMostSteps, movesOnce, squaredTolerance<T>(tolerance),
+                             movesOnce ? T(0.7) : 1};
+    const double change =
+        kernels_.ascend(parameters(natural), parameters(image), best, bestImage, state, rule);
+    refuseOverflownPosterior(change);
+    if (change == 0) break;
+    // The way back from a start that has overshot is long, so the prior is tried against it.
+    if (step == 0 && mayBeFar && change > kFarChange) lane_.zero(asBytes(natural));
   }
-}
-
-template <class T>
-void TileInference<T>::addProduct(Transpose tb, DeviceView<const T> a, DeviceView<const T> b,
-                                  DeviceView<double> total) {
-  addInDouble(total, [&](bool adds, DeviceView<T> c) { ops_.gemm(no, tb, 1, a, b, adds, c); });
-}
-
-template <class T>
-void TileInference<T>::addOverColumns(Moments moments, PartialStatistics& partial) {
-  if constexpr (kIsDouble) {
-    if (entrySites_) return entrySites_->addStatistics(moments, partial.curvature, partial.targets);
-  }
-  const Index rows = moments.cols;
-  addInDouble(partial.curvature,
-              [&](bool adds, DeviceView<T> c) { timesWeights(no, moments, adds, c, rows); });
-  addProduct(no, means(moments), targets_.rowRange(0, rows), partial.targets);
+  return moments;
 }
 
 template <class T>
 void TileInference<T>::addStatistics(Moments moments, PartialStatistics& partial) {
   const Index rows = moments.cols;
-  addOverColumns(moments, partial);
-  addProduct(yes, moments, ones_.colRange(0, rows), partial.moments);
+  sites_->addOverColumns(moments, partial);
+  addProductInDouble<T>(lane_, yes, moments, ones_.colRange(0, rows), partial.moments);
   lane_.float64().accumulate(bounds(rows), partial.bounds.colRange(0, rows));
 }
 
 template <class T>
 void TileInference<T>::addNestedLikelihoods(const TileCells& cells, const PackedModel<T>& model,
                                             Moments moments, DeviceView<double> sums) {
-  if constexpr (kIsDouble) {
-    if (entrySites_) return entrySites_->addNestedLikelihoods(means(moments), model.v, sums);
-  }
-  const auto logits = weights_.rowRange(0, cells.rows);
-  const auto addTerm = [&](Index i, T beta) {
-    ops_.gemm(yes, no, 1, means(moments).rowRange(i, 1), model.v.rowRange(i, 1), beta, logits);
-  };
-  addTerm(k_, 0);
-  for (Index i = 0; i < k_; ++i) {
-    addTerm(i, 1);
-    kernels_.addLogLikelihood(cells, logits, sums.rowRange(i, 1).colRange(0, cells.rows));
-  }
+  sites_->addNestedLikelihoods(cells, model, means(moments), sums);
 }
 
 template <class T>
 DeviceView<T> TileInference<T>::predictors(const SiteForms<T>& forms, DeviceView<const T> means) {
-  const auto result = targets_.rowRange(0, means.cols);
+  const auto result = dense().targets(means.cols);
   ops_.gemm(yes, no, 1, means, forms.v, 0, result);
   return result;
 }
@@ -209,7 +219,7 @@ DeviceView<T> TileInference<T>::predictors(const SiteForms<T>& forms, DeviceView
 template <class T>
 DeviceView<T> TileInference<T>::predictions(const PackedModel<T>& model, Moments moments) {
   const auto result = predictors(model, means(moments));
-  model.likelihood.predict(lane_, moments, model, result, weights_.rowRange(0, moments.cols));
+  model.likelihood.predict(lane_, moments, model, result, dense().weights(moments.cols));
   return result;
 }
 

@@ -16,6 +16,18 @@ void addEntryImage(Backend& lane, DeviceCsr cells, DeviceView<const double> colu
   lane.sparse().addTransposedProduct(cells.with(centred), product(lane, cells.with(centred), basis), image);
 }
 
+// The same where absent cells are zeros. `common` is the common zeros times `basis`. Their own share of the
+// image is left to the caller, for whom `total` gains the sum of the rows' scores.
+void addImageAmongZeros(Backend& lane, const SparseMatrix& differences, DeviceView<const double> basis,
+                        DeviceView<const double> common, DeviceView<double> image, DeviceView<double> total) {
+  const DeviceSparse entries(lane, differences);
+  const DeviceMatrix scores = product(lane, entries, basis),
+                     ones = toDevice(lane, HostMatrix(Vector(entries.rows, 1.0)));
+  lane.float64().gemm(yes, no, 1, ones, common, 1, scores);
+  lane.sparse().addTransposedProduct(entries, scores, image);
+  lane.float64().gemm(no, no, 1, ones, scores, 1, total);
+}
+
 }  // namespace
 
 Eigenpairs leadingDirections(const Context& context, Index k, std::uint64_t seed, const CellTiles& table,
@@ -24,9 +36,18 @@ Eigenpairs leadingDirections(const Context& context, Index k, std::uint64_t seed
   const Index d = table.cols();
   const bool byEntries = context.worksByEntries();
   DeviceMatrix columns;
-  if (byEntries || table.areReal()) columns = gaussianColumns(context, frame, Vector(d, 1.0));
+  const bool skipsZeros = context.zeros != Zeros::visited;
+  const CommonZeros commonZeros = skipsZeros ? CommonZeros(frame) : CommonZeros();
+  if (skipsZeros)
+    columns = toDevice(backend, HostMatrix(commonZeros.cells));
+  else if (byEntries || table.areReal())
+    columns = gaussianColumns(context, frame, Vector(d, 1.0));
+  DeviceMatrix common;
   const auto addImage = [&](Backend& lane, const TileCells& cells, DeviceView<const double> basis,
                             DeviceView<double> image) {
+    if (skipsZeros)
+      return addImageAmongZeros(lane, commonZeros.differences(*cells.amongZeros), basis, common,
+                                image.rowRange(0, d), image.rowRange(d, 1));
     if (byEntries) return addEntryImage(lane, *cells.entries, columns, basis, image);
     const DeviceMatrix centred(lane, cells.rows, d);
     if (table.areReal()) {
@@ -42,16 +63,19 @@ Eigenpairs leadingDirections(const Context& context, Index k, std::uint64_t seed
   return sketchEigenpairs(context, d, plan, [&](DeviceView<const double> basis) {
     const DeviceMatrix flipped = byEntries ? transposed(backend, basis) : DeviceMatrix();
     const DeviceView<const double> operand = byEntries ? DeviceView<const double>(flipped.view()) : basis;
+    if (skipsZeros) common = product(backend, columns, operand);
     std::vector<DeviceMatrix> images;
     while (std::ssize(images) < std::min<Index>(backend.laneCount(), table.tileCount())) {
-      images.push_back(zeros<double>(backend, operand.rows, operand.cols));
+      images.push_back(zeros<double>(backend, operand.rows + skipsZeros, operand.cols));
     }
     table.sweep(backend.laneCount(), [&](Backend& lane, int index) {
       return [&, index](Index, const TileCells& cells) { addImage(lane, cells, operand, images[index]); };
     });
     for (const DeviceMatrix& image : std::span(images).subspan(1))
       backend.float64().accumulate(image, images[0]);
-    if (byEntries) images[0] = transposed(backend, images[0]);
+    if (skipsZeros)
+      backend.float64().gemm(yes, no, 1, columns, images[0].rowRange(d, 1), 1, images[0].rowRange(0, d));
+    if (byEntries) images[0] = transposed(backend, images[0].rowRange(0, d));
     if (!diagonalShift.empty()) {
       const DeviceMatrix shifted =
           toDevice(backend, withColumnsScaled(toHost(backend, basis), diagonalShift));

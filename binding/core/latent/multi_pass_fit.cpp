@@ -1,4 +1,7 @@
 // The fit that holds no rows, and its parts for when the rows are on other machines.
+#include <variant>
+
+#include "core/latent/arithmetic.h"
 #include "core/latent/fits.h"
 #include "core/latent/optimiser.h"
 #include "core/latent/pass.h"
@@ -9,24 +12,27 @@ namespace pca {
 namespace {
 
 // Adds up one requested pass, a block of rows at a time.
-template <class T>
 class StreamedPass final : public Task {
  public:
   StreamedPass(const Context& context, const PassRequest& request, Index tileRows)
       : context_(context),
         assess_(request.assess),
-        finalTolerance_(PassAccumulator::finalTolerance(request.parameters)),
+        tolerance_(assess_ || !request.parameters.drawPeriods.empty()
+                       ? PassAccumulator::finalTolerance(request.parameters)
+                       : PassAccumulator::kSettledTolerance),
         frame_(request.parameters.frame),
-        model_(context, request.parameters),
+        limits_(request.parameters.limits),
+        model_(inPrecision(isSingle(context, request.parameters),
+                           [&]<class T>(T) { return Model(PackedModel<T>(context, request.parameters)); })),
         table_(context, request.parameters.cols(), tileRows, request.parameters.hasRealCells()),
-        pass_(context, model_.k, table_.cols()) {}
+        pass_(context, request.parameters.k(), table_.cols()) {}
 
   Index blockRows() const override { return latentBlockRows(context_, table_.cols(), table_.tileRows()); }
 
   void push(const Slice& slice) override {
     for (Index top = 0; top < slice.x.rows; top += blockRows()) {
       const Index rows = std::min(blockRows(), slice.x.rows - top);
-      table_.add(slice.rowRange(top, rows));
+      table_.add(ClippedRows(slice.rowRange(top, rows), limits_, Spared::movedColumns).slice());
       add(table_);
       table_.dropTiles();
     }
@@ -34,11 +40,12 @@ class StreamedPass final : public Task {
 
   // For rows that the caller holds, and counts.
   void add(const CellTiles& table) {
-    if (assess_) {
-      pass_.addAssessed(table, model_, finalTolerance_);
-    } else {
-      pass_.addConverged(table, model_);
-    }
+    std::visit(
+        [&](const auto& model) {
+          assess_ ? pass_.addAssessed(table, model, tolerance_)
+                  : pass_.addConverged(table, model, tolerance_);
+        },
+        model_);
   }
 
   SufficientStatistics finish(const CellTiles* held = nullptr) {
@@ -54,11 +61,14 @@ class StreamedPass final : public Task {
   }
 
  private:
+  using Model = std::variant<PackedModel<double>, PackedModel<float>>;
+
   const Context context_;
   const bool assess_;
-  const double finalTolerance_;
+  const double tolerance_;
   const ColumnFrame frame_;
-  const PackedModel<T> model_;
+  const CellLimits limits_;
+  const Model model_;
   CellTiles table_;
   PassAccumulator pass_;
 };
@@ -70,6 +80,9 @@ class PassSchedule {
       : request_{start, false} {
     requireLatentMemory(context, start.k(), start.cols(), 0, start.likelihood);
     optimiser_ = makeOptimiser(context, options, start);
+    optimiser_->requireMemoryFor = [context, d = start.cols(), likelihood = start.likelihood](Index k) {
+      requireLatentMemory(context, k, d, 0, likelihood);
+    };
   }
 
   const PassRequest& request() const { return request_; }
@@ -93,14 +106,13 @@ class PassSchedule {
   std::optional<ModelState> model_;
 };
 
-template <class T>
 class MultiPassFit final : public Task {
  public:
   MultiPassFit(const Context& context, Shape shape, const LatentOptions& options)
       : context_(context), options_(options), d_(shape.cols), mostK_(options.mostComponents(d_)) {
     requireLatentMemory(context, mostK_, d_, 8.0 * static_cast<double>(kStartCells), options.likelihood);
     tileRows_ = latentTileRows(context, mostK_, d_);
-    firstRows_.emplace(context, d_, tileRows_, options.hasRealCells());
+    firstRows_.emplace(context, d_, tileRows_, options.hasRealCells()).startSample();
   }
 
   Index blockRows() const override { return latentBlockRows(context_, d_, tileRows_); }
@@ -109,6 +121,7 @@ class MultiPassFit final : public Task {
     for (Index top = 0; top < slice.x.rows; top += blockRows()) {
       const Slice block = slice.rowRange(top, std::min(blockRows(), slice.x.rows - top));
       if (schedule_) {
+        if (schedule_->request().assess) schedule_->request().parameters.limits.findWildest(block, wildest_);
         pass_->push(block);
       } else {
         firstRows_->add(block);
@@ -128,7 +141,10 @@ class MultiPassFit final : public Task {
 
   Index iterationsDone() const override { return schedule_ ? schedule_->iterations() : 0; }
 
-  ModelState result() override { return std::move(schedule_->model().value()); }
+  ModelState result() override {
+    wildest_.saveTo(schedule_->model().value());
+    return std::move(*schedule_->model());
+  }
 
  private:
   // The start is made from the first rows, which wait until there are this many cells. Sparse rows wait
@@ -155,7 +171,8 @@ class MultiPassFit final : public Task {
   Index tileRows_;
   std::optional<CellTiles> firstRows_;
   std::optional<PassSchedule> schedule_;
-  std::optional<StreamedPass<T>> pass_;
+  std::optional<StreamedPass> pass_;
+  WildCell wildest_;
 };
 
 class ClusterStart final : public Task {
@@ -166,7 +183,8 @@ class ClusterStart final : public Task {
     requireLatentMemory(context, k, shape.cols,
                         context.isSparse() ? 0 : 8.0 * static_cast<double>(shape.rows * shape.cols),
                         options.likelihood);
-    sample_.emplace(context, shape.cols, latentTileRows(context, k, shape.cols), options.hasRealCells());
+    sample_.emplace(context, shape.cols, latentTileRows(context, k, shape.cols), options.hasRealCells())
+        .startSample();
   }
 
   Index blockRows() const override { return latentBlockRows(context_, sample_->cols(), sample_->tileRows()); }
@@ -185,11 +203,8 @@ class ClusterStart final : public Task {
   Parameters afterOneStep(const Parameters& start) const {
     const std::unique_ptr<Optimiser> optimiser = makeOptimiser(context_, options_, start);
     PassAccumulator pass(context_, start.k(), start.cols());
-    if (context_.precision == Precision::float32) {
-      pass.addOneStep(*sample_, PackedModel<float>(context_, start));
-    } else {
-      pass.addOneStep(*sample_, PackedModel<double>(context_, start));
-    }
+    inPrecision(isSingle(context_, start),
+                [&]<class T>(T) { pass.addOneStep(*sample_, PackedModel<T>(context_, start)); });
     optimiser->take(pass.finish(sample_->counts({})));
     return optimiser->conclude().parameters;
   }
@@ -208,7 +223,7 @@ class LatentCoordinator final : public Coordinator {
     if (schedule_) {
       schedule_->take({schedule_->request().parameters.k(), d_, options_.hasRealCells(), given});
     } else if (options_.start == LatentOptions::Start::given) {
-      schedule_.emplace(context_, options_, Parameters{options_.likelihood.value(), options_.givenStart});
+      schedule_.emplace(context_, options_, Parameters{options_.likelihood, options_.givenStart});
     } else {
       schedule_.emplace(context_, options_, PassRequest::fromFlattened(given, d_).parameters);
     }
@@ -228,7 +243,7 @@ class LatentCoordinator final : public Coordinator {
 }  // namespace
 
 std::unique_ptr<Task> makeMultiPassFit(const Context& context, Shape shape, const LatentOptions& options) {
-  return inPrecision<MultiPassFit>(context, shape, options);
+  return std::make_unique<MultiPassFit>(context, shape, options);
 }
 
 std::unique_ptr<Task> makeClusterStart(const Context& context, Shape shape, const LatentOptions& options) {
@@ -239,7 +254,7 @@ std::unique_ptr<Task> makeShardPass(const Context& context, Shape shape, std::sp
   const PassRequest request = PassRequest::fromFlattened(values, shape.cols);
   const Index k = request.parameters.k();
   requireLatentMemory(context, k, shape.cols, 0, {});
-  return inPrecision<StreamedPass>(context, request, latentTileRows(context, k, shape.cols));
+  return std::make_unique<StreamedPass>(context, request, latentTileRows(context, k, shape.cols));
 }
 
 std::unique_ptr<Coordinator> makeLatentCoordinator(const Context& context, Shape shape,

@@ -38,8 +38,12 @@ class Optimiser {
     ModelState state = tensors(assessed);
     state.set("lowerBounds", bounds_);
     state.set("converged", converged_ ? 1.0 : 0.0);
+    if (limit_ != Limit::none) state.set("diagnosis.isShortOfMemory", limit_ == Limit::memory ? 1.0 : 0.0);
     return state;
   }
+
+  // Throws Code::limitExceeded unless the job can go on with so many components.
+  std::function<void(Index k)> requireMemoryFor = [](Index) {};
 
  protected:
   Optimiser(const Context& context, const LatentOptions& options)
@@ -51,6 +55,10 @@ class Optimiser {
   const LatentOptions options_;
   Vector bounds_;
   bool converged_ = false;
+  // What kept a fit that chooses its components from more, which the data supports.
+  enum class Limit { none, options, memory } limit_ = Limit::none;
+  // If even the weakest component is this strong, the data likely has more. See WeightPosterior::Axes.
+  static constexpr double kSureStrength = 6;
 };
 
 // The same for partialFit, which blends each batch into running statistics. The parameters follow from what a
@@ -81,11 +89,15 @@ std::unique_ptr<OnlineOptimiser> resumePointEstimates(const Context& context, co
 // WeightTreatment::posterior.
 std::unique_ptr<Optimiser> makeVariationalEm(const Context& context, const LatentOptions& options,
                                              const Parameters& start);
+// For passes that draw their zeros.
+std::unique_ptr<Optimiser> makeStochasticEm(const Context& context, const LatentOptions& options,
+                                            const Parameters& start);
 std::unique_ptr<OnlineOptimiser> resumePosteriors(const Context& context, const LatentOptions& options,
                                                   const ModelState& model);
 
 inline std::unique_ptr<Optimiser> makeOptimiser(const Context& context, const LatentOptions& options,
                                                 const Parameters& start) {
+  if (!start.drawPeriods.empty()) return makeStochasticEm(context, options, start);
   const bool hasPosterior = weightTreatmentFor(start.likelihood) == WeightTreatment::posterior;
   return (hasPosterior ? makeVariationalEm : makeAcceleratedEm)(context, options, start);
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "core/context.h"
-#include "core/latent/parameters.h"
+#include "core/latent/column_draw.h"
+#include "core/latent/common_zeros.h"
 
 namespace pca {
 
 // The rows of GaussianRow.
+HostMatrix gaussianLists(const ColumnFrame& frame, const Vector& precisions);
 DeviceMatrix gaussianColumns(const Context& context, const ColumnFrame& frame, const Vector& precisions);
 
 // The parameters in the forms that turn moments into sites.
@@ -22,6 +24,18 @@ struct SiteForms {
   DeviceArray<T> quadraticForms;
   // For real cells, gaussianColumns().
   DeviceMatrix columns;
+
+  // In place of those three where zeros are drawn, as each tile takes its own columns from these.
+  struct Drawn {
+    ColumnDraw draw;
+    DeviceMatrix v, products;
+  } drawn;
+  // In place of the last where they are summed. `bound` is that of a row of the common zeros.
+  struct Summed {
+    CommonZeros zeros;
+    HostMatrix lists;
+    double bound = 0;
+  } summed;
 };
 
 // And in those that turn sites into moments.
@@ -33,6 +47,8 @@ struct PackedModel : SiteForms<T> {
   DeviceArray<T> products, weightedV;
   // The row prior as a column, and as the row whose product with moments is its share of the bound.
   DeviceArray<T> rowPrior, rowPriorForm;
+  // Where zeros are summed: the two sums over a row of them, as columns.
+  DeviceMatrix productsOfZeros, targetsOfZeros;
 };
 
 }  // namespace pca

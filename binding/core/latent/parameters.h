@@ -5,8 +5,9 @@
 
 #include <optional>
 
-#include "core/latent/column_frame.h"
+#include "core/latent/cell_limits.h"
 #include "core/latent/likelihoods/factory.h"
+#include "core/latent/relations.h"
 
 namespace pca {
 
@@ -26,11 +27,23 @@ struct Parameters {
   // For real cells: the units in which V is stated, and each column's noise precision in them.
   ColumnFrame frame = {};
   Vector precisions = {};
+  CellLimits limits = {};
+  Relations relations = {};
+  // 0 for a real column that says nothing about a row's scores, and 1 for the others. Empty if all do.
+  Vector counted = {};
+  // Where zeros are drawn: every how many tiles each column is. Empty takes them all in each. See ColumnDraw.
+  Vector drawPeriods = {};
+  std::uint32_t drawSeed = 0;
 
   Index k() const { return v.rows - 1; }
   Index cols() const { return v.cols; }
   bool hasRealCells() const { return modelOf(likelihood).traits.hasRealCells; }
   bool hasCovariances() const { return covariances.rows > 0; }
+  // The noise precisions by which a row weighs its cells.
+  Vector countedPrecisions() const {
+    return tabulate(std::ssize(precisions),
+                    [&](Index j) { return counted.empty() ? precisions[j] : counted[j] * precisions[j]; });
+  }
 };
 
 // The least noise variance of real cells, in standard units. Below it, the residual sum of squares is lost in

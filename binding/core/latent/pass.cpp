@@ -56,11 +56,14 @@ SufficientStatistics PassAccumulator::finish(ColumnCounts counts) {
     backend.float64().accumulate(other.moments, first.moments);
     backend.float64().accumulate(other.bounds, first.bounds);
   }
+  for (PartialStatistics& other : std::span(partials_).subspan(1)) other.curvature = {};
   if (context_.worksByEntries()) {
     for (DeviceMatrix* byColumn : {&first.curvature, &first.targets})
       *byColumn = transposed(backend, *byColumn);
   }
-  SufficientStatistics statistics(k_, d_, false);
+  SufficientStatistics statistics(k_, 0, false);
+  statistics.curvature = pagedIn<double>(context_.host, packedSize(k_ + 1), d_);
+  statistics.targets = HostMatrix(k_ + 1, d_);
   HostMatrix moments(statistics.curvature.rows, 1), bounds(1, first.bounds.cols);
   backend.downloadAll(
       std::array{Download{asBytes(first.curvature.view()), asBytes(statistics.curvature.view())},
@@ -68,6 +71,11 @@ SufficientStatistics PassAccumulator::finish(ColumnCounts counts) {
                  Download{asBytes(first.moments.view()), asBytes(moments.view())},
                  Download{asBytes(first.bounds.view()), asBytes(bounds.view())}});
   statistics.moments = std::move(moments.values);
+  if (!first.commonZeros.empty()) {
+    const std::span<const double> all = statistics.moments;
+    addOuter(statistics.curvature, 1, all, Vector(d_, 1.0));
+    addOuter(statistics.targets, 1, all.last(k_ + 1), first.commonZeros);
+  }
   statistics.bound = sum(bounds.values);
   statistics.squares = counts.squares;
   statistics.counts = std::move(counts);

@@ -8,7 +8,8 @@
 namespace pca {
 
 // Refuses a fit that holds `heldBytes` of data and moments if it cannot also hold its k^2-sized matrices. A
-// posterior for the weights takes several more of those, once the likelihood is known to call for one.
+// posterior for the weights takes several more of those, which a task that only makes passes gives no
+// likelihood for.
 void requireLatentMemory(const Context& context, Index k, Index d, double heldBytes,
                          std::optional<Likelihood> likelihood);
 
@@ -17,10 +18,12 @@ class PassAccumulator {
  public:
   // The bound errs by about the square of this.
   static constexpr double kSettledTolerance = 1e-4;
+  // Below the noise of a draw of the zeros.
+  static constexpr double kDrawnTolerance = 0.01;
   // For the pass that assesses a finished model. A posterior for the weights is less certain than even the
   // looser of these.
   static double finalTolerance(const Parameters& parameters) {
-    return parameters.hasCovariances() ? 1e-3 : 1e-6;
+    return !parameters.drawPeriods.empty() ? kDrawnTolerance : parameters.hasCovariances() ? 1e-3 : 1e-6;
   }
 
   PassAccumulator(const Context& context, Index k, Index d);
@@ -51,17 +54,17 @@ class PassAccumulator {
 
   // For rows that are not kept: each one's posterior is iterated from the prior until it converges.
   template <class T>
-  void addConverged(const CellTiles& table, const PackedModel<T>& model) {
+  void addConverged(const CellTiles& table, const PackedModel<T>& model,
+                    double tolerance = kSettledTolerance) {
     add<T>(table, [&](Backend&, TileInference<T>& inference, Index, const TileCells& cells,
                       PartialStatistics& partial) {
-      inference.addStatistics(inference.converge(cells, model, kSettledTolerance), partial);
+      inference.addStatistics(inference.converge(cells, model, tolerance), partial);
     });
   }
 
-  // Takes the likelihoods too. startFrom(lane, inference, tile, cells) gives the moments from which a tile's
-  // E-steps begin.
-  template <class T, class Start>
-  void addAssessed(const CellTiles& table, const PackedModel<T>& model, double tolerance, Start startFrom) {
+  // Takes the likelihoods too. converge(lane, inference, tile, cells) gives a tile's evaluated moments.
+  template <class T, class Converge>
+  void addAssessedBy(const CellTiles& table, const PackedModel<T>& model, Converge converge) {
     openRuns(table);
     for (PartialStatistics& partial : partials_) {
       if (!partial.likelihoods.address)
@@ -69,8 +72,7 @@ class PassAccumulator {
     }
     add<T>(table, [&](Backend& lane, TileInference<T>& inference, Index tile, const TileCells& cells,
                       PartialStatistics& partial) {
-      const auto moments =
-          inference.converge(cells, model, startFrom(lane, inference, tile, cells), tolerance);
+      const auto moments = converge(lane, inference, tile, cells);
       inference.addStatistics(moments, partial);
       if (!model.likelihood.traits.hasRealCells)
         inference.addNestedLikelihoods(cells, model, moments, partial.likelihoods);
@@ -79,10 +81,9 @@ class PassAccumulator {
 
   template <class T>
   void addAssessed(const CellTiles& table, const PackedModel<T>& model, double tolerance) {
-    addAssessed(table, model, tolerance,
-                [](Backend&, TileInference<T>& inference, Index, const TileCells& cells) {
-                  return inference.prior(cells.rows);
-                });
+    addAssessedBy(table, model, [&](Backend&, TileInference<T>& inference, Index, const TileCells& cells) {
+      return inference.converge(cells, model, tolerance);
+    });
   }
 
   // Needs at least one tile added.

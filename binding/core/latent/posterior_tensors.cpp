@@ -33,6 +33,14 @@ void dropUnsupported(Backend& backend, double rows, WeightPosterior& posterior) 
     std::ranges::fill(posterior.covariances.row(packedAt(posterior.k(), i)), 0.0);
 }
 
+void concludePosterior(Backend& backend, const LatentOptions& options, const ColumnCounts& counts,
+                       double rows, WeightPosterior& posterior) {
+  const HostMatrix supported = posterior.relevanceAxes(backend, rows).strongerThan(kNoStrength);
+  if (supported.rows < posterior.k()) posterior.apply(backend, posterior.changeTo(supported));
+  makeCanonical(backend, options, counts, posterior);
+  dropUnsupported(backend, rows, posterior);
+}
+
 ModelState posteriorTensors(const Context& context, const LatentOptions& options,
                             const WeightPosterior& canonical, const SufficientStatistics& statistics,
                             const Priors& priors) {

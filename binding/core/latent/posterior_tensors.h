@@ -18,6 +18,10 @@ CoordinateChange makeCanonical(Backend& backend, const LatentOptions& options, c
 // A fit keeps one component whatever the data. If none has support, this sets the means of all to 0.
 void dropUnsupported(Backend& backend, double rows, WeightPosterior& posterior);
 
+// Both, for a fit that may have run out of iterations with components that have no support.
+void concludePosterior(Backend& backend, const LatentOptions& options, const ColumnCounts& counts,
+                       double rows, WeightPosterior& posterior);
+
 // All of a model but the course of its fit. partialFit goes on from `statistics` and `priors`, which are in
 // the same coordinates as each other.
 ModelState posteriorTensors(const Context& context, const LatentOptions& options,

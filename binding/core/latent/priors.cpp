@@ -9,9 +9,10 @@ namespace {
 template <class Self>
 auto priorFields(Self& priors) {
   using Span = decltype(std::span(priors.latentMean));
-  return std::array<Span, 6>{
+  return std::array<Span, 7>{
       priors.latentMean,         priors.latentRoot.values,         priors.weightRoot.values,
-      Span(&priors.biasMean, 1), Span(&priors.logBiasVariance, 1), priors.logPrecisions};
+      Span(&priors.biasMean, 1), Span(&priors.logBiasVariance, 1), priors.logPrecisions,
+      priors.weightMean};
 }
 
 }  // namespace
@@ -20,17 +21,21 @@ Vector Priors::biasDirection() const {
   return tabulate(k() + 1, [&](Index i) { return i < k() ? latentMean[i] : 1; });
 }
 
-HostMatrix Priors::columnPrecision() const {
-  HostMatrix precision = extendWithBias(inverseFromRoot(weightRoot));
-  precision[k()][k()] = 0;
-  addOuter(precision, std::exp(-logBiasVariance), biasDirection(), biasDirection());
-  return precision;
+HostMatrix Priors::weightSecondMoment(double cols) const {
+  HostMatrix moment = weightRoot * transposed(weightRoot);
+  if (!weightMean.empty()) addOuter(moment, 1 + kColumnsAtZero / std::max(cols, 1.0), weightMean, weightMean);
+  return moment;
 }
 
-Vector Priors::columnTarget() const {
-  Vector target(k() + 1);
-  addInto(target, biasDirection(), biasMean * std::exp(-logBiasVariance));
-  return target;
+double Priors::logDensity(const ColumnSums& columns) const {
+  HostMatrix spread = topLeft(columns.moments, k(), k());
+  if (!weightMean.empty()) {
+    addOuter(spread, -2, weightMean, columns.means);
+    addOuter(spread, columns.count + kColumnsAtZero, weightMean, weightMean);
+  }
+  const double distances =
+      dot(inverseFromRoot(weightRoot).values, spread.values) + columns.biasSquares(biasDirection());
+  return columns.logRates - (columns.count * logDeterminantFromRoot(weightRoot) + distances) / 2;
 }
 
 // The quadratic form in (z, 1) that is -2 log of this prior's density over that of N(0, I).
@@ -46,11 +51,27 @@ Vector Priors::rowPrior() const {
   return packed(form);
 }
 
-void Priors::fitTo(const HostMatrix& latentMoments, double rows, const Vector& meanV,
-                   HostMatrix weightMoments, double cols, bool learnsBias) {
+void Priors::fitTo(const HostMatrix& latentMoments, double rows, const ColumnSums& columns) {
   const Index k = this->k();
-  weightRoot = choleskyRoot(topLeft(weightMoments, k, k));
-  if (learnsBias) addOuter(weightMoments, -1, meanV, meanV);
+  const double cols = columns.count;
+  if (cols == 0) return;
+  HostMatrix weightSpread = topLeft(columns.moments, k, k);
+  if (!weightMean.empty()) {
+    weightMean = tabulate(
+        k, [&](Index i) { return columns.shareLevels ? columns.means[i] / (cols + kColumnsAtZero) : 0; });
+    addOuter(weightSpread, -(cols + kColumnsAtZero), weightMean, weightMean);
+  }
+  for (double& x : weightSpread.values) x /= cols;
+  weightRoot = choleskyRoot(weightSpread);
+
+  // The sum of the standardised biases' squares about their own mean, as a quadratic form in (z's mean, 1).
+  HostMatrix biasSpread = columns.ratedMoments;
+  Vector pull = columns.offsetMeans;
+  if (columns.shareLevels) {
+    addOuter(biasSpread, -1 / cols, columns.ratedMeans, columns.ratedMeans);
+    addInto(pull, columns.ratedMeans, -columns.offsets / cols);
+  }
+  addInto(pull, biasSpread.row(k));
 
   // z's mean enters both its own prior and the bias's.
   const Vector rowMean(latentMoments[k], latentMoments[k] + k);
@@ -64,16 +85,15 @@ void Priors::fitTo(const HostMatrix& latentMoments, double rows, const Vector& m
     return choleskyRoot(covariance);
   };
   HostMatrix system = inverseFromRoot(rootAboutMean()), target = HostMatrix(rowMean) * system;
-  const double biasWeight = cols / rows * std::exp(-logBiasVariance);
-  addInto(system.values, topLeft(weightMoments, k, k).values, biasWeight);
-  addInto(target.values, weightMoments.row(k), -biasWeight);
+  addInto(system.values, topLeft(biasSpread, k, k).values, 1 / rows);
+  addInto(target.values, pull, -1 / rows);
   latentMean = (target * inverseFromRoot(choleskyRoot(system))).values;
   latentRoot = rootAboutMean();
-  if (!learnsBias) return;
-  const Vector direction = biasDirection();
-  biasMean = dot(meanV, direction);
-  logBiasVariance =
-      std::log(std::max(dot((HostMatrix(direction) * weightMoments).values, direction), kLeastBiasVariance));
+  if (!columns.shareLevels) return;
+  const double mean = columns.biases(biasDirection()) / cols,
+               variance = columns.biasSquares(biasDirection()) / cols - mean * mean;
+  biasMean += mean * std::exp(logBiasVariance / 2);
+  logBiasVariance += std::log(std::max(variance, 1e-12));
 }
 
 Vector Priors::flattened() const {
@@ -84,13 +104,14 @@ Vector Priors::flattened() const {
 
 bool Priors::assign(std::span<const double> values) {
   constexpr double kLargestLog = 100;
-  bool isValid = std::isfinite(dot(values, values));
+  bool isValid = std::ranges::all_of(values, [](double x) { return std::isfinite(x); });
   for (const auto field : priorFields(*this)) {
     std::ranges::copy(values.first(field.size()), field.begin());
     values = values.subspan(field.size());
   }
   for (Index i = 0; i < k(); ++i) isValid &= latentRoot[i][i] > 0 && weightRoot[i][i] > 0;
-  return isValid && std::abs(logBiasVariance) < kLargestLog && largestMagnitude(logPrecisions) < kLargestLog;
+  return isValid && std::isnormal(std::exp(logBiasVariance / 2)) &&
+         largestMagnitude(logPrecisions) < kLargestLog;
 }
 
 }  // namespace pca

@@ -114,7 +114,8 @@ void RowSums::add(const Context& context, const LatentOptions& options, const Mo
     return std::sqrt(oldWeight * earlier) * ((from.origins[j] - to.origins[j]) / to.units[j]);
   }));
   // With directions to spare, one that is weak at first can gather weight.
-  const Index rank = std::min({d, rows() - 1, 2 * options.mostComponents(d) + 8});
+  const Index rank = std::min(
+      {d, rows() - 1, 2 * std::max(options.mostComponents(d), model.unchecked("components").rows) + 8});
   factor = leadingFactor(context, {rank, 16, 4, options.seed}, cells, excess);
 }
 

@@ -1,29 +1,30 @@
 #include "core/latent/start.h"
 
+#include "core/latent/column_draw.h"
+
 namespace pca {
-namespace {
 
-Index startingComponents(const LatentOptions& options, const CellTiles& table) {
-  const Index most = options.mostComponents(table.cols());
-  return options.choosesComponents ? std::clamp<Index>(table.rows() / options.copies - 1, 1, most) : most;
-}
-
-// Tipping's bound is loose where logits are far from 0, and with rare ones or zeros prefers no factors at
-// all.
-Likelihood chooseBinaryLikelihood(const ColumnCounts& counts) {
-  constexpr double kRareShare = 0.05;
-  const double cells = sum(counts.observed), ones = sum(counts.sums);
-  return std::min(ones, cells - ones) / std::max(cells, 1.0) < kRareShare && cells > 0
-             ? Likelihood::bernoulli
-             : Likelihood::tippingBound;
-}
-
-}  // namespace
-
-StartingPoint startingPoint(const Context& context, const LatentOptions& options, const CellTiles& table) {
-  const Likelihood likelihood =
-      options.likelihood ? *options.likelihood : chooseBinaryLikelihood(table.counts({}));
-  return modelOf(likelihood).start(context, options, table, startingComponents(options, table));
+StartingPoint startingPoint(const Context& context, const LatentOptions& options, CellTiles& table) {
+  const Index d = table.cols();
+  Relations relations;
+  CellLimits limits;
+  WildCell wildest;
+  if (table.areReal()) {
+    // With more columns than components, the noise cannot vanish.
+    if (options.choosesComponents && options.mostAddedComponents(d) >= d - 1)
+      relations = Relations::of(table.sample());
+    limits = CellLimits::of(table.sample(), table.moments());
+    wildest = table.clip(limits);
+  }
+  const Index most = options.mostComponents(d - relations.count());
+  const Index k =
+      options.choosesComponents ? std::clamp<Index>(table.rows() / options.copies - 1, 1, most) : most;
+  StartingPoint start = modelOf(options.likelihood).start(context, options, table, k, relations.mask(d));
+  start.parameters.limits = std::move(limits);
+  start.parameters.relations = std::move(relations);
+  start.wildest = wildest;
+  if (context.zeros == Zeros::drawn) start.parameters.drawPeriods = drawPeriods(table.counts({}));
+  return start;
 }
 
 }  // namespace pca

@@ -1,5 +1,6 @@
 // Stepwise online EM (Cappé and Moulines, 2009): each small batch's statistics are blended into running ones,
 // from which the weights are solved again.
+#include "core/latent/arithmetic.h"
 #include "core/latent/first_rows.h"
 #include "core/latent/fits.h"
 #include "core/latent/optimiser.h"
@@ -18,6 +19,8 @@ constexpr double kRecency = 0.5;
 constexpr Index kStepShare = 64;
 // The warm-up keeps no more cells than this, unless k calls for more rows.
 constexpr Index kMostWarmUpCells = 1 << 22;
+// Of sparse rows that are wider than this, it keeps the entries alone, and up to so many of them and of rows.
+constexpr Index kMostDenseCols = 2048, kMostWarmUpEntries = 1 << 21, kMostWarmUpEntryRows = 1 << 17;
 // Rows that follow a small fit, or a save, may replace its model once they are this many times as much.
 constexpr Index kLeastNewShare = 2;
 
@@ -44,21 +47,29 @@ void blend(SufficientStatistics& running, const SufficientStatistics& batch) {
   running.counts.add(batch.counts);
 }
 
-template <class T>
+// A model goes on with the method that it has, whichever "auto" would choose now.
+LatentOptions goingOnFrom(const ModelState* prior, LatentOptions options) {
+  if (prior && prior->has("lowerBounds") && !options.hasRealCells())
+    options.likelihood = likelihoodIn(*prior).traits.name;
+  return options;
+}
+
 class StepwiseFit final : public Task {
  public:
   StepwiseFit(const Context& context, Shape shape, const LatentOptions& options, const ModelState* prior)
-      : context_(context),
+      : context_(skippingZeros(context, options.likelihood, shape.cols)),
         options_(options),
         d_(shape.cols),
         mostK_(options.mostComponents(d_)),
         leastRows_(options.choosesComponents ? 2 : std::max<Index>(mostK_, 2)),
         leastWarmUpRows_(std::max(16 * (mostK_ + 1), std::min<Index>(1024, kMostWarmUpCells / d_))),
-        mostWarmUpRows_(std::max(leastWarmUpRows_, kMostWarmUpCells / d_)),
+        mostWarmUpRows_(denseWarmUpRows()),
         storedMissing_(storedMissing(options)),
         firstRows_(0, d_) {
     requireMemory(leastWarmUpRows_);
     if (prior) resume(*prior);
+    if (isWarmingUp_ && context.isSparse() && d_ > kMostDenseCols && !sums_ && unheldCells_ == 0)
+      holdEntries(prior);
   }
 
   Index blockRows() const override { return 1; }
@@ -76,6 +87,7 @@ class StepwiseFit final : public Task {
         step(rows);
       }
     }
+    if (optimiser_) optimiser_->parameters().limits.findWildest(slice, wildest_);
   }
 
   ModelState result() override {
@@ -86,7 +98,14 @@ class StepwiseFit final : public Task {
       state.set("components", HostMatrix(options_.choosesComponents ? 1 : mostK_, d_));
       state.set("nSamplesSeen", static_cast<double>(rowsSeen_));
     }
+    wildest_.saveTo(state);
+    if (isShortOfMemory_) state.set("diagnosis.isShortOfMemory", *isShortOfMemory_);
     if (!isWarmingUp_) return state;
+    if (firstEntries_ && firstEntries_->rows() <= denseWarmUpRows()) {
+      appendDense(expanded(*firstEntries_));
+    } else if (firstEntries_) {
+      state.set(kFirstEntries, storedEntries(*firstEntries_, storedMissing_));
+    }
     if (optimiser_) state.set("diagnosis.hasEnoughRowsToWarn", hasEnoughRowsToWarn() ? 1.0 : 0.0);
     if (sums_) state.set(RowSums::kTensor, sums_->flattened());
     if (firstRows_.rows > 0) state.set(kFirstRows, std::move(firstRows_));
@@ -96,15 +115,33 @@ class StepwiseFit final : public Task {
  private:
   // The first rows with their copies for a fit, and the statistics with theirs.
   void requireMemory(Index warmUpRows) const {
-    const double perColumn = 3.0 * static_cast<double>(warmUpRows) + 2 * std::pow(mostK_ + 2.0, 2);
+    const double perColumn = 3.0 * static_cast<double>(firstEntries_ ? kMostWarmUpEntries / d_ : warmUpRows) +
+                             2 * std::pow(mostK_ + 2.0, 2);
     requireLatentMemory(context_, mostK_, d_, 8 * static_cast<double>(d_) * perColumn, options_.likelihood);
+  }
+
+  Index denseWarmUpRows() const { return std::max(leastWarmUpRows_, kMostWarmUpCells / d_); }
+
+  void holdEntries(const ModelState* prior) {
+    HostMatrix held = std::exchange(firstRows_, HostMatrix(0, d_));
+    std::ranges::replace(held.values, storedMissing_, std::nan(""));
+    firstEntries_ = prior && prior->has(kFirstEntries) ? entriesStoredIn(*prior, d_, storedMissing_)
+                                                       : SparseMatrix(held, *context_.absent);
+    mostWarmUpRows_ = kMostWarmUpEntryRows;
+  }
+
+  void appendDense(const HostMatrix& rows) {
+    const std::size_t heldCells = firstRows_.values.size();
+    firstRows_.appendRows(rows.values);
+    for (double& cell : std::span(firstRows_.values).subspan(heldCells))
+      cell = std::isnan(cell) ? storedMissing_ : cell;
   }
 
   void continueFrom(const ModelState& model) {
     optimiser_ =
         (hasWeightPosterior(model) ? resumePosteriors : resumePointEstimates)(context_, options_, model);
     const Parameters& parameters = optimiser_->parameters();
-    if (parameters.cols() != d_ || parameters.k() > mostK_ ||
+    if (parameters.cols() != d_ || parameters.k() > std::max(mostK_, options_.mostAddedComponents(d_)) ||
         parameters.hasRealCells() != options_.hasRealCells()) {
       throw Error(Code::badModel, "The model does not match its options or the data.");
     }
@@ -114,6 +151,13 @@ class StepwiseFit final : public Task {
     if (prior.has("lowerBounds")) continueFrom(prior);
     if (prior.has(kFirstRows)) firstRows_ = prior.matrix(kFirstRows, ModelState::kAnySize, d_);
     if (prior.has(RowSums::kTensor)) sums_ = RowSums::savedIn(prior, d_);
+    if (prior.has(kFirstEntries)) {
+      // Rows of another form cannot join them, and end the warm-up.
+      const bool areMissing = prior.matrix(kFirstEntries, ModelState::kAnySize, 3).values.at(1) == 1;
+      isWarmingUp_ = d_ > kMostDenseCols && context_.absent == (areMissing ? Absent::missing : Absent::zero);
+      rowsSeen_ = prior.count("nSamplesSeen");
+      return;
+    }
     isWarmingUp_ = !optimiser_ || firstRows_.rows > 0 || sums_ || needsWarmUpAfter(prior);
     if (!isWarmingUp_) return;
     rowsSeen_ = prior.count("nSamplesSeen");
@@ -158,8 +202,9 @@ class StepwiseFit final : public Task {
   }
 
   Index stepRows() const {
-    return std::clamp<Index>(optimiser_->statistics.counts.rows / kStepShare, 16,
-                             std::max<Index>((1 << 22) / d_, 256));
+    return std::clamp<Index>(
+        optimiser_->statistics.counts.rows / kStepShare, 16,
+        context_.worksByEntries() && d_ > kMostDenseCols ? 1 << 16 : std::max<Index>((1 << 22) / d_, 256));
   }
 
   // How much the rows say about the average column, which depends on their observed cells and not their
@@ -189,6 +234,7 @@ class StepwiseFit final : public Task {
   // By what factor the rows grow between fits. Steps serve a posterior poorly while the rows are few, and
   // then a fit costs little.
   double refitRatio() const {
+    if (firstEntries_) return 2;
     if (!optimiser_->parameters().hasCovariances()) return 1.5;
     return rowsSeen_ < 256 && summedRows() == 0 ? 1.02 : rowsSeen_ < 4096 ? 1.2 : 1.5;
   }
@@ -199,10 +245,9 @@ class StepwiseFit final : public Task {
   void warmUp(const OwnedRows& rows) {
     const Index before = rowsSeen_, after = rowsSeen_ += rows.slice().x.rows;
     requireMemory(after);
-    const std::size_t heldCells = firstRows_.values.size();
-    firstRows_.appendRows(rows.dense().values);
-    for (double& cell : std::span(firstRows_.values).subspan(heldCells))
-      cell = std::isnan(cell) ? storedMissing_ : cell;
+    firstEntries_ ? firstEntries_->append(*rows.slice().sparse) : appendDense(rows.dense());
+    if (firstEntries_ && firstEntries_->entries() >= kMostWarmUpEntries)
+      mostWarmUpRows_ = std::max(after, leastRows_);
     if (after < leastRows_) return;
     const bool reachesLimit =
         (before < leastWarmUpRows_ && after >= leastWarmUpRows_) || after >= mostWarmUpRows_;
@@ -216,6 +261,9 @@ class StepwiseFit final : public Task {
     const ModelState fresh = fitFirstRows();
     if (unheldCells_ > 0 ? prefersHeldRowsAlone(fresh) : prefersRefit(fresh, before)) {
       continueFrom(fresh);
+      isShortOfMemory_ = fresh.has("diagnosis.isShortOfMemory")
+                             ? std::optional(fresh.scalar("diagnosis.isShortOfMemory"))
+                             : std::nullopt;
       unheldCells_ = 0;
     } else if (unheldCells_ <= 0) {
       for (StridedSampler sampler(rows.slice(), false); sampler.left() > 0;) step(sampler.take(stepRows()));
@@ -223,6 +271,7 @@ class StepwiseFit final : public Task {
     if (after < mostWarmUpRows_ && !canEndWarmUp()) return;
     isWarmingUp_ = false;
     firstRows_ = HostMatrix(0, d_);
+    firstEntries_.reset();
   }
 
   // Stand-ins say less than the rows did, so a fit that relies on them must improve on the model.
@@ -230,8 +279,7 @@ class StepwiseFit final : public Task {
     if (!optimiser_ || firstRows_.rows >= kLeastNewShare * summedRows()) return true;
     // Steps alone are slow to leave a poor start, so every fourth fit is taken regardless.
     if (passesMilestone(rowsBefore, rowsSeen_, std::pow(refitRatio(), 4))) return true;
-    return readParameters(fresh).likelihood != optimiser_->parameters().likelihood ||
-           liveComponents(fresh) > liveComponents(optimiser_->model());
+    return liveComponents(fresh) > liveComponents(optimiser_->model());
   }
 
   // Whether a fit of the held rows alone has more components than the model, and enough of each of its
@@ -253,7 +301,15 @@ class StepwiseFit final : public Task {
     return std::clamp<Index>(std::min(kEnoughRows, mostWarmUpRows_) / rowsSeen_, 1, wanted);
   }
 
+  ModelState fitted(const Slice& rows, const LatentOptions& options) const {
+    const std::unique_ptr<Task> fit = makeInMemoryFit(context_, {d_, rows.x.rows}, options);
+    fit->push(rows);
+    while (fit->advance() != Next::finished) context_.stopIfCancelled();
+    return fit->result();
+  }
+
   ModelState fitFirstRows() const {
+    if (firstEntries_) return fitted(Slice::of(*firstEntries_), options_);
     LatentOptions options = options_;
     options.copies = standInCopies();
     requireMemory(rowsSeen_ * options.copies);
@@ -263,10 +319,7 @@ class StepwiseFit final : public Task {
     for (Index copy = 0; copy < options.copies; ++copy) cells.appendRows(firstRows_.values);
     std::ranges::replace(cells.values, storedMissing_, std::nan(""));
     if (summedRows() > 0) cells.appendRows(drawStandIns(context_, options_, *sums_, options.copies).values);
-    const std::unique_ptr<Task> fit = makeInMemoryFit(context_, {d_, cells.rows}, options);
-    fit->push(OwnedRows(std::move(cells), context_.absent).slice());
-    while (fit->advance() != Next::finished) context_.stopIfCancelled();
-    return fit->result();
+    return fitted(OwnedRows(std::move(cells), context_.absent).slice(), options);
   }
 
   void step(const OwnedRows& rows) {
@@ -274,9 +327,11 @@ class StepwiseFit final : public Task {
     constexpr double kTolerance = 1e-3;
     const Parameters& parameters = optimiser_->parameters();
     CellTiles table(context_, d_, latentTileRows(context_, parameters.k(), d_), options_.hasRealCells());
-    table.add(rows.slice());
+    table.add(ClippedRows(rows.slice(), parameters.limits, Spared::movedColumns).slice());
     PassAccumulator pass(context_, parameters.k(), d_);
-    pass.addAssessed(table, PackedModel<T>(context_, parameters), kTolerance);
+    inPrecision(isSingle(context_, parameters), [&]<class T>(T) {
+      pass.addAssessed(table, PackedModel<T>(context_, parameters), kTolerance);
+    });
     SufficientStatistics& statistics = optimiser_->statistics;
     const Index before = statistics.counts.rows;
     blend(statistics, pass.finish(table.counts(parameters.frame)));
@@ -286,24 +341,28 @@ class StepwiseFit final : public Task {
 
   const Context context_;
   const LatentOptions options_;
-  const Index d_, mostK_, leastRows_, leastWarmUpRows_, mostWarmUpRows_;
+  const Index d_, mostK_, leastRows_, leastWarmUpRows_;
+  Index mostWarmUpRows_;
   const double storedMissing_;
   bool isWarmingUp_ = true;
-  // These four serve only the warm-up. Its rows are summed up to the last save, and held since.
+  // These serve only the warm-up. Its rows are summed up to the last save, and held since.
   Index rowsSeen_ = 0;
   std::optional<RowSums> sums_;
   HostMatrix firstRows_;
+  std::optional<SparseMatrix> firstEntries_;
+  std::optional<double> isShortOfMemory_;
   // Observed cells that the model knows from a fit, and that are neither summed nor held.
   double unheldCells_ = 0;
   // Absent until there are enough rows for a model.
   std::unique_ptr<OnlineOptimiser> optimiser_;
+  WildCell wildest_;
 };
 
 }  // namespace
 
 std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const LatentOptions& options,
                                       const ModelState* prior) {
-  return inPrecision<StepwiseFit>(context, shape, options, prior);
+  return std::make_unique<StepwiseFit>(context, shape, goingOnFrom(prior, options), prior);
 }
 
 }  // namespace pca

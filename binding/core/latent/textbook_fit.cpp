@@ -8,7 +8,7 @@ namespace pca {
 namespace {
 
 // In this order xi is set between the posterior and the M-step, so the next posterior needs the V before.
-class TextbookFit final : public HeldRows<double> {
+class TextbookFit final : public HeldRows {
  public:
   using HeldRows::HeldRows;
 
@@ -21,9 +21,9 @@ class TextbookFit final : public HeldRows<double> {
     }
     const PackedModel<double> model(context_, current_);
     const SufficientStatistics statistics =
-        takePass(model, {context_, previous_},
-                 [&](Backend&, TileInference<double>& inference, const TileCells& cells,
-                     DeviceView<double> moments) { inference.setSites(cells, moments, model); });
+        takePass<double>(model, {context_, previous_},
+                         [&](Backend&, TileInference<double>& inference, const TileCells& cells,
+                             DeviceView<double> moments) { inference.setSites(cells, moments, model); });
     keepPassMoments();
     previous_.v = std::exchange(current_.v, maximise(context_.host, statistics, 0));
     return ++done_ < options_.maxIter ? Next::iteration : Next::finished;
@@ -36,7 +36,7 @@ class TextbookFit final : public HeldRows<double> {
     HostMatrix scores(k, table_.rows());
     for (Index tile = 0; tile < table_.tileCount(); ++tile) {
       const SpillableBuffer::Visit visit = kept_[tile].read(backend_);
-      const auto means = toHost(backend_, momentsOf(visit, tile, k).rowRange(packedSize(k), k));
+      const auto means = toHost(backend_, momentsOf<double>(visit, tile, k).rowRange(packedSize(k), k));
       for (Index i = 0; i < k; ++i) std::ranges::copy(means.row(i), scores[i] + tile * table_.tileRows());
     }
     ModelState state;

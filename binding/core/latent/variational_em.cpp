@@ -1,5 +1,6 @@
 // Variational EM with a posterior for the weights. docs/methods.md explains its steps.
 #include "core/latent/anderson.h"
+#include "core/latent/noise.h"
 #include "core/latent/optimiser.h"
 #include "core/latent/posterior_tensors.h"
 
@@ -22,7 +23,7 @@ class VariationalEm final : public Optimiser {
       begin(std::move(statistics));
       return true;
     }
-    const double bound = statistics.bound + point_.bound(options_, statistics.counts);
+    const double bound = statistics.bound + point_.bound(options_);
     if (bounds_.empty() && !std::isfinite(bound)) throw Error(Code::numerical, "The fit overflowed.");
     const double gain = bounds_.empty() ? INFINITY : bound - bounds_.back();
     // A density's logarithm has no size of its own, as it shifts with the data's units.
@@ -43,17 +44,20 @@ class VariationalEm final : public Optimiser {
     plain_ = stepFromAccepted();
     if (tryPruning()) return true;
     converged_ = smallGains_ >= 2 || isFadingOut(relativeGain);
-    if (!finished()) tryExtrapolating();
+    if ((finished() || (learnsRelevance_ && relativeGain < kSlowGain)) && hasAddedInVain()) {
+      restartFrom(*std::exchange(beforeAdding_, std::nullopt));
+      mayAdd_ = converged_ = false;
+      limit_ = Limit::none;
+    } else if (!finished()) {
+      tryExtrapolating();
+    }
     return true;
   }
 
   Trial conclude() override {
     const Parameters kept = accepted_->parameters();
-    // A fit that ran out of iterations may still hold components without support.
-    const HostMatrix supported = accepted_->relevanceAxes(backend_, rows()).strongerThan(kNoStrength);
-    if (supported.rows < accepted_->k()) accepted_->apply(backend_, accepted_->changeTo(supported));
-    makeCanonical(backend_, options_, statistics_->counts, *accepted_);
-    dropUnsupported(backend_, rows(), *accepted_);
+    if (accepted_->k() < startK_) limit_ = Limit::none;
+    concludePosterior(backend_, options_, statistics_->counts, rows(), *accepted_);
     return {accepted_->parameters(), kept};
   }
 
@@ -83,6 +87,9 @@ class VariationalEm final : public Optimiser {
       }
       statistics.reframe(point_.frame, frame);
       point_.reframe(frame);
+      point_.limits.follow(frame, statistics.counts);
+      point_.sortColumns(statistics.counts);
+      point_.startBiasPrior();
     }
     point_.step(backend_, statistics, 1);
     fitPriors(point_, statistics);
@@ -136,7 +143,7 @@ class VariationalEm final : public Optimiser {
     }
     if (move_ != Move::plain) return propose(Move::plain, *plain_);
     // A short enough step from settled rows ascends, unless all that is left to gain is rounding.
-    const bool isNoise = -relativeGain < (context_.precision == Precision::float32 ? 1e-7 : 1e-13);
+    const bool isNoise = -relativeGain < (context_.precision == Precision::float64 ? 1e-13 : 1e-7);
     const bool isStalled =
         isNoise || share_ < kLeastShare || (trial_.settlesRows && -relativeGain < options_.tol);
     converged_ = options_.tol > 0 && isStalled;
@@ -162,7 +169,7 @@ class VariationalEm final : public Optimiser {
     double least = plain_->traits().leastStrength;
     if (prunesOneAtATime_) least = std::min(least, std::ranges::min(axes.strength));
     const HostMatrix kept = axes.strongerThan(least);
-    if (kept.rows == plain_->k()) return false;
+    if (kept.rows == plain_->k()) return std::ranges::min(axes.strength) > kSureStrength && tryAdding();
 
     WeightPosterior pruned = *plain_;
     pruned.apply(backend_, pruned.changeTo(kept));
@@ -174,6 +181,60 @@ class VariationalEm final : public Optimiser {
     return true;
   }
 
+  // Starts again with twice the components. The new ones are random, and about as strong as the noise.
+  bool tryAdding() {
+    const Index k = plain_->k(), d = plain_->v.cols;
+    const Index possible = std::min(static_cast<Index>(sum(plain_->counted)), statistics_->counts.rows) - 1;
+    if (!mayAdd_ || k < std::max(startK_, options_.nComponents) || k >= possible || limit_ != Limit::none)
+      return false;
+    const Index more = std::min({2 * k, possible, options_.mostAddedComponents(d)});
+    limit_ = Limit::options;
+    if (more <= k) return false;
+    try {
+      requireMemoryFor(more);
+    } catch (const Error& error) {
+      if (error.code != Code::limitExceeded) throw;
+      limit_ = Limit::memory;
+      return false;
+    }
+    limit_ = Limit::none;
+    plain_->apply(backend_, plain_->changeTo(identityRows(k, k)));
+    Parameters start = plain_->parameters();
+    start.covariances = {};
+    start.rowPrior = {};
+    if (!beforeAdding_) beforeAdding_ = start;
+    const Vector sizes = tabulate(d, [&](Index j) {
+      return 1 / std::sqrt(static_cast<double>(d) * (start.precisions.empty() ? 0.25 : start.precisions[j]));
+    });
+    start.v = topLeft(plain_->v, k, d);
+    start.v.appendRows(withColumnsScaled(gaussianMatrix(more - k, d, options_.seed + 1), sizes).values);
+    start.v.appendRows(plain_->v.row(k));
+    restartFrom(start);
+    return true;
+  }
+
+  // Components that take up nearly all of a row's cells have found no floor of noise. They stand in for
+  // columns of unequal noise, and fill gaps worse than fewer do.
+  bool hasAddedInVain() const {
+    const ColumnCounts& counts = statistics_->counts;
+    const double cellsInRow = dot(counts.observed, accepted_->counted) / static_cast<double>(counts.rows);
+    return beforeAdding_ && static_cast<double>(accepted_->k()) > 0.85 * cellsInRow;
+  }
+
+  void restartFrom(const Parameters& start) {
+    point_ = WeightPosterior(start);
+    trial_ = {start, {}, true};
+    move_ = Move::start;
+    startK_ = start.k();
+    accepted_ = plain_ = std::nullopt;
+    bounds_.clear();
+    anderson_.clear();
+    share_ = fullShare_;
+    relaxation_ = 1;
+    nextPruning_ = smallGains_ = 0;
+    learnsRelevance_ = prunesOneAtATime_ = false;
+  }
+
   // The last component cannot be dropped, and without support it takes very long to fade.
   bool isFadingOut(double relativeGain) const {
     return options_.tol > 0 && learnsRelevance_ && relativeGain < kSlowGain && accepted_->k() == 1 &&
@@ -181,7 +242,10 @@ class VariationalEm final : public Optimiser {
   }
 
   static Vector flattened(const WeightPosterior& point) {
-    Vector values = point.priors.flattened();
+    Priors priors = point.priors;
+    // It is in the data's own units, which may be of any size.
+    if (point.traits().hasRealCells) priors.biasMean = 0;
+    Vector values = priors.flattened();
     values.insert(values.end(), point.v.values.begin(), point.v.values.end());
     return values;
   }
@@ -207,8 +271,9 @@ class VariationalEm final : public Optimiser {
       relaxation_ = 1;
       return propose(Move::plain, *plain_);
     }
-    next.limitPrecisions(plain_->priors.logPrecisions, context_.precision);
-    next.priors.logBiasVariance = std::max(next.priors.logBiasVariance, std::log(Priors::kLeastBiasVariance));
+    if (next.traits().hasRealCells) next.priors.biasMean = plain_->priors.biasMean;
+    limitPrecisions(next, plain_->priors.logPrecisions, context_.precision);
+    next.limitBiasVariance();
     next.updateCovariances(backend_);
     propose(Move::extrapolation, std::move(next));
   }
@@ -229,68 +294,12 @@ class VariationalEm final : public Optimiser {
   double share_;
   Anderson anderson_;
   double relaxation_ = 1;
-  Index nextPruning_ = 0;
+  Index startK_ = point_.k(), nextPruning_ = 0;
+  bool mayAdd_ = options_.choosesComponents;
+  std::optional<Parameters> beforeAdding_;
   bool learnsRelevance_ = false;
   bool prunesOneAtATime_ = false;
   int smallGains_ = 0, restarts_ = 0;
-};
-
-class OnlinePosteriors final : public OnlineOptimiser {
- public:
-  OnlinePosteriors(const Context& context, const LatentOptions& options, const ModelState& model,
-                   const Parameters& saved)
-      : OnlineOptimiser(readStatistics(model, saved)),
-        context_(context),
-        options_(options),
-        posterior_(saved) {
-    Priors& priors = posterior_.priors;
-    if (!priors.assign(model.row("resume.priors", std::ssize(priors.flattened())))) {
-      throw Error(Code::badModel, "The model's tensor \"resume.priors\" does not hold priors.");
-    }
-    solve();
-  }
-
-  const Parameters& parameters() const override { return parameters_; }
-
-  void update() override {
-    if (posterior_.traits().hasRealCells) {
-      const ColumnFrame frame =
-          posterior_.frame.standardised(statistics.counts, options_.standardisesColumns());
-      statistics.reframe(posterior_.frame, frame);
-      posterior_.frame = frame;
-    }
-    solve();
-    posterior_.fitPriors(options_, context_.precision, statistics);
-    solve();
-  }
-
-  void standardise() override {
-    statistics.transform(context_.backend,
-                         makeCanonical(context_.backend, options_, statistics.counts, posterior_).toNew);
-    solve();
-  }
-
-  ModelState model() const override {
-    WeightPosterior canonical = posterior_;
-    makeCanonical(context_.backend, options_, statistics.counts, canonical);
-    dropUnsupported(context_.backend, statistics.moments.back(), canonical);
-    ModelState state = posteriorTensors(context_, options_, canonical, statistics, posterior_.priors);
-    state.set("lowerBounds", statistics.bound + posterior_.bound(options_, statistics.counts));
-    return state;
-  }
-
- private:
-  // From means of 0, so that the result depends on the statistics and the priors alone.
-  void solve() {
-    std::ranges::fill(posterior_.v.values, 0.0);
-    posterior_.step(context_.backend, statistics, 1);
-    parameters_ = posterior_.parameters();
-  }
-
-  const Context context_;
-  const LatentOptions options_;
-  WeightPosterior posterior_;
-  Parameters parameters_;
 };
 
 }  // namespace
@@ -298,11 +307,6 @@ class OnlinePosteriors final : public OnlineOptimiser {
 std::unique_ptr<Optimiser> makeVariationalEm(const Context& context, const LatentOptions& options,
                                              const Parameters& start) {
   return std::make_unique<VariationalEm>(context, options, start);
-}
-
-std::unique_ptr<OnlineOptimiser> resumePosteriors(const Context& context, const LatentOptions& options,
-                                                  const ModelState& model) {
-  return std::make_unique<OnlinePosteriors>(context.onHost(), options, model, readParameters(model));
 }
 
 }  // namespace pca

@@ -1,45 +1,33 @@
 #include "core/latent/weight_posterior.h"
 
 #include "core/latent/expansion.h"
+#include "core/latent/noise.h"
+#include "core/traversal.h"
 
 namespace pca {
 namespace {
 
-// A column's own noise counts as having this many more cells, at the mean of the columns' precisions.
-constexpr double kNoisePriorCells = 10;
-
-// Each column of `packed` times the same column of x.
-HostMatrix timesColumns(const HostMatrix& packed, const HostMatrix& x) {
-  HostMatrix y(x.rows, x.cols);
+// y += factor * each column of `packed` times the same column of x.
+void addTimesColumns(HostView<double> y, double factor, HostView<const double> packed,
+                     HostView<const double> x) {
   for (Index i = 0; i < x.rows; ++i) {
+    double* __restrict total = y[i];
     for (Index j = 0; j < x.rows; ++j) {
-      const double* entry = packed[packedAt(std::max(i, j), std::min(i, j))];
-      for (Index c = 0; c < x.cols; ++c) y[i][c] += entry[c] * x[j][c];
+      const double *entry = packed[packedAt(std::max(i, j), std::min(i, j))], *by = x[j];
+      for (Index c = 0; c < x.cols; ++c) total[c] += factor * entry[c] * by[c];
     }
   }
-  return y;
 }
-
-// The columns that vary, and so have a noise to learn, and the mean of their precisions.
-struct NoisyColumns {
-  NoisyColumns(const WeightPosterior& posterior, const ColumnCounts& counts) {
-    const Vector deviations = posterior.frame.deviations(counts);
-    for (Index j = 0; j < counts.cols(); ++j) {
-      if (deviations[j] > 0) indices.push_back(j);
-    }
-    for (const Index j : indices)
-      meanPrecision += std::exp(posterior.priors.logPrecisions[j]) / static_cast<double>(indices.size());
-  }
-
-  std::vector<Index> indices;
-  double meanPrecision = 0;
-};
 
 }  // namespace
 
 WeightPosterior::WeightPosterior(const Parameters& start)
     : likelihood(start.likelihood),
       frame(start.frame),
+      limits(start.limits),
+      relations(start.relations),
+      counted(start.counted.empty() ? Vector(start.cols(), 1.0) : start.counted),
+      kinds(start.cols(), ColumnKind::varying),
       priors(start.k(), std::ssize(start.precisions)),
       v(start.v) {
   const double cols = static_cast<double>(v.cols);
@@ -49,10 +37,48 @@ WeightPosterior::WeightPosterior(const Parameters& start)
   for (Index i = 0; i < k(); ++i) priors.weightRoot[i][i] = spread;
   std::ranges::transform(start.precisions, priors.logPrecisions.begin(),
                          [](double x) { return std::log(x); });
-  // Real columns are centred, so their bias keeps a standard normal prior.
   if (traits().hasRealCells) return;
   priors.biasMean = sum(bias) / cols;
   priors.logBiasVariance = std::log(1 + dot(bias, bias) / cols - priors.biasMean * priors.biasMean);
+}
+
+void WeightPosterior::sortColumns(const ColumnCounts& counts) {
+  constexpr double kEnoughCells = 100;
+  kinds = frame.kinds(counts);
+  sharesLevels =
+      std::ranges::min(counts.observed) < std::min(kEnoughCells, static_cast<double>(counts.rows) / 2);
+  counted = relations.mask(v.cols);
+  for (Index j = 0; j < v.cols; ++j) counted[j] *= kinds[j] == ColumnKind::varying;
+}
+
+void WeightPosterior::startBiasPrior() {
+  const double count = std::max(sum(counted), 1.0);
+  priors.biasMean = sum(tabulate(v.cols, [&](Index j) { return counted[j] * frame.origins[j] / count; }));
+  const Vector distances =
+      tabulate(v.cols, [&](Index j) { return counted[j] * (frame.origins[j] - priors.biasMean); });
+  const double unit = unitNear(largestMagnitude(distances));
+  const double squares = sum(tabulate(v.cols, [&](Index j) { return std::pow(distances[j] / unit, 2); }));
+  priors.logBiasVariance = std::log(squares / count) + 2 * std::log(unit);
+  limitBiasVariance();
+}
+
+void WeightPosterior::limitBiasVariance() {
+  double widest = 0;
+  for (Index j = 0; j < std::ssize(frame.units); ++j) widest = std::max(widest, counted[j] * frame.units[j]);
+  const double least = std::log(Priors::kLeastBiasVariance) + (widest > 0 ? 2 * std::log(widest) : 0);
+  priors.logBiasVariance = std::max(priors.logBiasVariance, least);
+}
+
+// A column that does not share the prior has a standard normal one, about its own mean.
+WeightPosterior::BiasPriors WeightPosterior::biasPriors() const {
+  const double deviation = std::exp(priors.logBiasVariance / 2);
+  const bool areReal = traits().hasRealCells;
+  const auto shares = [&](Index j) { return sharesLevels && counted[j] > 0; };
+  return {
+      tabulate(v.cols, [&](Index j) { return shares(j) ? (areReal ? frame.units[j] : 1) / deviation : 1; }),
+      tabulate(v.cols, [&](Index j) {
+        return shares(j) ? ((areReal ? frame.origins[j] : 0) - priors.biasMean) / deviation : 0;
+      })};
 }
 
 Vector WeightPosterior::noisePrecisions() const {
@@ -65,138 +91,165 @@ Vector WeightPosterior::precisions() const {
 }
 
 Parameters WeightPosterior::parameters() const {
-  return {likelihood, v, covariances, priors.rowPrior(), frame, noisePrecisions()};
+  return {likelihood,
+          v,
+          covariances,
+          priors.rowPrior(),
+          frame,
+          noisePrecisions(),
+          limits,
+          relations,
+          traits().hasRealCells ? counted : Vector()};
 }
 
-HostMatrix WeightPosterior::secondMoments() const {
-  HostMatrix moments = unpacked(v.rows, [&](Index at) { return sum(covariances.row(at)); });
-  addInto(moments.values, (v * transposed(v)).values);
-  for (double& x : moments.values) x /= static_cast<double>(v.cols);
-  return moments;
-}
-
-double WeightPosterior::bound(const LatentOptions& options, const ColumnCounts& counts) const {
-  const double cols = static_cast<double>(v.cols);
-  const Vector target = priors.columnTarget();
-  const double overlap = sum(tabulate(v.rows, [&](Index i) { return target[i] * sum(v.row(i)); })) / cols;
-  const double distance = dot(priors.columnPrecision().values, secondMoments().values) - 2 * overlap +
-                          priors.biasMean * target.back();
-  const double priorLogDeterminant = logDeterminantFromRoot(priors.weightRoot) + priors.logBiasVariance;
-  double bound = (logDeterminant + cols * (static_cast<double>(v.rows) - priorLogDeterminant - distance)) / 2;
-  if (!options.columnNoise) return bound;
-  const NoisyColumns noisy(*this, counts);
-  for (const Index j : noisy.indices)
-    bound += kNoisePriorCells / 2 * (priors.logPrecisions[j] - std::log(noisy.meanPrecision));
-  return bound;
-}
-
-// The rows' kernel serves: a column is a row with k + 1 unknowns, and here no right-hand side.
-void WeightPosterior::updateCovariances(Backend& backend) {
-  HostMatrix beyondStandard = priors.columnPrecision();
-  for (Index i = 0; i < v.rows; ++i) beyondStandard[i][i] -= 1;
-  const Vector prior = packed(beyondStandard), factors = precisions();
-  HostMatrix systems(packedSize(v.rows + 1), v.cols);
-  for (Index at = 0; at < curvature.rows; ++at) {
-    for (Index j = 0; j < v.cols; ++j) systems[at][j] = curvature[at][j] * factors[j] + prior[at];
+ColumnSums WeightPosterior::columnSums() const {
+  const auto [rates, offsets] = biasPriors();
+  const Index d = v.cols;
+  Vector rated(d), ratedSquares(d), offset(d);
+  ColumnSums sums;
+  sums.shareLevels = sharesLevels;
+  // Where the columns have one unit, their rates are equal.
+  double rate = 0;
+  bool areEqual = true;
+  for (Index j = 0; j < d; ++j) {
+    if (counted[j] == 0) continue;
+    areEqual &= sums.count++ == 0 || rates[j] == rate;
+    rated[j] = rate = rates[j];
+    ratedSquares[j] = rate * rate;
+    offset[j] = rate * offsets[j];
+    sums.offsets += offsets[j];
+    sums.offsetSquares += offsets[j] * offsets[j];
+    sums.logRates += std::log(rate);
   }
-  const DeviceMatrix moments = toDevice(backend, systems), halfLogs = zeros<double>(backend, 1, v.cols);
-  backend.latent64().posterior(moments, zeros<double>(backend, v.rows + 1, v.cols), RowTerm::evidence,
-                               halfLogs);
-  covariances = toHost(backend, moments.rowRange(0, curvature.rows));
-  logDeterminant = 2 * sum(toHost(backend, halfLogs.view()).values);
+  const auto momentsUnder = [&](const Vector& weights) {
+    const HostMatrix weighted = withColumnsScaled(v, weights);
+    HostMatrix moments(v.rows, v.rows);
+    for (Index i = 0; i < v.rows; ++i) {
+      for (Index j = 0; j <= i; ++j)
+        moments[i][j] = moments[j][i] =
+            longDot(covariances.row(packedAt(i, j)), weights) + longDot(weighted.row(i), v.row(j));
+    }
+    return moments;
+  };
+  sums.means = v * counted;
+  sums.ratedMeans = v * rated;
+  sums.offsetMeans = v * offset;
+  sums.moments = momentsUnder(counted);
+  sums.ratedMoments =
+      areEqual ? withRowsScaled(sums.moments, Vector(v.rows, rate * rate)) : momentsUnder(ratedSquares);
+  return sums;
 }
+
+double WeightPosterior::bound(const LatentOptions& options) const {
+  const ColumnSums sums = columnSums();
+  return (logDeterminant + sums.count * static_cast<double>(v.rows)) / 2 + priors.logDensity(sums) +
+         (options.columnNoise ? logPriorOfNoises(*this) : 0);
+}
+
+// A run of columns at a time goes through every step. The rows' kernel inverts: a column is a row with k + 1
+// unknowns, and here no right-hand side.
+void WeightPosterior::solve(Backend& backend, const SufficientStatistics* statistics, double share) {
+  const Index order = v.rows, size = packedSize(order);
+  const Vector factors = precisions(), direction = priors.biasDirection();
+  const BiasPriors bias = biasPriors();
+  const HostMatrix weightPrecision = inverseFromRoot(priors.weightRoot);
+  const Vector meanPull = priors.weightMean.empty() ? Vector(k()) : weightPrecision * priors.weightMean;
+  HostMatrix beyondStandard = extendWithBias(weightPrecision), outer(order, order);
+  beyondStandard[k()][k()] = 0;
+  for (Index i = 0; i < order; ++i) beyondStandard[i][i] -= 1;
+  addOuter(outer, 1, direction, direction);
+  const Vector prior = packed(beyondStandard), biasPrior = packed(outer),
+               biasPrecisions = tabulate(v.cols, [&](Index j) { return bias.rates[j] * bias.rates[j]; });
+  for (HostMatrix* each : {&curvature, &covariances}) {
+    if (each->rows != size) *each = pagedIn<double>(backend, size, v.cols);
+  }
+  HostMatrix halfLogs(1, v.cols);
+
+  shareOutColumns(backend, size, v.cols, [&](Backend& lane, Index first, Index count) {
+    const auto run = [&](auto& matrix) { return matrix.view().colRange(first, count); };
+    HostMatrix systems(packedSize(order + 1), count);
+    for (Index at = 0; at < size; ++at) {
+      double* __restrict held = curvature[at] + first, * __restrict system = systems[at];
+      if (statistics) {
+        const double* next = statistics->curvature[at] + first;
+        for (Index j = 0; j < count; ++j) held[j] = (1 - share) * held[j] + share * next[j];
+      }
+      for (Index j = 0; j < count; ++j)
+        system[j] = held[j] * factors[first + j] + prior[at] + biasPrecisions[first + j] * biasPrior[at];
+    }
+    const DeviceMatrix moments = toDevice(lane, systems), logs = zeros<double>(lane, 1, count);
+    lane.latent64().posterior(moments, zeros<double>(lane, order + 1, count), RowTerm::evidence, logs);
+    lane.download(asBytes(moments.rowRange(0, size)), asBytes(run(covariances)));
+    lane.download(asBytes(logs.view()), asBytes(run(halfLogs)));
+    if (!statistics) return;
+
+    HostMatrix gradient(order, count);
+    addTimesColumns(gradient.view(), -1, run(statistics->curvature), run(v));
+    Vector biasPull(count);
+    for (Index i = 0; i < order; ++i) addInto(biasPull, v.row(i).subspan(first), direction[i]);
+    for (Index j = 0, c = first; j < count; ++j, ++c)
+      biasPull[j] = bias.rates[c] * (bias.offsets[c] + bias.rates[c] * biasPull[j]);
+    for (Index i = 0; i < order; ++i) {
+      for (Index j = 0, c = first; j < count; ++j, ++c) {
+        gradient[i][j] =
+            (gradient[i][j] + statistics->targets[i][c]) * factors[c] - biasPull[j] * direction[i];
+        if (i < k() && kinds[c] != ColumnKind::constant) gradient[i][j] += meanPull[i];
+      }
+      for (Index p = 0; i < k() && p < k(); ++p)
+        addInto(gradient.row(i), v.row(p).subspan(first), -weightPrecision[i][p]);
+    }
+    addTimesColumns(run(v), share, run(covariances), gradient.view());
+  });
+  logDeterminant = 2 * dot(halfLogs.values, counted);
+}
+
+void WeightPosterior::updateCovariances(Backend& backend) { solve(backend, nullptr, 0); }
 
 void WeightPosterior::step(Backend& backend, const SufficientStatistics& statistics, double share) {
-  if (share == 1) {
-    curvature = statistics.curvature;
-  } else {
-    for (double& x : curvature.values) x *= 1 - share;
-    addInto(curvature.values, statistics.curvature.values, share);
-  }
-  updateCovariances(backend);
-  HostMatrix gradient = statistics.targets;
-  addInto(gradient.values, timesColumns(statistics.curvature, v).values, -1);
-  gradient = withColumnsScaled(std::move(gradient), precisions());
-  addInto(gradient.values, (priors.columnPrecision() * v).values, -1);
-  addOuter(gradient, 1, priors.columnTarget(), Vector(v.cols, 1.0));
-  addInto(v.values, timesColumns(covariances, gradient).values, share);
-  if (!std::isfinite(dot(v.values, v.values))) throw Error(Code::numerical, "The fit overflowed.");
-}
-
-void WeightPosterior::fitNoise(const LatentOptions& options, Precision precision,
-                               const SufficientStatistics& statistics) {
-  // Each column's expected sum of squared residuals.
-  Vector residuals = statistics.squares;
-  for (Index i = 0; i < v.rows; ++i) {
-    for (Index c = 0; c < v.cols; ++c) residuals[c] -= 2 * v[i][c] * statistics.targets[i][c];
-    for (Index j = 0; j <= i; ++j) {
-      const double *weight = statistics.curvature[packedAt(i, j)], *covariance = covariances[packedAt(i, j)];
-      for (Index c = 0; c < v.cols; ++c)
-        residuals[c] += (i == j ? 1 : 2) * weight[c] * (covariance[c] + v[i][c] * v[j][c]);
-    }
-  }
-  const auto cells = statistics.curvature.row(packedAt(k(), k()));
-  const Vector before = priors.logPrecisions;
-  const auto logPrecision = [&](double squares, double count) {
-    return -std::log(std::max(squares / count, leastNoise(precision)));
-  };
-  const NoisyColumns noisy(*this, statistics.counts);
-  double allSquares = 0, allCells = 0;
-  for (const Index j : noisy.indices) {
-    allSquares += residuals[j];
-    allCells += cells[j];
-  }
-  // The other columns keep a precision of 1: their perfect fit would take a shared noise to 0.
-  std::ranges::fill(priors.logPrecisions, 0.0);
-  for (const Index j : noisy.indices) {
-    priors.logPrecisions[j] =
-        options.columnNoise
-            ? logPrecision(residuals[j] + kNoisePriorCells / noisy.meanPrecision, cells[j] + kNoisePriorCells)
-            : logPrecision(allSquares, allCells);
-  }
-  limitPrecisions(before, precision);
-}
-
-void WeightPosterior::limitPrecisions(const Vector& before, Precision precision) {
-  constexpr double kLeastShareOfMedian = 0.005;
-  // Constant columns have no noise to count.
-  Vector learnt;
-  std::ranges::copy_if(priors.logPrecisions, std::back_inserter(learnt), [](double x) { return x != 0; });
-  if (learnt.empty()) return;
-  const auto median = learnt.begin() + (std::ssize(learnt) - 1) / 2;
-  std::ranges::nth_element(learnt, median);
-  const double most = *median - std::log(kLeastShareOfMedian), ceiling = -std::log(leastNoise(precision));
-  for (Index j = 0; j < v.cols; ++j)
-    priors.logPrecisions[j] = std::min({priors.logPrecisions[j], std::max(most, before[j]), ceiling});
+  solve(backend, &statistics, share);
+  if (!std::isfinite(longDot(v.values, v.values))) throw Error(Code::numerical, "The fit overflowed.");
 }
 
 void WeightPosterior::fitPriors(const LatentOptions& options, Precision precision,
-                                const SufficientStatistics& statistics) {
-  if (traits().hasRealCells) fitNoise(options, precision, statistics);
-  const double rows = statistics.moments.back(), cols = static_cast<double>(v.cols);
-  priors.fitTo(unpacked(v.rows, [&](Index at) { return statistics.moments[at] / rows; }), rows,
-               tabulate(v.rows, [&](Index i) { return sum(v.row(i)) / cols; }), secondMoments(), cols,
-               !traits().hasRealCells);
+                                const SufficientStatistics& statistics, bool isStream) {
+  if (traits().hasRealCells) fitNoise(*this, options, precision, statistics, isStream);
+  const double rows = statistics.moments.back();
+  priors.fitTo(unpacked(v.rows, [&](Index at) { return statistics.moments[at] / rows; }), rows, columnSums());
+  limitBiasVariance();
 }
 
+// The priors are in the units that most columns have.
 void WeightPosterior::reframe(const ColumnFrame& to) {
+  Vector ratios;
   for (Index j = 0; j < v.cols; ++j) {
+    const double ratio = frame.units[j] / to.units[j];
     v[k()][j] -= (to.origins[j] - frame.origins[j]) / frame.units[j];
-    for (Index i = 0; i < v.rows; ++i) v[i][j] *= frame.units[j] / to.units[j];
+    for (Index i = 0; i < v.rows; ++i) v[i][j] *= ratio;
+    if (counted[j] > 0) ratios.push_back(ratio);
   }
   frame = to;
+  if (ratios.empty()) return;
+  const double ratio = median(std::move(ratios));
+  for (double& x : priors.weightRoot.values) x *= ratio;
+  for (double& x : priors.weightMean) x *= ratio;
+  for (Index j = 0; j < v.cols; ++j)
+    priors.logPrecisions[j] -= kinds[j] == ColumnKind::constant ? 0 : 2 * std::log(ratio);
 }
 
 WeightPosterior::Axes WeightPosterior::relevanceAxes(Backend& backend, double rows) const {
-  const HostMatrix whiten = transposed(priors.latentRoot), root = whiten * priors.weightRoot;
+  const double cols = std::max(sum(counted), 1.0);
+  const HostMatrix whiten = transposed(priors.latentRoot),
+                   root =
+                       whiten * (priors.weightMean.empty() ? priors.weightRoot
+                                                           : choleskyRoot(priors.weightSecondMoment(cols)));
   const SmallEigen variances(backend, root * transposed(root));
-  const HostMatrix means = variances.vectors * whiten * topLeft(v, k(), v.cols);
+  const HostMatrix means = variances.vectors * whiten * withColumnsScaled(topLeft(v, k(), v.cols), counted);
   const HostMatrix roots = variances.vectors * root;
   const HostMatrix overNoise = withColumnsScaled(means, precisions());
   const HostMatrix overAllRows = withColumnsScaled(overNoise, curvature.row(packedAt(k(), k())));
   return {variances.vectors, tabulate(k(), [&](Index i) {
             if (dot(means.row(i), overNoise.row(i)) < kLeastSignal) return 0.0;
-            const double signal = dot(means.row(i), means.row(i)) / static_cast<double>(v.cols),
+            const double signal = dot(means.row(i), means.row(i)) / cols,
                          whole = dot(roots.row(i), roots.row(i));
             return signal / std::max(whole - signal, kEpsilon * signal) *
                    dot(means.row(i), overAllRows.row(i)) / rows;
@@ -230,10 +283,12 @@ CoordinateChange WeightPosterior::changeTo(const HostMatrix& rotation) const {
 void WeightPosterior::apply(Backend& backend, const CoordinateChange& change) {
   const Index kept = change.toNew.rows - 1;
   const HostMatrix root = topLeft(change.weightsToNew, kept, k()) * priors.weightRoot;
-  logDeterminant += static_cast<double>(v.cols) * logDeterminantFromRoot(priors.latentRoot);
+  logDeterminant += sum(counted) * logDeterminantFromRoot(priors.latentRoot);
   v = change.weightsToNew * v;
   curvature = transformPacked(backend, change.toNew, curvature.view());
   covariances = transformPacked(backend, change.weightsToNew, covariances.view());
+  if (!priors.weightMean.empty())
+    priors.weightMean = topLeft(change.weightsToNew, kept, priors.k()) * priors.weightMean;
   priors.latentMean = Vector(kept);
   priors.latentRoot = identityRows(kept, kept);
   priors.weightRoot = choleskyRoot(root * transposed(root));

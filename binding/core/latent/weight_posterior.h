@@ -15,6 +15,10 @@ struct CoordinateChange {
 struct WeightPosterior {
   // At the start's means, with no spread yet.
   explicit WeightPosterior(const Parameters& start);
+  // Of real columns, tells which share the priors. The others have no say in them, nor in the rows' scores.
+  void sortColumns(const ColumnCounts& counts);
+  // For real columns, from the frame's origins.
+  void startBiasPrior();
 
   Index k() const { return v.rows - 1; }
   const LikelihoodModel::Traits& traits() const { return modelOf(likelihood).traits; }
@@ -22,17 +26,17 @@ struct WeightPosterior {
   Vector noisePrecisions() const;
   Parameters parameters() const;
   // The columns' share of the bound: minus their divergence from the prior, and the prior of their noise.
-  double bound(const LatentOptions& options, const ColumnCounts& counts) const;
+  double bound(const LatentOptions& options) const;
 
   // From `curvature` and the priors.
   void updateCovariances(Backend& backend);
   // The natural-gradient step, which is the exact M-step if `share` is 1 and the sites are exact.
   void step(Backend& backend, const SufficientStatistics& statistics, double share);
-  void fitPriors(const LatentOptions& options, Precision precision, const SufficientStatistics& statistics);
-  // No column's noise falls far below the others', unless it is there in `before`. Two columns that are equal
-  // would else creep towards no noise for ever: the Heywood case of factor analysis.
-  void limitPrecisions(const Vector& before, Precision precision);
-  // Restates the means of real columns in other units.
+  // A stream adds no components, so there a column that has outgrown the shared noise gets its own.
+  void fitPriors(const LatentOptions& options, Precision precision, const SufficientStatistics& statistics,
+                 bool isStream = false);
+  void limitBiasVariance();
+  // Restates the means and the priors of real columns in other units.
   void reframe(const ColumnFrame& to);
 
   // The axes along which the priors of z and w are both diagonal, by falling variance of w. An axis's
@@ -53,20 +57,33 @@ struct WeightPosterior {
 
   Likelihood likelihood;
   ColumnFrame frame;
+  CellLimits limits;
+  Relations relations;
+  // As Parameters::counted, and what each column is.
+  Vector counted;
+  std::vector<ColumnKind> kinds;
+  // Whether the columns are drawn towards a common level. Real ones are only where some column has too few
+  // cells to tell its own. Elsewhere the results follow each column's origin, sign and unit exactly.
+  bool sharesLevels = true;
   Priors priors;
   HostMatrix v;
   // Packed. A column's covariance is the inverse of its prior's precision plus its noise precision times
   // this.
   HostMatrix curvature, covariances;
-  // Summed over the columns' covariances.
+  // Summed over the counted columns' covariances.
   double logDeterminant = 0;
 
  private:
+  // A column's bias at z's mean, times `rates`, plus `offsets`, is standard normal under its prior.
+  struct BiasPriors {
+    Vector rates, offsets;
+  };
+  BiasPriors biasPriors() const;
+  ColumnSums columnSums() const;
   // The noise precisions, or ones.
   Vector precisions() const;
-  // The mean over the columns of E[v * v'].
-  HostMatrix secondMoments() const;
-  void fitNoise(const LatentOptions& options, Precision precision, const SufficientStatistics& statistics);
+  // Without statistics, only the covariances.
+  void solve(Backend& backend, const SufficientStatistics* statistics, double share);
 };
 
 }  // namespace pca

@@ -317,11 +317,11 @@ class SparseTransform final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod method, const ModelState& state,
-                                      ScoreOptions options, MapCache* maps) {
+                                      ScoreOptions options, MapCache* maps, ReadOptions read) {
   const auto [whiten, normalize] = options;
   const bool givesScores = method == LinearMethod::transform;
   if (!givesScores && method != LinearMethod::inverseTransform)
-    return makeRowStatistics(context, method, state, whiten, maps);
+    return makeRowStatistics(context, method, state, whiten, maps, read);
   if (givesScores && context.isSparse())
     return std::make_unique<SparseTransform>(
         context, sharedMap<SparseProjection>(context.backend, maps, whiten, state, whiten), normalize);

@@ -6,9 +6,17 @@
 
 namespace pca {
 
-enum class LinearMethod { transform, inverseTransform, reconstructionError, scoreSamples, diagnose };
+enum class LinearMethod {
+  transform,
+  inverseTransform,
+  reconstructionError,
+  scoreSamples,
+  diagnose,
+  recommend
+};
 
-inline Widths linearWidths(LinearMethod method, Index k, Index d) {
+inline Widths linearWidths(LinearMethod method, Index k, Index d, ReadOptions read = {}) {
+  if (method == LinearMethod::recommend) return {d, {read.recommendations, read.recommendations}};
   if (method == LinearMethod::inverseTransform) return {k, {d}};
   if (method == LinearMethod::diagnose) return {d, {1, 1, 1}};
   return {d, {method == LinearMethod::transform ? k : 1}};
@@ -21,6 +29,6 @@ struct ScoreOptions {
 };
 
 std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod method, const ModelState& model,
-                                      ScoreOptions options, MapCache* maps = nullptr);
+                                      ScoreOptions options, MapCache* maps = nullptr, ReadOptions read = {});
 
 }  // namespace pca

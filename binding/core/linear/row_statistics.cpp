@@ -2,6 +2,7 @@
 
 #include "core/linear/overflow.h"
 #include "core/linear/residual_spectrum.h"
+#include "core/recommendation.h"
 #include "core/small_matrices.h"
 #include "core/traversal.h"
 
@@ -28,16 +29,21 @@ class ResidualMap {
   }
 
   Index cols() const { return components_.cols; }
-  Widths widths() const { return linearWidths(method_, components_.rows, cols()); }
+  Widths widths(ReadOptions read) const { return linearWidths(method_, components_.rows, cols(), read); }
   // Of each row, in doubles.
   Index scratchCols() const { return cols() + components_.rows; }
 
   // The residual itself is formed: the difference of two squared norms would lose a small one to rounding.
-  void apply(Backend& lane, const Block& tile, const Slice& results) const {
+  void apply(Backend& lane, const Block& tile, const Slice& results, ReadOptions read) const {
     const Index rows = tile.host.rows;
     const DeviceMatrix residual(lane, rows, cols()), scores(lane, rows, components_.rows);
     lane.float64().centre(tile.device, {mean_, zeros_, inFactors_}, residual);
     lane.float64().gemm(no, yes, 1, residual, components_, 0, scores);
+    if (method_ == LinearMethod::recommend) {
+      requireFinite(tile.host, results.firstRow);
+      lane.float64().gemm(no, no, 1, scores, components_, 0, residual);
+      return writeRecommendations(lane, residual.view(), divisors_, mean_, results, read.lacksZeros);
+    }
     lane.float64().gemm(no, no, -1, scores, components_, 1, residual);
     const bool isError = method_ == LinearMethod::reconstructionError;
     if (isError) lane.scale(residual, {}, divisors_);
@@ -117,21 +123,24 @@ class ResidualMap {
 
 class RowStatistics final : public Task {
  public:
-  RowStatistics(const Context& context, std::shared_ptr<const ResidualMap> map)
+  RowStatistics(const Context& context, std::shared_ptr<const ResidualMap> map, ReadOptions read)
       : context_(context),
+        read_(read),
         map_(std::move(map)),
         tileRows_(context.backend.tileRows(8 * map_->scratchCols())) {}
 
   Index blockRows() const override { return blockOfTiles(context_.backend, map_->cols(), tileRows_); }
-  std::vector<Index> outputCols() const override { return map_->widths().outputs; }
+  std::vector<Index> outputCols() const override { return map_->widths(read_).outputs; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {
     requireWidth(slice, map_->cols());
     shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
       const auto apply = [&](const Block& tile) {
-        const Slice results = slice.rowRange(tile.firstRow, tile.host.rows);
-        map_->apply(lane, tile, results);
+        Slice results = slice.rowRange(tile.firstRow, tile.host.rows);
+        results.x = tile.host;
+        map_->apply(lane, tile, results, read_);
+        if (read_.recommendations > 0) return;
         for (const HostOutput& out : results.outputs) requireFiniteResults(out, tile.host, results.firstRow);
       };
       if (slice.sparse)
@@ -143,6 +152,7 @@ class RowStatistics final : public Task {
 
  private:
   const Context context_;
+  const ReadOptions read_;
   const std::shared_ptr<const ResidualMap> map_;
   const Index tileRows_;
 };
@@ -150,11 +160,11 @@ class RowStatistics final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> makeRowStatistics(const Context& context, LinearMethod method, const ModelState& model,
-                                        bool whiten, MapCache* maps) {
+                                        bool whiten, MapCache* maps, ReadOptions read) {
   const int variant = 2 * static_cast<int>(method) + whiten;
   return std::make_unique<RowStatistics>(
       context,
-      sharedMap<ResidualMap>(context.backend, maps, variant, method, model, whiten, context.precision));
+      sharedMap<ResidualMap>(context.backend, maps, variant, method, model, whiten, context.precision), read);
 }
 
 }  // namespace pca

@@ -1,4 +1,5 @@
-// What a linear model says of how well each row fits it: reconstructionError, scoreSamples and diagnose.
+// What a linear model says from each row's reconstruction: reconstructionError, scoreSamples, diagnose and
+// recommend.
 #pragma once
 
 #include "core/linear/projection.h"
@@ -6,6 +7,6 @@
 namespace pca {
 
 std::unique_ptr<Task> makeRowStatistics(const Context& context, LinearMethod method, const ModelState& model,
-                                        bool whiten, MapCache* maps);
+                                        bool whiten, MapCache* maps, ReadOptions read);
 
 }  // namespace pca

@@ -32,6 +32,7 @@ constexpr TypedKernels<T> kTyped = {
     .maskedSums = maskedSums<T>,
     .posterior = posterior<T>,
     .extrapolate = extrapolate<T>,
+    .ascend = ascend<T>,
     .addLogLikelihood = addLogLikelihood<T>,
     .sigmoid = sigmoid<T>,
     .expectedSigmoid = expectedSigmoid<T>,

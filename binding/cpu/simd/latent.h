@@ -285,6 +285,32 @@ void posterior(HostView<T> moments, HostView<T> rhs, RowTerm term, double* bound
   });
 }
 
+// Keeps a NaN.
+template <class T>
+PCA_INLINE void raiseToLanes(double& largest, Vector<T> changes, Index count) {
+  for (Index lane = 0; lane < count; ++lane) {
+    if (changes[lane] > largest || changes[lane] != changes[lane]) largest = changes[lane];
+  }
+}
+
+template <class T>
+double ascend(HostView<T> trial, HostView<const T> image, HostView<T> best, HostView<T> bestImage,
+              HostView<T> state, AscentRule<T> rule, void* scratch) {
+  double largest = 0;
+  forLaneGroups<T>(trial.cols, scratch, [&](LaneGroup<T> group) {
+    Vector<T>*trials = group.gather(trial), *bests = group.gather(best), *images = group.gather(bestImage),
+    *states = group.gather(state);
+    const Vector<T> changes =
+        ascentStep<VectorMath<T>>(trials, group.gather(image), bests, images, states, trial.rows, rule);
+    group.scatter(trials, trial);
+    group.scatter(bests, best);
+    group.scatter(images, bestImage);
+    group.scatter(states, state);
+    raiseToLanes<T>(largest, changes, group.count);
+  });
+  return largest;
+}
+
 template <class T>
 double extrapolate(HostView<T> guess, HostView<const T> image, HostView<T> lastImage,
                    HostView<T> lastResidual, SecantRule<T> rule, void* scratch) {
@@ -298,9 +324,7 @@ double extrapolate(HostView<T> guess, HostView<const T> image, HostView<T> lastI
     group.scatter(guesses, guess);
     group.scatter(images, lastImage);
     group.scatter(residuals, lastResidual);
-    for (Index lane = 0; lane < group.count; ++lane) {
-      if (changes[lane] > largest || changes[lane] != changes[lane]) largest = changes[lane];
-    }
+    raiseToLanes<T>(largest, changes, group.count);
   });
   return largest;
 }

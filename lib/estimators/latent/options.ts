@@ -4,7 +4,7 @@ import { count, isCount, nonNegative, type Rule, rule, withDefault } from "../..
 import type { ComponentSettings } from "../../native/tasks";
 
 export const DEFAULT_MAX_ITER = 200;
-const DEFAULT_MAX_COMPONENTS = 32;
+const FIRST_COMPONENTS = 32;
 
 export const iterationRules = {
   maxIter: withDefault(DEFAULT_MAX_ITER, count),
@@ -17,7 +17,7 @@ export const countOrAuto: Rule<number | "auto"> = rule(
 );
 
 export const mostComponents = (settings: ComponentSettings): number | null =>
-  settings.nComponents === null ? settings.maxComponents : null;
+  settings.nComponents === null && !settings.addsComponents ? settings.maxComponents : null;
 
 /** Throws if the two options do not go together. */
 export function componentSettings({
@@ -28,7 +28,11 @@ export function componentSettings({
   maxComponents?: number;
 }): ComponentSettings {
   if (nComponents === "auto") {
-    return { nComponents: null, maxComponents: maxComponents ?? DEFAULT_MAX_COMPONENTS };
+    return {
+      nComponents: null,
+      maxComponents: maxComponents ?? FIRST_COMPONENTS,
+      addsComponents: maxComponents === undefined,
+    };
   }
   if (maxComponents === undefined) return { nComponents };
   throw new PcaError(

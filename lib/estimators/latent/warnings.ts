@@ -1,16 +1,48 @@
 // When a fit by EM is judged, and the warning that all such families share.
 import type { Model } from "../../engine/model";
-import { type Message, message, option } from "../../errors";
+import { type Message, message, option, show } from "../../errors";
 import type { EmSettings } from "../../native/tasks";
 import type { Configuration, FitWarning } from "../family";
 import { DEFAULT_MAX_ITER } from "./options";
 
 type Diagnosis =
-  "hasEnoughRowsToWarn" | "liveComponents" | "meanCell" | "hasFractions" | "emptyColumn" | "dwarfedColumn";
+  | "hasEnoughRowsToWarn"
+  | "liveComponents"
+  | "meanCell"
+  | "hasFractions"
+  | "emptyColumn"
+  | "dwarfedColumn"
+  | "isShortOfMemory";
 
 export const diagnosis = (model: Model, name: Diagnosis): number => model.scalar(`diagnosis.${name}`);
 
-const isWarmingUp = (model: Model): boolean => model.has("resume.firstRows") || model.has("resume.rowSums");
+const isWarmingUp = (model: Model): boolean =>
+  ["resume.firstRows", "resume.firstEntries", "resume.rowSums"].some((name) => model.has(name));
+
+export function columnName({ meaning: { names } }: Model, column: number): string {
+  return names ? show(names[column]) : `${column} (from 0)`;
+}
+
+function wildCell(model: Model): FitWarning | undefined {
+  if (!model.has("diagnosis.wildCell")) return undefined;
+  const [row, column, value, limit] = model.attribute("diagnosis.wildCell").data;
+  return {
+    code: "PCA_WILD_CELL",
+    message: `The cell at row ${row}, column ${columnName(model, column)} is ${value}, far beyond the rest of its column, so the \
+fit took it as ${Number(limit.toPrecision(4))}. If it stands for a missing value, mark it as one. If the column is skewed, take its logarithm.`,
+  };
+}
+
+function componentLimit(model: Model): FitWarning | undefined {
+  if (!model.has("diagnosis.isShortOfMemory")) return undefined;
+  const cause = diagnosis(model, "isShortOfMemory")
+    ? "More would not fit in memory."
+    : message`For more, raise ${option("maxComponents")}.`;
+  return {
+    code: "PCA_COMPONENT_LIMIT",
+    message: message`The fit stopped at ${model.nComponents} components, but the data supports more, which now count as noise. ${cause}`,
+  };
+}
 
 export interface Judge {
   /** What is wrong with the model, however long its fit ran. More rows may follow a `partial` one. */
@@ -41,14 +73,15 @@ function judgeStream(judge: Judge, model: Model, before: Model | undefined): Fit
       message: message`After ${model.scalar("nSamplesSeen")} rows, ${judge.explainNothingLearnt(model)}`,
     };
   }
-  const fault = !before || isWarmingUp(before) ? judge.findFault(model, true) : undefined;
+  const fault =
+    !before || isWarmingUp(before) ? (judge.findFault(model, true) ?? componentLimit(model)) : undefined;
   return fault?.code === "PCA_NOTHING_LEARNT" && wasTold ? undefined : fault;
 }
 
 export function latentWarnings({ maxIter, tol }: EmSettings, judge: Judge): Configuration["warningFor"] {
   return ({ model, partial, before }) => {
-    if (partial) return judgeStream(judge, model, before);
-    const fault = judge.findFault(model, false);
+    if (partial) return judgeStream(judge, model, before) ?? wildCell(model);
+    const fault = judge.findFault(model, false) ?? wildCell(model) ?? componentLimit(model);
     // Whoever sets another limit, or no tolerance, expects to stop there.
     if (fault || maxIter !== DEFAULT_MAX_ITER || tol === 0 || model.scalar("converged") === 1) return fault;
     return {

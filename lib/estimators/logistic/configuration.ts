@@ -36,12 +36,11 @@ export interface LogisticStart {
 export interface LogisticPCAOptions extends EstimatorOptions {
   /** Defaults to 2. `"auto"` keeps as many as the data supports. */
   nComponents?: number | "auto";
-  /** The most that `nComponents: "auto"` keeps. Defaults to 32. */
+  /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
   maxComponents?: number;
   /**
    * `"tipping"` finds point estimates of the weights, and `"bayes"` their posterior, under a prior that it
-   * learns. `"auto"`, the default, is `"bayes"` for `nComponents: "auto"`, and where under 5% of the cells
-   * are ones (or zeros) unless `ridge` or `init: { W, b }` is given.
+   * learns. `"auto"`, the default, is `"bayes"` unless `ridge` or `init: { W, b }` is given.
    */
   method?: "auto" | "tipping" | "bayes";
   /** Defaults to 200. */
@@ -108,7 +107,7 @@ export function startSettings(init: Start, k: number | undefined, d: number): St
 
 const conflict = (text: Message): PcaError => new PcaError("ERR_INVALID_OPTION", text);
 
-/** Settles the method as far as the options do. Throws if they contradict each other. */
+/** Throws if the options contradict each other. */
 export function binaryLikelihood({ method, nComponents, ridge, init }: LogisticOptions): BinaryLikelihood {
   const hasStart = typeof init !== "string";
   const autoComponents = option("nComponents", "auto");
@@ -128,10 +127,8 @@ export function binaryLikelihood({ method, nComponents, ridge, init }: LogisticO
     );
   }
   const isTipping = method === "tipping" || ridge !== undefined || hasStart;
-  return { likelihood: isTipping ? "tippingBound" : "binary", ridge: ridge ?? DEFAULT_RIDGE };
+  return { likelihood: isTipping ? "tippingBound" : "bernoulli", ridge: ridge ?? DEFAULT_RIDGE };
 }
-
-const HAS_POSTERIOR = { tippingBound: false, bernoulli: true, binary: null };
 
 export function configureLogistic(given: unknown): Configuration {
   const options = parseOptions("LogisticPCA", logisticRules, given);
@@ -139,6 +136,7 @@ export function configureLogistic(given: unknown): Configuration {
   const components = componentSettings(options);
   const likelihood = binaryLikelihood(options);
   const fixed = components.nComponents ?? undefined;
+  const isBayes = likelihood.likelihood === "bernoulli";
   const isNamed = typeof init === "string";
   const rest = { ...options, init: isNamed ? init : undefined };
   return {
@@ -147,7 +145,8 @@ export function configureLogistic(given: unknown): Configuration {
     ...componentLimits(fixed),
     fileTerms: {
       maxComponents: mostComponents(components),
-      hasPosterior: HAS_POSTERIOR[likelihood.likelihood],
+      // Under "auto", a saved model may have either method, and keeps it.
+      hasPosterior: options.method === "auto" && fixed && isBayes ? null : isBayes,
     },
     arrayOptions: {
       names: ["init.W", "init.b"],

@@ -3,7 +3,7 @@ import type { Model } from "../../engine/model";
 import { type Message, message, option } from "../../errors";
 import { diagnosis, type Judge } from "../latent/warnings";
 
-/** Below this share of ones, or of zeros, Tipping's bound shrinks the weights. `method: "auto"` uses it too. */
+/** Below this share of ones, or of zeros, Tipping's bound shrinks the weights. */
 const RARE_SHARE = 0.05;
 
 export const ranBayes = (model: Model): boolean => model.has("weightCovariances");

@@ -20,7 +20,7 @@ import { probabilisticJudge } from "./warnings";
 export interface ProbabilisticPCAOptions extends EstimatorOptions {
   /** `"auto"`, the default, keeps as many as the data supports. */
   nComponents?: number | "auto";
-  /** The most that `nComponents: "auto"` keeps. Defaults to 32. */
+  /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
   maxComponents?: number;
   /** `"column"` learns a noise variance for each column, as factor analysis does. Defaults to `"shared"`. */
   noise?: "shared" | "column";

@@ -1,6 +1,6 @@
 // What a ProbabilisticPCA could not learn, and why.
-import { message, option, show } from "../../errors";
-import { diagnosis, type Judge } from "../latent/warnings";
+import { message, option } from "../../errors";
+import { columnName, diagnosis, type Judge } from "../latent/warnings";
 
 interface JudgedOptions {
   noise: "shared" | "column";
@@ -15,8 +15,7 @@ unrelated, or too few are observed together. \
 ${unitsMatter ? message`If their units differ, use ${option("scale", true)}.` : "Check the input, or add rows."}`;
   return {
     findFault(model, partial) {
-      const { names } = model.meaning;
-      const columnAt = (j: number): string => `Column ${names ? show(names[j]) : `${j} (from 0)`}`;
+      const columnAt = (j: number): string => `Column ${columnName(model, j)}`;
       const [dwarfed, empty] = [diagnosis(model, "dwarfedColumn"), diagnosis(model, "emptyColumn")];
       if (dwarfed >= 0) {
         return {
@@ -30,8 +29,8 @@ ${unitsMatter ? message`If their units differ, use ${option("scale", true)}.` : 
         return {
           code: "PCA_EMPTY_COLUMN",
           message: partial
-            ? `${columnAt(empty)} has no observed cell in the first ${model.scalar("nSamplesSeen")} rows. Its mean and its imputed values are 0 until later rows have some.`
-            : `${columnAt(empty)} has no observed cell, so its mean and its imputed values are 0. Leave it out.`,
+            ? `${columnAt(empty)} has no observed cell in the first ${model.scalar("nSamplesSeen")} rows. It is guessed to be like the others until later rows have some.`
+            : `${columnAt(empty)} has no observed cell, so it is only guessed to be like the others. Leave it out.`,
         };
       }
       return undefined;

@@ -32,8 +32,10 @@ interface ApplyFlags extends ReadingFlags, LoadOptions, OnMissingFlag {
 /** How a command turns a table's rows into output. */
 export interface RowProcessor {
   columnsFor(table: OpenTable): OutputColumns;
-  /** Its `labels` are columns of text that follow the table's own. */
-  apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][] }>;
+  /** Its `labels` are columns of text that follow the table's own. `sources` has each line's row, unless every row gives one. */
+  apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][]; sources?: number[] }>;
+  /** The most numbers that a row gives, if that is more than one line's. */
+  numbersPerRow?: number;
   /** What to tell the user once every row is written. */
   conclusion?(): string;
 }
@@ -87,7 +89,7 @@ export function applyModel(
       if (modelPath === "-" && path === "-") throw usageError("standard input can be read only once.");
       checkDistinct([modelPath, path], [output, isNpy(output) ? labelsPathFor(output) : undefined]);
       const model = await loadModel(modelPath, { device, threads }, signal);
-      const { columnsFor, apply, conclusion } = await prepare(model);
+      const { columnsFor, apply, conclusion, numbersPerRow } = await prepare(model);
       checkAbsent(options, model.family);
       const strategy = strategyForNewRows(model, flags);
       const missingHandler = strategy && new MissingHandler(strategy);
@@ -113,11 +115,12 @@ export function applyModel(
         for await (const chunk of table.chunks) {
           for (const { matrix, labels } of inPieces(
             missingHandler?.apply(chunk) ?? chunk,
-            columns.columns.length,
+            numbersPerRow ?? columns.columns.length,
           )) {
             const result = await apply(matrix);
-            await writer.write(result.matrix, [...labels, ...(result.labels ?? [])]);
-            rows += matrix.rows;
+            const own = labels.map((column) => result.sources?.map((row) => column[row]) ?? column);
+            await writer.write(result.matrix, [...own, ...(result.labels ?? [])]);
+            rows += result.matrix.rows;
           }
           if (output !== "-") terminal.progress(table.fractionRead(), `${count(rows)} rows`);
         }

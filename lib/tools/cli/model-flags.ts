@@ -32,7 +32,7 @@ const ITERATIONS = [
 ];
 const componentsOrAuto = (byDefault: number | "auto"): Flag[] => [
   numeric(COMPONENTS, `how many components, or auto (default: ${byDefault})`, "auto"),
-  numeric("--max-components <n>", "the most that -k auto keeps, by default 32"),
+  numeric("--max-components <n>", "the most that -k auto keeps, by default 128"),
 ];
 
 /** Every model has these. */
@@ -59,7 +59,7 @@ export const MODEL_FLAGS: Record<string, Flag[]> = {
   ],
   logistic: [
     ...componentsOrAuto(2),
-    flag("--method <name>", "tipping, bayes or auto, which is bayes where ones are rare"),
+    flag("--method <name>", "tipping, bayes or auto, which is bayes unless --ridge is given"),
     ...ITERATIONS,
     numeric("--ridge <precision>", "the prior on weights and bias of --method tipping, by default 0.01"),
     flag("--init <start>", "svd or random"),

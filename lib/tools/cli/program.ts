@@ -4,6 +4,7 @@ import { addDoctor } from "./commands/doctor";
 import { addFit } from "./commands/fit";
 import { addImpute } from "./commands/impute";
 import { addInfo } from "./commands/info";
+import { addRecommend } from "./commands/recommend";
 import { addTransform } from "./commands/transform";
 import { addWorker } from "./commands/worker";
 import { version } from "./version";
@@ -23,7 +24,16 @@ export function createProgram(signal: AbortSignal): Command {
     .version(version)
     .addHelpText("after", EXAMPLES)
     .exitOverride();
-  for (const addCommand of [addFit, addTransform, addImpute, addDiagnose, addInfo, addWorker, addDoctor])
+  for (const addCommand of [
+    addFit,
+    addTransform,
+    addImpute,
+    addRecommend,
+    addDiagnose,
+    addInfo,
+    addWorker,
+    addDoctor,
+  ])
     addCommand(program, signal);
   return program;
 }

@@ -392,27 +392,51 @@ void extrapolate(Backend& backend) {
         largest = std::max<double>(largest, change / scale);
       }
       const double found = backend.latent<T>().extrapolate(guess, Framed<T>(backend, image), lastImage,
-                                                           lastResidual, {useHistory, 0, 1});
+                                                           lastResidual, {useHistory, 0});
       expectClose("the largest change", filled(1, 1, found), filled(1, 1, largest), 32 * kEpsilon<T>, 0);
       expectClose("the guess", guess.read(), useHistory ? target : image, useHistory ? 128 * kEpsilon<T> : 0);
       expectEqual("the last image", lastImage.read(), image);
     }
     const HostMatrix settled = guess.read();
     backend.latent<T>().extrapolate(guess, Framed<T>(backend, filled(size, count, 6)), lastImage,
-                                    lastResidual, {true, 0.5, 1});
+                                    lastResidual, {true, 0.5});
     expectEqual("a settled guess", guess.read(), settled);
-
-    backend.latent<T>().extrapolate(guess, Framed<T>(backend, filled(size, count, 8)), lastImage,
-                                    lastResidual, {false, 0, 0.25});
-    expectClose("a shortened step", guess.read(),
-                tabulate(size, count, [&](Index i, Index c) { return 0.75 * settled[i][c] + 2; }),
-                4 * kEpsilon<T>);
 
     HostMatrix spoiled = target;
     spoiled[0][count / 2] = kNaN;
     expect(std::isnan(backend.latent<T>().extrapolate(guess, Framed<T>(backend, spoiled), lastImage,
-                                                      lastResidual, {false, 0, 1})),
+                                                      lastResidual, {false, 0})),
            "a NaN to be reported");
+  }
+}
+
+// Each column climbs -|x - target|^2, by a map that may overshoot so far that plain steps would diverge.
+template <class T>
+void ascend(Backend& backend) {
+  for (const auto [size, count] : kShapes) {
+    describe(count, " of size ", size);
+    const HostMatrix target = randomMatrix<T>(size, count, 4, 5), rates = randomMatrix(1, count, 0.5, 6);
+    const Framed<T> trial(backend, randomMatrix<T>(size, count)), best(backend, filled(size, count, 0)),
+        bestImage(backend, filled(size, count, 0));
+    HostMatrix state = filled(kAscentRows, count, 0);
+    double change = 1;
+    for (int step = 0; step < 40 && change != 0; ++step) {
+      const HostMatrix x = trial.read();
+      for (Index c = 0; c < count; ++c) {
+        state[kTrialBound][c] = 0;
+        for (Index i = 0; i < size; ++i) state[kTrialBound][c] -= std::pow(x[i][c] - target[i][c], 2);
+      }
+      const HostMatrix image =
+          tabulate(size, count, [&](Index i, Index c) { return x[i][c] + rates[0][c] * (target[i][c] - x[i][c]); });
+      const Framed<T> held(backend, state);
+      change = backend.latent<T>().ascend(trial, Framed<T>(backend, image), best, bestImage, held,
+                                          {step == 0, false, false, T(1e-9), 1});
+      const HostMatrix before = std::exchange(state, held.read());
+      for (Index c = 0; c < count && step > 0; ++c)
+        expect(state[kBestBound][c] >= before[kBestBound][c] * 1.0001 - 1e-4, "that the best bound never falls");
+    }
+    expect(change == 0, "every column to stop");
+    expectClose("the result", trial.read(), target, 1e-3);
   }
 }
 
@@ -448,6 +472,8 @@ std::vector<Case> latentCases() {
           {"posterior with its divergence, float32", posterior<float, RowTerm::divergence>},
           {"extrapolate, float64", extrapolate<double>},
           {"extrapolate, float32", extrapolate<float>},
+          {"ascend, float64", ascend<double>},
+          {"ascend, float32", ascend<float>},
           {"solveColumns", solveColumns}};
 }
 

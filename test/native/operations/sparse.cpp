@@ -264,6 +264,33 @@ void addEntryLikelihoods(Backend& backend) {
   }
 }
 
+void largestInRows(Backend& backend) {
+  for (const Pattern pattern : kPatterns) {
+    const HostMatrix excluded = randomEntries(pattern);
+    // With ties, and some NaN.
+    HostMatrix cells = randomMatrix(excluded.rows, excluded.cols, -20, 20);
+    for (double& cell : cells.values) cell = cell > 19 ? kNaN : std::round(cell);
+    for (const Index count : {Index(1), std::min<Index>(10, cells.cols), std::min<Index>(70, cells.cols)}) {
+      HostMatrix values = filled(cells.rows, count, kNaN), columns = filled(cells.rows, count, -1);
+      for (Index i = 0; i < cells.rows; ++i) {
+        std::vector<std::pair<double, Index>> order;
+        for (Index j = 0; j < cells.cols; ++j) {
+          if (std::isnan(excluded[i][j]) && !std::isnan(cells[i][j])) order.emplace_back(-cells[i][j], j);
+        }
+        std::ranges::sort(order);
+        for (Index rank = 0; rank < std::min(count, std::ssize(order)); ++rank) {
+          values[i][rank] = -order[rank].first;
+          columns[i][rank] = static_cast<double>(order[rank].second);
+        }
+      }
+      const Framed foundValues(backend, cells.rows, count), foundColumns(backend, cells.rows, count);
+      backend.sparse().largestInRows(Framed(backend, cells), Sparse(backend, excluded), foundValues, foundColumns);
+      expectEqual("values", foundValues.read(), values);
+      expectEqual("columns", foundColumns.read(), columns);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Case> sparseCases() {
@@ -272,6 +299,7 @@ std::vector<Case> sparseCases() {
           {"addTransposedProduct", addTransposedProduct},
           {"sampleProduct", sampleProduct},
           {"transpose", transposeDense},
+          {"largestInRows", largestInRows},
           {"expand", expand},
           {"entrySites, logistic", logisticEntrySites},
           {"entrySites, Bernoulli", bernoulliEntrySites},

@@ -60,7 +60,7 @@ Vector devianceRatios(const SufficientStatistics& statistics) {
 }  // namespace
 
 StartingPoint BinaryLikelihood::start(const Context& context, const LatentOptions& options,
-                                      const CellTiles& table, Index k) const {
+                                      const CellTiles& table, Index k, const Vector&) const {
   using Start = LatentOptions::Start;
   if (options.start == Start::given) return {{traits.name, options.givenStart}, k};
   if (options.start == Start::random)

@@ -7,8 +7,8 @@ namespace pca {
 
 class BinaryLikelihood : public LikelihoodModel {
  public:
-  StartingPoint start(const Context& context, const LatentOptions& options, const CellTiles& table,
-                      Index k) const final;
+  StartingPoint start(const Context& context, const LatentOptions& options, const CellTiles& table, Index k,
+                      const Vector& counted) const final;
 
   void applyInverseLink(Backend& lane, DeviceView<double> etas) const final { lane.latent64().sigmoid(etas); }
   void applyInverseLink(Backend& lane, DeviceView<float> etas) const final { lane.latent32().sigmoid(etas); }

@@ -37,13 +37,16 @@ double firstColumn(Index cols, const auto& holds) {
 
 // The closed form of probabilistic PCA (Tipping and Bishop, 1999), scaled up for each column's gaps.
 StartingPoint GaussianLikelihood::start(const Context& context, const LatentOptions& options,
-                                        const CellTiles& table, Index k) const {
+                                        const CellTiles& table, Index k, const Vector& counted) const {
   const Index d = table.cols();
   Parameters start{traits.name, HostMatrix(k + 1, d)};
   start.frame = table.moments().standardFrame(options.standardisesColumns());
-  const ColumnCounts counts = table.counts(start.frame);
-  const Eigenpairs pairs =
-      leadingDirections(context, k, options.seed, table, start.frame, shiftForGaps(counts));
+  start.counted = counted;
+  // In a unit without end, a column's cells are all 0.
+  ColumnFrame frame = start.frame;
+  for (Index j = 0; j < d; ++j) frame.units[j] /= counted[j];
+  const ColumnCounts counts = table.counts(frame);
+  const Eigenpairs pairs = leadingDirections(context, k, options.seed, table, frame, shiftForGaps(counts));
   const HostMatrix directions = toHost(context.backend, pairs.vectors.view());
   const double rows = static_cast<double>(counts.rows);
   // With no direction left over, the weakest stands for the noise: from none, the fit would barely move.
@@ -111,6 +114,8 @@ ModelState GaussianLikelihood::tensors(const Context& context, const LatentOptio
   state.set("columnOrigins", frame.origins);
   state.set("columnUnits", frame.units);
   state.set("noisePrecisions", canonical.precisions);
+  if (canonical.limits.areSet()) state.set("cellLimits", canonical.limits.range);
+  if (canonical.relations.count() > 0) state.set("relations", canonical.relations.terms);
   state.set("resume.totals", statistics.flattened());
   state.set("diagnosis.liveComponents", static_cast<double>(live));
   state.set("diagnosis.emptyColumn", firstColumn(d, [&](Index j) { return counts.observed[j] == 0; }));
@@ -123,10 +128,14 @@ ModelState GaussianLikelihood::tensors(const Context& context, const LatentOptio
 
 Parameters GaussianLikelihood::read(const ModelState& state, Index k) const {
   const Index d = state.unchecked("components").cols;
-  return {.likelihood = traits.name,
-          .v = state.matrix("weights", k + 1, d),
-          .frame = {state.row("columnOrigins", d), state.row("columnUnits", d)},
-          .precisions = state.row("noisePrecisions", d)};
+  Parameters parameters{.likelihood = traits.name,
+                        .v = state.matrix("weights", k + 1, d),
+                        .frame = {state.row("columnOrigins", d), state.row("columnUnits", d)},
+                        .precisions = state.row("noisePrecisions", d)};
+  if (state.has("cellLimits")) parameters.limits = {state.matrix("cellLimits", 2, d)};
+  if (state.has("relations")) parameters.relations = {state.matrix("relations", ModelState::kAnySize, d + 2)};
+  parameters.counted = parameters.relations.mask(d);
+  return parameters;
 }
 
 }  // namespace pca

@@ -16,8 +16,8 @@ class GaussianLikelihood final : public LikelihoodModel {
                          .hasMaskWeights = true,
                          .leastStrength = 1.5}) {}
 
-  StartingPoint start(const Context& context, const LatentOptions& options, const CellTiles& table,
-                      Index k) const override;
+  StartingPoint start(const Context& context, const LatentOptions& options, const CellTiles& table, Index k,
+                      const Vector& counted) const override;
 
   void setSites(Backend& lane, DeviceRows cells, DeviceView<const double>, const SiteForms<double>& forms,
                 const TileSites<double>& sites) const override {
@@ -36,7 +36,9 @@ class GaussianLikelihood final : public LikelihoodModel {
   // The link is the identity.
   void applyInverseLink(Backend&, DeviceView<double>) const override {}
   void applyInverseLink(Backend&, DeviceView<float>) const override {}
-  Vector informationAtBias(const Parameters& parameters) const override { return parameters.precisions; }
+  Vector informationAtBias(const Parameters& parameters) const override {
+    return parameters.countedPrecisions();
+  }
 
   ModelState tensors(const Context& context, const LatentOptions& options, const Parameters& canonical,
                      const SufficientStatistics& assessed, Index k) const override;

@@ -54,9 +54,9 @@ class LikelihoodModel {
 
   const Traits traits;
 
-  // With k components, from the rows in `table`.
+  // With k components, from the rows in `table`, and the columns that are `counted`.
   virtual StartingPoint start(const Context& context, const LatentOptions& options, const CellTiles& table,
-                              Index k) const = 0;
+                              Index k, const Vector& counted) const = 0;
 
   // From the rows' packed moments, which exact sites are not given.
   virtual void setSites(Backend& lane, DeviceRows cells, DeviceView<const double> moments,
