@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/solver_version.h"
 #include "inlets.h"
 #include "operations.h"
 #include "sparse_operations.h"
@@ -7,22 +8,12 @@
 
 namespace pca::cuda {
 
-// What a job lends to the back end. See CardSession::attach().
-struct HostSupport {
-  Backend* backend = nullptr;
-  int threads = 1;
-  // Factorisations of at most this order go to the host, where they end sooner than cuSOLVER's many launches.
-  Index smallOrder = 0;
-};
-
 class CudaBackend final : public Queue {
  public:
   using List = std::span<const double>;
 
   explicit CudaBackend(int card) : Queue(card) {}
   ~CudaBackend() override { drain(); }
-
-  void lend(const HostSupport& host) { host_ = host; }
 
   std::unique_ptr<Staged> stage(HostRows x) override {
     auto staged = inlets_.stage(x);
@@ -66,7 +57,6 @@ class CudaBackend final : public Queue {
   DeviceMatrix copyToHost(In a);
   void copyFromHost(In from, Out to);
 
-  HostSupport host_;
   CudaOperations<double> float64_{*this};
   CudaOperations<float> float32_{*this};
   CudaSparseOperations sparse_{*this};
@@ -74,6 +64,7 @@ class CudaBackend final : public Queue {
   Inlets inlets_{*this};
   SolverHandle solver_ = makeSolverHandle(stream());
   SolverParameters solverParameters_ = makeSolverParameters();
+  const bool trustsEigensolver_ = hasSoundEigensolver(cusolverGetProperty);
   std::vector<char> solverHostWorkspace_;
 };
 

@@ -48,28 +48,30 @@ struct CudaBackend::Outcome {
   // Returns whether the factorisation succeeded.
   bool fetch() {
     values = toHost(queue, slots.view()).values;
-    info = std::bit_cast<std::array<int, 2>>(values.back())[0];
+    const int info = std::bit_cast<std::array<int, 2>>(values.back())[0];
     if (info < 0) throw Error(Code::deviceFailure, text("cuSOLVER refused its argument number ", -info, "."));
     const auto counts = values.begin() + count;
+    wasGivenNumbers = std::all_of(counts, counts + count, [](double cleared) { return cleared == 0; });
     // An overflow inside cuSOLVER need not show in `info`.
-    isFinite = std::all_of(counts, counts + count, [](double cleared) { return cleared == 0; }) &&
-               std::all_of(values.begin(), counts, [](double value) { return std::isfinite(value); });
+    const bool isFinite = wasGivenNumbers && std::all_of(values.begin(), counts,
+                                                         [](double value) { return std::isfinite(value); });
     values.resize(count);
     return isFinite && info == 0;
   }
 
-  void fetchOrThrow(const char* what) {
-    if (fetch()) return;
-    if (!isFinite) throw Error(Code::numerical, text("The ", what, " met a number that is not finite."));
-    throw Error(Code::numerical, text("The ", what, " did not converge (cuSOLVER info ", info, ")."));
+  // False if the host should try instead.
+  bool fetchOrRetry(const char* what) {
+    if (fetch()) return true;
+    if (!wasGivenNumbers)
+      throw Error(Code::numerical, text("The ", what, " met a number that is not finite."));
+    return false;
   }
 
   Queue& queue;
   Index count;
   DeviceMatrix slots;
   std::vector<double> values;
-  int info = 0;
-  bool isFinite = false;
+  bool wasGivenNumbers = false;
 };
 
 // measure() and run() take the handle, the parameters, and then the workspace arguments of a 64-bit routine.
@@ -110,11 +112,12 @@ void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors, double 
     return measure(solver_.get(), solverParameters_.get(), &deviceBytes, &hostBytes) ==
            CUSOLVER_STATUS_INVALID_VALUE;
   };
-  if (isSmall(a) || isRefused()) {
+  const auto solveOnHost = [&, given = a] {
     const DeviceMatrix found(*host_.backend, vectors.rows, vectors.cols);
-    host_.backend->topEigen(copyToHost(a), values, found, tolerance);
-    return copyFromHost(found, vectors);
-  }
+    host_.backend->topEigen(copyToHost(given), values, found, tolerance);
+    copyFromHost(found, vectors);
+  };
+  if (isSmall(a) || !trustsEigensolver_ || isRefused()) return solveOnHost();
   const DeviceMatrix destroyed = copyOf(*this, a);
   a = destroyed.view();
   // The lower triangle may hold NaN.
@@ -127,7 +130,7 @@ void CudaBackend::topEigen(Out a, std::span<double> values, Out vectors, double 
   });
   forEachCell(*this, vectors.rows, n,
               [=] PCA_KERNEL(Index i, Index j) { at(vectors, i, j) = at(a, n - 1 - i, j); });
-  rising.fetchOrThrow("eigensolver");
+  if (!rising.fetchOrRetry("eigensolver")) return solveOnHost();
   std::copy_n(rising.values.rbegin(), values.size(), values.begin());
 }
 
@@ -175,11 +178,12 @@ void CudaBackend::solveColumns(Out systems, double ridge, Out sides) {
 }
 
 void CudaBackend::qrTriangle(Out a, Out r) {
-  if (isSmall(a)) {
+  const auto solveOnHost = [&] {
     const DeviceMatrix triangle(*host_.backend, r.rows, r.cols);
     host_.backend->qrTriangle(copyToHost(a), triangle);
-    return copyFromHost(triangle, r);
-  }
+    copyFromHost(triangle, r);
+  };
+  if (isSmall(a)) return solveOnHost();
   const DeviceMatrix columns(*this, a.cols, a.rows);
   transpose(*this, a, Keep::all, columns);
   Outcome reflectors(*this, columns);
@@ -196,7 +200,7 @@ void CudaBackend::qrTriangle(Out a, Out r) {
                                 reflectors.infoOnDevice());
       });
   transpose(*this, columns, Keep::upperTriangle, r);
-  reflectors.fetchOrThrow("QR factorisation");
+  if (!reflectors.fetchOrRetry("QR factorisation")) solveOnHost();
 }
 
 void CudaBackend::rightSingular(Out a, bool graded, std::span<double> values, Out vectors) {
@@ -206,12 +210,15 @@ void CudaBackend::rightSingular(Out a, bool graded, std::span<double> values, Ou
     qrTriangle(a, triangle);
     return rightSingular(triangle, graded, values, vectors);
   }
-  // cuSOLVER promises no relative accuracy for small values.
-  if (graded || isSmall(a)) {
+  const auto solveOnHost = [&, given = a] {
     const DeviceMatrix found(*host_.backend, vectors.rows, vectors.cols);
-    host_.backend->rightSingular(copyToHost(a), graded, values, found);
-    return copyFromHost(found, vectors);
-  }
+    host_.backend->rightSingular(copyToHost(given), graded, values, found);
+    copyFromHost(found, vectors);
+  };
+  // cuSOLVER promises no relative accuracy for small values.
+  if (graded || isSmall(a)) return solveOnHost();
+  const DeviceMatrix destroyed = copyOf(*this, a);
+  a = destroyed.view();
   // The transpose's left vectors, as columns, are the rows wanted. Its right ones are not computed.
   const Index m = a.cols, n = a.rows;
   const DeviceMatrix unused(*this, n, n);
@@ -229,7 +236,7 @@ void CudaBackend::rightSingular(Out a, bool graded, std::span<double> values, Ou
                                 falling.valuesOnDevice(), kDouble, vectors.address, leading(vectors), kDouble,
                                 unused.address, unused.stride, kDouble, workspace..., falling.infoOnDevice());
       });
-  falling.fetchOrThrow("SVD");
+  if (!falling.fetchOrRetry("SVD")) return solveOnHost();
   std::copy(falling.values.begin(), falling.values.end(), values.begin());
 }
 

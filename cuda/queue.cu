@@ -7,7 +7,6 @@ namespace pca::cuda {
 namespace {
 
 constexpr Index kMebibyte = 1 << 20;
-constexpr Index kRegionAlignment = 256;
 
 template <class Word, class Byte>
 DeviceView<Word> inWords(DeviceView<Byte> view) {
@@ -61,7 +60,7 @@ Budget::Budget(int card) {
   cardBytes = static_cast<Index>(total);
   blockBytes = std::min(64 * kMebibyte, cardBytes / 32);
   tileBytes = std::min(512 * kMebibyte, cardBytes / 32);
-  chunkBytes = ceilDiv(blockBytes / 32, kRegionAlignment) * kRegionAlignment;
+  chunkBytes = ceilDiv(blockBytes / 32, MappedRing::kAlignment) * MappedRing::kAlignment;
 }
 
 void* Queue::Heap::obtain(Index bytes) {
@@ -81,19 +80,7 @@ void Queue::Heap::surrender(void* address) noexcept {
   ignore(cudaFree(address));
 }
 
-Queue::MappedBuffer::MappedBuffer(Index bytes) : onHost(makePinned(bytes, cudaHostAllocMapped)) {
-  void* address = nullptr;
-  check(cudaHostGetDevicePointer(&address, onHost.get(), 0), "mapping pinned memory");
-  onDevice = static_cast<char*>(address);
-}
-
-void Queue::MappedBuffer::unpack() {
-  for (const auto& [from, to] : arrivals) copyOnHost(from, to);
-  arrivals.clear();
-  isInUse = false;
-}
-
-Queue::Queue(int card) : card_(card), budget_(card) {}
+Queue::Queue(int card) : card_(card), budget_(card), mailbox_(budget_.chunkBytes, stream(), copyOnHost) {}
 
 Queue::~Queue() { drain(); }
 
@@ -136,27 +123,10 @@ void Queue::forLanes(int count, const std::function<void(Backend&, int)>& body) 
   for (int index = 0; index < count; ++index) body(*this, index);
 }
 
-Queue::MappedRegion Queue::reserve(Index rows, Index rowBytes) {
-  if (bufferFill_ + rows * rowBytes > budget_.chunkBytes) {
-    record(mappedBuffers_[openBuffer_].emptied, stream());
-    MappedBuffer& other = mappedBuffers_[1 - openBuffer_];
-    if (other.isInUse) waitOnHost(other.emptied);
-    other.unpack();
-    openBuffer_ = 1 - openBuffer_;
-    bufferFill_ = 0;
-  }
-  MappedBuffer& buffer = mappedBuffers_[openBuffer_];
-  buffer.isInUse = true;
-  const Index start = bufferFill_;
-  bufferFill_ += ceilDiv(rows * rowBytes, kRegionAlignment) * kRegionAlignment;
-  return {{buffer.onHost.get() + start, rows, rowBytes, rowBytes},
-          {buffer.onDevice + start, rows, rowBytes, rowBytes}};
-}
-
 void Queue::upload(HostView<const char> from, Bytes to) {
   forPieces(from.rows, from.cols, budget_.chunkBytes, [&](auto cut) {
     const HostView<const char> piece = cut(from);
-    const MappedRegion region = reserve(piece.rows, piece.cols);
+    const MappedRing::Region region = mailbox_.reserve(piece.rows, piece.cols);
     copyOnHost(piece, region.onHost);
     copy(region.onDevice, cut(to));
   });
@@ -169,42 +139,57 @@ DeviceMatrix Queue::uploadRows(std::initializer_list<std::span<const double>> ro
   return toDevice(*this, joined);
 }
 
-void Queue::startDownloads(std::span<const Download> downloads) {
-  for (const Download& download : downloads) {
-    forPieces(download.from.rows, download.from.cols, budget_.chunkBytes, [&](auto cut) {
-      const DeviceView<const char> piece = cut(download.from);
-      const MappedRegion region = reserve(piece.rows, piece.cols);
-      copy(piece, region.onDevice);
-      mappedBuffers_[openBuffer_].arrivals.emplace_back(region.onHost, cut(download.to));
-    });
+MappedRing& Queue::ringFor(const Download& download) {
+  // More deferred results are likely to follow.
+  if (download.from.rows * download.from.cols <= budget_.chunkBytes / (defersResults_ ? 4 : 1))
+    return mailbox_;
+  if (results_) return *results_;
+  // One thread cannot empty pinned memory as fast as the bus fills it. The host's back end shares out rows.
+  const auto unpack = [this](HostView<const char> from, HostView<char> to) {
+    host_.backend->copy({from.address, from.rows, from.cols, from.stride},
+                        {to.address, to.rows, to.cols, to.stride});
+  };
+  try {
+    return results_.emplace(budget_.blockBytes, stream(), unpack);
+  } catch (const Error&) {
+    // The system may pin no more. A lost card shows at the next call.
+    return mailbox_;
   }
 }
 
-void Queue::forgetDownloads() noexcept {
-  for (MappedBuffer& buffer : mappedBuffers_) buffer.arrivals.clear();
+void Queue::startDownloads(std::span<const Download> downloads) {
+  for (Download download : downloads) {
+    MappedRing& ring = ringFor(download);
+    const auto start = [&](auto cut) { copy(cut(download.from), ring.expect(cut(download.to))); };
+    // The open buffer is filled first, so that each wait is for a whole one.
+    const Index rows = download.from.rows, first = std::min(rows, ring.freeBytes() / download.from.cols);
+    if (first > 0) start([&](auto view) { return view.rowRange(0, first); });
+    download = {download.from.rowRange(first, rows - first), download.to.rowRange(first, rows - first)};
+    forPieces(download.from.rows, download.from.cols, ring.bufferBytes(), start);
+  }
 }
 
 void Queue::deferResults(bool defers) {
   defersResults_ = defers;
-  const auto isDue = [](const MappedBuffer& buffer) { return !buffer.arrivals.empty(); };
-  if (std::ranges::any_of(mappedBuffers_, isDue)) downloadAll({});
+  if (mailbox_.isDue() || (results_ && results_->isDue())) downloadAll({});
 }
 
-void Queue::downloadResult(const Download& download) {
+void Queue::downloadResult(Download download) {
   defersResults_ ? startDownloads({&download, 1}) : downloadAll({&download, 1});
 }
 
 void Queue::downloadAll(std::span<const Download> downloads) {
   try {
     startDownloads(downloads);
-    record(mappedBuffers_[openBuffer_].emptied, stream());
-    waitOnHost(mappedBuffers_[openBuffer_].emptied);
+    if (results_) results_->unpackEarlier();
+    mailbox_.wait();
+    mailbox_.unpack();
+    if (results_) results_->unpack();
   } catch (...) {
-    forgetDownloads();
+    mailbox_.forget();
+    if (results_) results_->forget();
     throw;
   }
-  for (MappedBuffer& buffer : mappedBuffers_) buffer.unpack();
-  bufferFill_ = 0;
 }
 
 void Queue::copy(DeviceView<const char> from, Bytes to) {

@@ -1,11 +1,11 @@
 // The part of the CUDA back end that owns a card's stream and memory, and moves bytes.
 #pragma once
 
-#include <array>
+#include <optional>
 
 #include "backend/block_cache.h"
 #include "backend/buffers.h"
-#include "resources.h"
+#include "mapped_ring.h"
 
 namespace pca::cuda {
 
@@ -22,16 +22,27 @@ struct Budget {
   Index chunkBytes;
 };
 
+// What a job lends to the back end. See CardSession::attach().
+struct HostSupport {
+  Backend* backend = nullptr;
+  int threads = 1;
+  // Factorisations of at most this order go to the host, where they end sooner than cuSOLVER's many launches.
+  Index smallOrder = 0;
+};
+
 class Queue : public Backend {
  public:
   explicit Queue(int card);
   ~Queue() override;
+
+  void lend(const HostSupport& host) { host_ = host; }
 
   void* allocate(Index bytes) override;
   void release(void* address, Index bytes) noexcept override;
   bool hasRoomFor(Index bytes) override;
   void upload(HostView<const char> from, Bytes to) override;
   void downloadAll(std::span<const Download> downloads) override;
+  void downloadResult(Download download) override;
   void deferResults(bool defers) override;
   void copy(DeviceView<const char> from, Bytes to) override;
   void zero(Bytes to) override;
@@ -46,8 +57,6 @@ class Queue : public Backend {
 
   // Uploads equally long lists as the rows of one matrix, in one transfer.
   DeviceMatrix uploadRows(std::initializer_list<std::span<const double>> rows);
-  // Waits for it, unless results are deferred.
-  void downloadResult(const Download& download);
   // Waits for everything issued.
   void drain() noexcept;
   // Empties the cache, unless it is small enough to be harmless.
@@ -58,6 +67,9 @@ class Queue : public Backend {
   cudaStream_t stream() const { return stream_.get(); }
   cublasHandle_t blas() const { return blas_.get(); }
 
+ protected:
+  HostSupport host_;
+
  private:
   struct Heap {
     void* obtain(Index bytes);
@@ -66,45 +78,19 @@ class Queue : public Backend {
     cudaStream_t stream;
   };
 
-  // Pinned memory that kernels read and write in place. Such transfers need no copy engine, so they do not
-  // queue behind a staged upload, and they take any stride.
-  struct MappedBuffer {
-    explicit MappedBuffer(Index bytes);
-    Pinned onHost;
-    char* onDevice;
-    Event emptied = makeEvent();
-    // False where the card is known to be done with it.
-    bool isInUse = false;
-    // What the card writes here, and where each is to go.
-    std::vector<std::pair<HostView<const char>, HostView<char>>> arrivals;
-
-    // Once the card is done with it.
-    void unpack();
-  };
-
-  struct MappedRegion {
-    HostView<char> onHost;
-    Bytes onDevice;
-  };
-
-  // Space in the open buffer. When that is full the other is opened, and is unpacked while the card fills
-  // this.
-  MappedRegion reserve(Index rows, Index rowBytes);
-
+  MappedRing& ringFor(const Download& download);
   // Each reaches the host when its buffer is next unpacked.
   void startDownloads(std::span<const Download> downloads);
-  // After a failure, since their destinations are about to be freed.
-  void forgetDownloads() noexcept;
 
   const int card_;
   const Budget budget_;
   Stream stream_ = makeStream();
   BlasHandle blas_ = makeBlasHandle(stream());
   BlockCache<Heap> cache_{budget_.cardBytes / 8, Heap{card_, stream()}};
-  std::array<MappedBuffer, 2> mappedBuffers_{MappedBuffer(budget_.chunkBytes),
-                                             MappedBuffer(budget_.chunkBytes)};
-  int openBuffer_ = 0;
-  Index bufferFill_ = 0;
+  // For uploads of parameters, and small downloads.
+  MappedRing mailbox_;
+  // For large downloads, pinned at first need.
+  std::optional<MappedRing> results_;
   bool defersResults_ = false;
 };
 

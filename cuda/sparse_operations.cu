@@ -1,12 +1,16 @@
 #include "sites.h"
 #include "sparse_operations.h"
+#include "sparse_products.h"
 
 namespace pca::cuda {
 
 void CudaSparseOperations::sparseProduct(DeviceCsr a, In b, Out c) {
-  // cuSPARSE does not promise that a beta of 0 clears a NaN.
-  queue_.zero(asBytes(c));
-  products_.add(a, b, c);
+  multiplySparse(queue_, a, b, Total::replace, c);
+}
+
+void CudaSparseOperations::addTransposedProduct(DeviceCsr a, In b, Out c) {
+  if (!handle_) handle_ = makeSparseHandle(queue_.stream());
+  addTransposedSparse(queue_, handle_.get(), a, b, c);
 }
 
 void CudaSparseOperations::sampleProduct(DeviceCsr pattern, In left, In right, Out values) {
@@ -14,7 +18,7 @@ void CudaSparseOperations::sampleProduct(DeviceCsr pattern, In left, In right, O
   constexpr Index kTermsPerThread = 4;
   if (pattern.entries == 0) return;
   const Entries entries = Entries::of(pattern);
-  const auto list = rowsOfEntries(queue_, pattern, 0, pattern.entries);
+  const auto list = rowsOfEntries(queue_, pattern);
   const DeviceView<const std::int32_t> rows = list;
   sumRows(queue_, ceilDiv(left.cols, kTermsPerThread), values.colRange(0, pattern.entries), Total::replace,
           [=] PCA_KERNEL(Index e, Index first, Index step) {

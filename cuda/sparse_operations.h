@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse_products.h"
+#include "queue.h"
 
 namespace pca::cuda {
 
@@ -12,7 +12,7 @@ class CudaSparseOperations final : public SparseAlgebra {
   explicit CudaSparseOperations(Queue& queue) : queue_(queue) {}
 
   void sparseProduct(DeviceCsr a, In b, Out c) override;
-  void addTransposedProduct(DeviceCsr a, In b, Out c) override { products_.addTransposed(a, b, c); }
+  void addTransposedProduct(DeviceCsr a, In b, Out c) override;
   void sampleProduct(DeviceCsr pattern, In left, In right, Out values) override;
   void transpose(In a, Out out) override;
   void expand(DeviceCsr a, DeviceOutput out) override;
@@ -23,7 +23,8 @@ class CudaSparseOperations final : public SparseAlgebra {
 
  private:
   Queue& queue_;
-  SparseProducts products_{queue_};
+  // Opened at first use.
+  SparseHandle handle_;
 };
 
 }  // namespace pca::cuda

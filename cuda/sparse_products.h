@@ -1,34 +1,18 @@
-// Products of a sparse and a dense matrix, on cuSPARSE.
+// Products of a sparse and a dense matrix, which give the same bits on each run.
 #pragma once
 
-#include "queue.h"
+#include "shapes.h"
 
 namespace pca::cuda {
 
-// The rows of `count` entries from `first` on, as one row.
-DeviceArray<std::int32_t> rowsOfEntries(Queue& queue, DeviceCsr a, Index first, Index count);
+// Each entry's row, as one row.
+DeviceArray<std::int32_t> rowsOfEntries(Queue& queue, DeviceCsr a);
 
-class SparseProducts {
- public:
-  using In = DeviceView<const double>;
-  using Out = DeviceView<double>;
+// c = a * b, or c += that.
+void multiplySparse(Queue& queue, DeviceCsr a, DeviceView<const double> b, Total total, DeviceView<double> c);
 
-  explicit SparseProducts(Queue& queue) : queue_(queue) {}
-
-  // c += a * b.
-  void add(DeviceCsr a, In b, Out c);
-  // c += a' * b.
-  void addTransposed(DeviceCsr a, In b, Out c);
-
- private:
-  // Opens cuSPARSE at first use.
-  cusparseHandle_t handle();
-  void addAsCsr(DeviceCsr a, In b, Out c);
-  void addAsTriplets(DeviceCsr a, In b, Out c);
-  void multiply(cusparseConstSpMatDescr_t a, cusparseSpMMAlg_t algorithm, In b, Out c);
-
-  Queue& queue_;
-  SparseHandle handle_;
-};
+// c += a' * b. cuSPARSE forms the transpose.
+void addTransposedSparse(Queue& queue, cusparseHandle_t handle, DeviceCsr a, DeviceView<const double> b,
+                         DeviceView<double> c);
 
 }  // namespace pca::cuda

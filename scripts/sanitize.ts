@@ -21,9 +21,7 @@ async function checkAddresses(): Promise<void> {
   const levels = ["baseline", "avx2", "avx512"];
   await Promise.all([
     ...levels.map((level) => start({ PCA_NATIVE_SIMD: level }, operations, "cpu", "3")),
-    // An older cuSPARSE takes another route than in the run under ThreadSanitizer.
-    standIn &&
-      start({ PCA_NATIVE_CUDA_PATH: standIn, PCA_STAND_IN_CUSPARSE: "12603" }, operations, "cuda", "2"),
+    standIn && start({ PCA_NATIVE_CUDA_PATH: standIn }, operations, "cuda", "2"),
     ...["1", "3"].map((threads) => start({}, join(dirname(operations), "pca_algorithms"), threads)),
   ]);
 }

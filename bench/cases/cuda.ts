@@ -1,7 +1,31 @@
 import { duelPlan, type Plan, type Workload } from "./case";
 import { incrementalPlan, scikitLearnPlan } from "./scikit-learn";
 import { sparseWorkloads } from "./sparse";
-import { incremental, logistic, pca, projection, type Shape, shapeMaker, standardShapes } from "./workloads";
+import {
+  incremental,
+  logistic,
+  onEmbeddings,
+  pca,
+  projection,
+  type Shape,
+  shapeMaker,
+  standardShapes,
+} from "./workloads";
+
+function reconstruction(shape: Shape): Workload {
+  const task = {
+    task: "inverseTransform",
+    fitRows: Math.min(shape.rows, 2 * shape.cols),
+    stride: 9973,
+  } as const;
+  return { ...projection(shape, "transform"), task, tolerances: { cells: 1e-8 } };
+}
+
+/** Each side is within 1e-5 of the truth. */
+const fitOfFloats = (shape: Shape): Workload => ({
+  ...onEmbeddings(pca(shape, "fit")),
+  tolerances: { singularValues: 2e-5 },
+});
 
 /** Where the card starts to beat the CPU, to compare with what `device: "auto"` foresees. */
 function sweepPlans(quick: boolean): Plan[] {
@@ -9,12 +33,15 @@ function sweepPlans(quick: boolean): Plan[] {
   const shapes = [32, 128, 768].flatMap((cols) => [1024, 8192, 65_536].map((rows) => shape(rows, cols, 8)));
   const dense = (workload: (shape: Shape) => Workload): Workload[] =>
     shapes.map((each) => ({ ...workload(each), flops: undefined }));
+  const largest = shapes.slice(-2);
   const sweeps: [string, string, Workload[]][] = [
     ["pca", "PCA `fit`", dense((each) => pca(each, "fit"))],
     ["incremental", "IncrementalPCA `fit`", dense((each) => incremental(each))],
     ["logistic", "LogisticPCA `fit`, 8 iterations", dense((each) => logistic(each, 8, "whole"))],
     ["transform", "PCA `transform`", dense((each) => projection(each, "transform"))],
-    ["sparse", "sparse PCA, and an iteration with 98% missing", sparseWorkloads(quick)],
+    ["wide-read", "PCA `inverseTransform`", largest.map(reconstruction)],
+    ["auto", 'PCA `fit` of float32, under `precision: "auto"`', largest.map(fitOfFloats)],
+    ["sparse", "sparse PCA, an iteration with 98% missing, and drawn zeros", sparseWorkloads(quick)],
   ];
   return sweeps.map(([id, title, workloads]) =>
     duelPlan({

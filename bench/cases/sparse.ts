@@ -64,7 +64,9 @@ function standardWorkloads(quick: boolean): {
 
 /** What a card is timed on. */
 export function sparseWorkloads(quick: boolean): Workload[] {
-  return Object.values(standardWorkloads(quick)).flat();
+  const shape = shapeMaker(quick)(5000, 20_000, 8);
+  const drawn = latent(shape, { task: "latentFit", model: "bayes", iterations: 3 }, userItem(shape, "ones"));
+  return [...Object.values(standardWorkloads(quick)).flat(), named("drawn", "Drawn zeros", drawn)];
 }
 
 async function peakMemory(session: Session, work: Workload): Promise<Outcome> {

@@ -5,11 +5,13 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { findProgram, main } from "../../scripts/toolchain/run";
 import { loadPackage } from "../locations";
+import { cudaPathWith } from "./libraries";
 
 const usage = `Usage: ./check [options]
 
   --device cuda|cpu  Default: cuda. With cpu it only shows that the archive works
-  --python PATH      A Python with PyTorch or CuPy, and scikit-learn. Default: python3, if there is one
+  --python PATH      A Python with PyTorch or CuPy, and scikit-learn. NVIDIA's libraries are
+                     looked for beside it. Default: python3, if there is one
   --json FILE        Default: report.json
   --quick            Small sizes`;
 
@@ -75,6 +77,7 @@ main(() => {
   if (values.help) return console.log(usage);
   if (device !== "cuda" && device !== "cpu") throw new Error(`--device takes cuda or cpu, not "${device}".`);
 
+  if (python) process.env.PCA_NATIVE_CUDA_PATH = cudaPathWith(python);
   const devices = loadPackage().devices();
   const isGpu = device === "cuda" && devices.cuda.cards.some(({ name }) => !name.includes("not a GPU"));
   const steps: Step[] = [];

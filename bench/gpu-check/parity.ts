@@ -26,15 +26,20 @@ const DERIVED: Record<string, number> = {
   columnNoise: 1e-3,
   bias: 1e-4,
   fittedScores: 1e-4,
+  rows: 1e-4,
   scoreSamples: 1e-4,
   t2: 1e-3,
   q: 1e-3,
   limits: 1e-3,
 };
 
-function toleranceOf(result: string, precision: Settings["precision"], { isNarrow }: Scenario): number {
+function toleranceOf(
+  result: string,
+  precision: Settings["precision"],
+  { isNarrow, singleTolerance }: Scenario,
+): number {
   const isExact = precision === "float64" || (precision === "auto" && !isNarrow);
-  return isExact ? 1e-9 : (DERIVED[result] ?? 1e-5);
+  return isExact ? 1e-9 : (singleTolerance ?? DERIVED[result] ?? 1e-5);
 }
 
 function membersOf<Member>(model: Model | undefined, names: string[]): [string, Member][] {
@@ -51,6 +56,9 @@ async function readsOf(model: Model, X: MatrixLike): Promise<Results> {
   const results: Results = {};
   for (const [name, read] of membersOf<(X: MatrixLike) => Promise<Matrix>>(model, READS))
     results[name] = await read.call(model, X);
+  // A row that lacks no column has NaN.
+  const { data } = (await model.recommend(X, { n: 1 })).values;
+  if (data.some(Number.isFinite)) results.recommend = data.filter(Number.isFinite);
   return { ...results, inverseTransform: await model.inverseTransform(results.transform as Matrix) };
 }
 

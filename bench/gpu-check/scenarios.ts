@@ -39,6 +39,8 @@ export interface Scenario {
   isNarrow?: boolean;
   /** Where even float64 promises fewer digits. */
   leastTolerance?: number;
+  /** Where rounding in single precision can change which steps a fit takes. */
+  singleTolerance?: number;
 }
 
 const fitting = (X: Matrix | Sparse, train: (settings: Settings) => Promise<Model>): Scenario => ({
@@ -85,6 +87,16 @@ function linearScenarios(rows: number, cols: number, quick: boolean): Record<str
   return {
     PCA: exact(tall, { copy: false }),
     "PCA, scaled and whitened, far from 0": exact(far, { scale: true, whiten: true }),
+    // In full, the result is several pinned buffers long.
+    "PCA, a wide inverseTransform": {
+      async fit(settings) {
+        const model = await new PCA({ ...settings, nComponents }).fit(few);
+        return {
+          model,
+          results: { rows: await model.inverseTransform(factorData(2 * rows, nComponents, 11)) },
+        };
+      },
+    },
     "PCA, gram": exact(wide, { solver: "gram" }),
     "PCA, svd": exact(few, { solver: "svd" }),
     "PCA, randomized": exact(few, { solver: "randomized" }),
@@ -164,6 +176,11 @@ function latentScenarios(rows: number, cols: number): Record<string, Scenario> {
     "LogisticPCA, fractions": inMemory(fractions, logistic(3, "tipping")),
     ...inEachWay("LogisticPCA, bayes, k = 2", cells, logistic(2, "bayes")),
     "LogisticPCA, bayes, k = 12": inMemory(cells, logistic(12, "bayes")),
+    // At the default `tol`, "auto" runs this in single precision.
+    "LogisticPCA, at its defaults": {
+      ...inMemory(cells, (settings) => new LogisticPCA({ ...settings, maxIter: 4 })),
+      isNarrow: true,
+    },
     "LogisticPCA, bayes, fractions": inMemory(fractions, logistic(3, "bayes")),
     "LogisticPCA.selectComponents": {
       async fit(settings) {
@@ -198,6 +215,7 @@ function sparseScenarios(rows: number, cols: number): Record<string, Scenario> {
   const table = (values: EntryKind, absent: Sparse["absent"]): Sparse =>
     scattered({ rows: Math.min(rows / 10, 1000), cols, share: 0.2, values, absent }, 13);
 
+  const clicks = scattered({ rows: 1100, cols: 4000, share: 0.003, values: "ones", absent: "zero" }, 14);
   const pca = (settings: Settings) => new PCA({ ...settings, nComponents });
   const latent = (X: Sparse, method?: LogisticPCAOptions["method"]): Scenario =>
     fitting(X, (settings) => {
@@ -215,6 +233,13 @@ function sparseScenarios(rows: number, cols: number): Record<string, Scenario> {
       new IncrementalPCA({ ...settings, nComponents }).partialFit(sparseBatchesOf(narrow, rows / 40)),
     ),
     "sparse LogisticPCA, zeros": latent(table("ones", "zero"), "tipping"),
+    "sparse LogisticPCA, drawn zeros": {
+      ...fitting(sparseBatchesOf(clicks, 40)[0], (settings) =>
+        new LogisticPCA({ ...settings, maxIter: 2 }).fit(clicks),
+      ),
+      isNarrow: true,
+      singleTolerance: 0.01,
+    },
     "sparse LogisticPCA, missing": latent(table("binary", "missing"), "tipping"),
     "sparse LogisticPCA, bayes, missing": latent(table("binary", "missing"), "bayes"),
     "sparse ProbabilisticPCA, zeros": latent(table("real", "zero")),

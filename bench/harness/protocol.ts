@@ -44,6 +44,8 @@ export type Task =
    * `plainScores` that the model gives by their formula in double. `transformEach` awaits one row at a time.
    */
   | { task: "transform" | "transformRow" | "transformEach"; fitRows: number; stride: number }
+  /** Times the rebuilding of all the rows from their scores, and answers with every `stride`-th cell. */
+  | { task: "inverseTransform"; fitRows: number; stride: number }
   /** Starts `calls` transforms at once, and answers with the event loop's longest stall as well. */
   | { task: "pending"; fitRows: number; calls: number; rowsPerCall: number }
   /** PCA in double, or with `batch` the incremental update. `graded` is for columns of any scales, and slow. */

@@ -60,6 +60,18 @@ export function projection(
   };
 }
 
+export function reconstruction(
+  model: Model,
+  X: Matrix,
+  { fitRows, stride }: Job & { task: "inverseTransform" },
+): PreparedJob {
+  const scores = model.fitSync(sliceRows(X, 0, fitRows)).transformSync(X);
+  return timed(
+    () => model.inverseTransform(scores),
+    ({ data }) => ({ cells: Array.from({ length: data.length / stride }, (_, i) => data[i * stride]) }),
+  );
+}
+
 /** Fits on all the rows, and answers with the scores alone. */
 export function sparseProjection(model: Model, X: CsrMatrix, stride: number): PreparedJob {
   model.fitSync(X);

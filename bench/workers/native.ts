@@ -6,7 +6,13 @@ import { loadPackage, type Package } from "../locations";
 import { imputation } from "./native-impute";
 import { latentFit, latentSpan } from "./native-latent";
 import { logisticFit, logisticIterations, reachBound } from "./native-logistic";
-import { pendingTransforms, projection, sliceRows, sparseProjection } from "./native-transform";
+import {
+  pendingTransforms,
+  projection,
+  reconstruction,
+  sliceRows,
+  sparseProjection,
+} from "./native-transform";
 import { now, timed } from "./timing";
 
 type JobOf<Name> = Job & { task: Name };
@@ -76,6 +82,8 @@ function prepare(library: Package, job: Job): PreparedJob {
     case "transformRow":
     case "transformEach":
       return projection(exact(), X, job);
+    case "inverseTransform":
+      return reconstruction(exact(), X, job);
     case "pending":
       return pendingTransforms(exact(), X, job);
     case "logistic":

@@ -50,8 +50,8 @@ class Memory {
   virtual std::unique_ptr<Inlet> openInlet(Index) { return nullptr; }
   // Lets it be filled anew. Operations issued so far still see its old rows.
   virtual void vacate(Inlet&) {}
-  // While this is on, project() may return before it has filled its output. Turning it off waits for them
-  // all.
+  // While this is on, project() and downloadResult() may return before they have filled their output. Turning
+  // it off waits for them all.
   virtual void deferResults(bool) {}
   virtual void upload(HostView<const char> from, Bytes to) = 0;
   // With one wait for them all.
@@ -59,6 +59,7 @@ class Memory {
   void download(DeviceView<const char> from, HostView<char> to) {
     downloadAll(std::array{Download{from, to}});
   }
+  virtual void downloadResult(Download result) { download(result.from, result.to); }
   virtual void copy(DeviceView<const char> from, Bytes to) = 0;
   virtual void zero(Bytes to) = 0;
 

@@ -10,7 +10,7 @@ namespace relay {
 // clang-format off
 #define PCA_BACKEND_OPERATIONS(X) \
   X(allocate) X(hasRoomFor) X(upload) X(downloadAll) X(copy) X(zero) X(openInlet) X(vacate) X(deferResults) \
-  X(columnSums) X(addScatter) X(addIntegerScatter) X(scale) X(addToDiagonal) X(mirror) \
+  X(downloadResult) X(columnSums) X(addScatter) X(addIntegerScatter) X(scale) X(addToDiagonal) X(mirror) \
   X(topEigen) X(cholesky) X(solveTransposed) X(pivotedCholesky) X(qrTriangle) X(rightSingular) X(solveColumns)
 #define PCA_TYPED_ALGEBRA_OPERATIONS(X) \
   X(gemm) X(rowGram) X(rowSquares) X(accumulate) X(round) X(combineRows) \

@@ -67,14 +67,14 @@ inline void requireFinite(HostRows x, Index firstRow) {
       firstRow + at / x.cols, at % x.cols);
 }
 
-// to = a * factor[j] + shift[j].
+// to = a * factor[j] + shift[j], which may be deferred.
 template <class T>
 void deliver(Backend& backend, DeviceView<T> a, std::span<const double> factor, std::span<const double> shift,
              HostOutput to) {
   const Allocation memory(backend, to.bytes());
   const DeviceOutput converted{memory.address(), to.element, to.rows, to.cols};
   backend.in<T>().restore(a, factor, shift, converted);
-  backend.download(asBytes(converted), asBytes(to));
+  backend.downloadResult({asBytes(converted), asBytes(to)});
 }
 
 // to[i][j] = cell(i, j).

@@ -66,6 +66,33 @@ void shareOutRows(Backend& backend, Index rows, Index tileRows, Body body) {
   });
 }
 
+// The same for a read, whose results the host must then finish(first, count). write(lane, first, count,
+// written) calls written(first, count) after each tile. On an asynchronous back end, a tile's results travel
+// while the next is worked on, and the host's threads finish them at the end.
+template <class Write, class Finish>
+void shareOutResults(const Context& context, HostOutput out, Index tileRows, Write write, Finish finish) {
+  Backend& backend = context.backend;
+  const bool defers = backend.capabilities().isAsynchronous;
+  const auto written = [&](Index first, Index count) {
+    if (!defers) finish(first, count);
+  };
+  backend.deferResults(defers);
+  try {
+    shareOutRows(backend, out.rows, tileRows,
+                 [&](Backend& lane, Index first, Index count) { write(lane, first, count, written); });
+  } catch (const std::exception&) {
+    // Nothing may be written once this has returned.
+    backend.deferResults(false);
+    throw;
+  }
+  backend.deferResults(false);
+  if (!defers) return;
+  const Index run = context.host.tileRows(out.rowBytes());
+  shareOutRows(context.host, out.rows, run, [&](Backend&, Index first, Index count) {
+    for (Index top = first; top < first + count; top += run) finish(top, std::min(run, first + count - top));
+  });
+}
+
 // body(lane, first, count) on runs of at most 256 of a wide matrix's columns, each of which has `height`
 // numbers. A run then stays in the second cache.
 template <class Body>
@@ -78,6 +105,12 @@ void shareOutColumns(Backend& host, Index height, Index cols, Body body) {
              for (Index left = first * width; left < end * width; left += width)
                body(lane, left, std::min(width, cols - left));
            });
+}
+
+// The last results of a slice overlap with nothing, so where they travel and are wide, it is several blocks
+// long.
+inline Index wideResultRows(const Backend& backend, Index blockRows) {
+  return (backend.capabilities().isAsynchronous ? 3 : 1) * blockRows;
 }
 
 // A block that gives every lane the same number of tiles.

@@ -43,6 +43,7 @@ Napi::Object describeRates(Napi::Env env, const Rates& rates, int device) {
   described["flops"] = flops;
   if (device == kCpu) return described;
   described["uploadBytesPerSecond"] = rates.uploadBytesPerSecond;
+  described["downloadBytesPerSecond"] = rates.downloadBytesPerSecond;
   described["launchSeconds"] = rates.launchSeconds;
   described["roundTripSeconds"] = rates.roundTripSeconds;
   return described;

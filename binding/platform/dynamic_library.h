@@ -18,8 +18,9 @@ std::string findFile(const Strings& folders, const std::string& name);
 
 bool isLoaded(const std::string& name);
 // Loads all or none, and returns the linker's complaint, or "". Once a library is loaded, the linker gives it
-// to whatever needs one of that name.
-std::string openAll(const Strings& paths);
+// to whatever needs one of that name. Where the last one has `symbol`, they are unloaded unless it is
+// accepted.
+std::string openAll(const Strings& paths, const char* symbol, bool (*accepts)(void* address));
 
 struct LoadedSymbol {
   // Null if the library did not load or lacks the symbol.

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "backend/solver_version.h"
 #include "platform/dynamic_library.h"
 
 namespace pca {
@@ -59,11 +60,17 @@ std::vector<Strings> likelyInstallations(const Generation& generation) {
   return installations;
 }
 
+bool isAnySolver(void*) { return true; }
+bool isSoundSolver(void* getProperty) {
+  return hasSoundEigensolver(reinterpret_cast<int (*)(int, int*)>(getProperty));
+}
+
 void preloadLibraries(const Generation& generation) {
+  constexpr const char* kVersionOfSolver = "cusolverGetProperty";
   // What is wrong with the installation that comes nearest to whole.
   std::string problem;
   std::size_t mostFound = 0;
-  const auto opensFrom = [&](const Strings& folders) {
+  const auto opensFrom = [&](const Strings& folders, bool (*accepts)(void*)) {
     Strings paths;
     std::string missing;
     for (const std::string& name : generation.libraries) {
@@ -75,7 +82,8 @@ void preloadLibraries(const Generation& generation) {
         paths.push_back(path);
       }
     }
-    const std::string complaint = missing.empty() ? openAll(paths) : text("could not find ", missing);
+    const std::string complaint =
+        missing.empty() ? openAll(paths, kVersionOfSolver, accepts) : text("could not find ", missing);
     if (problem.empty() || paths.size() > mostFound) {
       problem = complaint;
       mostFound = paths.size();
@@ -83,12 +91,16 @@ void preloadLibraries(const Generation& generation) {
     return complaint.empty();
   };
 
-  if (opensFrom(chosenFolders())) return;
-  // By name, which searches LD_LIBRARY_PATH and the system's folders. The plugin links to the last three,
-  // which find the others.
-  if (openAll({generation.libraries.end() - 3, generation.libraries.end()}).empty()) return;
-  for (const Strings& folders : likelyInstallations(generation)) {
-    if (opensFrom(folders)) return;
+  if (opensFrom(chosenFolders(), isAnySolver)) return;
+  for (const auto accepts : {isSoundSolver, isAnySolver}) {
+    // By name, which searches LD_LIBRARY_PATH and the system's folders. The plugin links to the last three,
+    // which find the others.
+    if (openAll({generation.libraries.end() - 3, generation.libraries.end()}, kVersionOfSolver, accepts)
+            .empty())
+      return;
+    for (const Strings& folders : likelyInstallations(generation)) {
+      if (opensFrom(folders, accepts)) return;
+    }
   }
   unavailable(text("CUDA ", generation.major, "'s libraries did not load: ", problem,
                    ". Install them with `pip install ", generation.wheels,

@@ -32,6 +32,7 @@ class SelfCheck {
  public:
   explicit SelfCheck(Backend& backend) : backend_(backend) {
     factorisations();
+    illConditionedEigenproblem();
     sparseProducts();
     // One number of components for each of the kernels that solve small systems.
     for (const Index k : {2, 10}) {
@@ -92,6 +93,19 @@ class SelfCheck {
     const DeviceMatrix sides = toDevice(backend_, sample(kCols, 5));
     if (backend_.cholesky(scatter)) backend_.solveTransposed(scatter, sides);
     note("a Cholesky solve", sides);
+  }
+
+  // Hilbert's matrix, most of whose values are lost in rounding, at an order that a fit sends to cuSOLVER.
+  void illConditionedEigenproblem() {
+    constexpr Index kOrder = 100, kWanted = 4;
+    HostMatrix hilbert(kOrder, kOrder);
+    for (Index i = 0; i < kOrder * kOrder; ++i)
+      hilbert.values[i] = 1.0 / static_cast<double>(1 + i / kOrder + i % kOrder);
+    std::vector<double> values(kWanted);
+    const DeviceMatrix vectors(backend_, kWanted, kOrder);
+    backend_.topEigen(toDevice(backend_, hilbert), values, vectors, 0);
+    answers.push_back({"the eigenvalues of an ill-conditioned matrix", kTolerance<double>, values});
+    noteSizes("the eigenvectors of an ill-conditioned matrix", vectors);
   }
 
   void sparseProducts() {

@@ -15,7 +15,7 @@ constexpr double kFlopsPerThreadBeforeTiming = 2e9;
 // Estimates, since neither can be timed without paying it: a first context, and new streams and handles.
 constexpr double kColdStartSeconds = 2, kRestartSeconds = 0.1;
 // Stands in for a card that has not been opened. About an H100, so that a good card is not passed over.
-constexpr Rates kFastCard{50e12, 50e12, 50e9, 3e-6, 10e-6};
+constexpr Rates kFastCard{50e12, 50e12, 50e9, 3e-6, 10e-6, 25e9};
 
 // What the process has done so far.
 struct History {
@@ -43,10 +43,11 @@ double cardSeconds(const JobCost& job, const Rates& card) {
   // An entry has an index too.
   const double cols = job.work.absent ? 1.5 * job.work.entriesPerRow : job.work.cols;
   const double cellBytes = job.precision == Precision::float64 ? 8 : 4;
-  const double bytes =
-      job.rows() * (effort.passes * cols + effort.resultCols) * cellBytes + 8 * effort.modelCells;
+  const double transfers =
+      (job.rows() * effort.passes * cols * cellBytes + 8 * effort.modelCells) / card.uploadBytesPerSecond +
+      job.rows() * effort.resultCols * cellBytes / card.downloadBytesPerSecond;
   const double steps = std::max(std::ceil(job.rows() / effort.batchRows), 1.0) * effort.iterations;
-  return job.flops() / productRate(card, job.precision) + bytes / card.uploadBytesPerSecond +
+  return job.flops() / productRate(card, job.precision) + transfers +
          steps * (kLaunches * card.launchSeconds + kRoundTrips * card.roundTripSeconds);
 }
 

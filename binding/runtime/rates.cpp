@@ -25,7 +25,9 @@ class Stopwatch {
     const double roundTrips = seconds([&] {
       for (int i = 1; i < kRepeats; ++i) waitForDevice();
     });
-    return {float64, float32, uploadRate(), launches / kRepeats, roundTrips / kRepeats};
+    constexpr Index kCols = 1024, kMostRows = 4096;
+    HostMatrix x(std::min(kMostRows, backend_.blockRows(kCols * sizeof(double))), kCols);
+    return {float64, float32, uploadRate(x), launches / kRepeats, roundTrips / kRepeats, downloadRate(x)};
   }
 
  private:
@@ -64,9 +66,13 @@ class Stopwatch {
     }
   }
 
-  double uploadRate() {
-    constexpr Index kCols = 1024, kMostRows = 4096;
-    const HostMatrix x(std::min(kMostRows, backend_.blockRows(kCols * sizeof(double))), kCols);
+  double downloadRate(HostMatrix& to) {
+    const DeviceMatrix from = zeros<double>(backend_, to.rows, to.cols);
+    return 8.0 * to.rows * to.cols /
+           seconds([&] { backend_.download(asBytes(from.view()), asBytes(to.view())); });
+  }
+
+  double uploadRate(const HostMatrix& x) {
     const HostRows rows{x.values.data(), Element::float64, x.rows, x.cols};
     return rows.bytes() / seconds([&] { backend_.stage(rows)->rows(); });
   }
@@ -93,7 +99,7 @@ Timings& timings() {
 Rates overridden(Rates rates, const char* variable) {
   if (const char* given = std::getenv(variable)) {
     std::istringstream(given) >> rates.float64 >> rates.float32 >> rates.uploadBytesPerSecond >>
-        rates.launchSeconds >> rates.roundTripSeconds;
+        rates.launchSeconds >> rates.roundTripSeconds >> rates.downloadBytesPerSecond;
   }
   return rates;
 }

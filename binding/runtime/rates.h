@@ -13,6 +13,8 @@ struct Rates {
   // Of a card: an upload from ordinary host memory, each further kernel in a run of tiny ones, and the
   // fetching of one number.
   double uploadBytesPerSecond = 0, launchSeconds = 0, roundTripSeconds = 0;
+  // To ordinary host memory.
+  double downloadBytesPerSecond = 0;
 };
 
 // In place of a card's number.

@@ -107,6 +107,8 @@ export interface CpuRates {
 export interface CardRates extends CpuRates {
   /** From ordinary host memory. */
   uploadBytesPerSecond: number;
+  /** To ordinary host memory. */
+  downloadBytesPerSecond: number;
   /** What each further kernel adds to a run of tiny ones. */
   launchSeconds: number;
   /** To fetch one number from the card. */

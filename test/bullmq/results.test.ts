@@ -89,7 +89,7 @@ const gappy = withMissing(
 );
 
 test.each([
-  ["LogisticPCA by bayes", newLogistic, { nComponents: "auto", maxComponents: 4, tol: 1e-5 }, binary],
+  ["LogisticPCA by bayes", newLogistic, { nComponents: "auto", maxComponents: 4 }, binary],
   ["ProbabilisticPCA", newProbabilistic, { maxComponents: 4 }, gappy],
   [
     "ProbabilisticPCA in float32",

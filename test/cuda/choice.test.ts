@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { compilerEnvironment } from "../../scripts/toolchain/compilers";
 import { PROGRAM } from "../cli/support";
 import { built, describeStandIn } from "../native/built";
 import { runScenario, scratch, standInAs } from "./child";
@@ -39,6 +40,7 @@ describeStandIn("the rates", () => {
       cuda: {
         flops,
         uploadBytesPerSecond: between(1e6, 1e12),
+        downloadBytesPerSecond: between(1e6, 1e12),
         launchSeconds: between(1e-9, 1),
         roundTripSeconds: between(1e-9, 1),
       },
@@ -56,7 +58,7 @@ describeStandIn("the rates", () => {
   test("doctor prints them", () => {
     const env = { ...process.env, PCA_NATIVE_CUDA_PATH: built.standIn };
     expect(execFileSync(process.execPath, [PROGRAM, "doctor"], { env, encoding: "utf8" })).toMatch(
-      /CPU products +[\d.]+ GFLOP.*cuda:0 products +[\d.]+ GFLOP.*upload +[\d.]+ GB.*latency +[\d.]+ µs/s,
+      /CPU products +[\d.]+ GFLOP.*cuda:0 products +[\d.]+ GFLOP.*upload +[\d.]+ GB.*download +[\d.]+ GB.*latency +[\d.]+ µs/s,
     );
   });
 
@@ -96,6 +98,11 @@ describeStandIn("device choice", () => {
     },
   );
 
+  test("results are priced at the rate of a download", () => {
+    const places = [25e9, 1e5].map((download) => runScenario("autoWideRead", {}, { cpu: 1e8, download }));
+    expect(places).toEqual(["cuda", "cpu"]);
+  });
+
   test("a small job does not load CUDA", () => {
     expect(runScenario("librariesLoaded")).toEqual([false, true]);
   });
@@ -125,7 +132,7 @@ describeStandIn("device choice", () => {
 
   test.each([
     [{ PCA_STAND_IN_FAIL: "product:1" }, /failed its self-check/],
-    [{ PCA_STAND_IN_FAIL: "sparse:1" }, /disagrees with the CPU on a sparse product/],
+    [{ PCA_STAND_IN_FAIL: "sparse:1" }, /disagrees with the CPU on a transposed sparse product/],
     [{ PCA_STAND_IN_CAPABILITY: "70" }, /compute capability 7\.0, but 7\.5/],
   ])('with %j, "auto" warns once and takes the CPU', (settings, reason) => {
     expectUnavailable(runScenario("choice", settings), reason, [expect.stringMatching(reason)]);
@@ -188,6 +195,31 @@ describeStandIn("finding the libraries", () => {
     expect(choose(standInAs([...DRIVER_AND_PLUGIN, "pca_cuda12.so"]), settings)).toMatchObject({
       available: true,
     });
+  });
+
+  test.each([
+    ["an old cuSOLVER is passed over for a later copy", [4, 5], 1],
+    ["an old cuSOLVER serves where there is no other", [4, 3], 0],
+  ])("%s", (_, patches, expected) => {
+    const env = compilerEnvironment();
+    const prefixes = patches.map((patch) => {
+      const prefix = mkdtempSync(join(scratch, "toolkit-"));
+      mkdirSync(join(prefix, "lib"));
+      standInAs(LIBRARIES.slice(0, -1), join(prefix, "lib"));
+      const input = `int cusolverGetProperty(int part, int* value) { *value = (int[]){11, 4, ${patch}}[part]; return 0; }`;
+      const output = join(prefix, "lib", LIBRARIES.at(-1));
+      execFileSync(env.CC ?? "cc", ["-shared", "-fPIC", "-xc", "-", "-o", output], { env, input });
+      return prefix;
+    });
+    const settings = {
+      PCA_NATIVE_CUDA_PATH: standInAs(DRIVER_AND_PLUGIN),
+      CUDA_HOME: prefixes[0],
+      VIRTUAL_ENV: prefixes[1],
+    };
+    const loaded = runScenario("loadedSolvers", settings);
+    // Unless this machine has CUDA 13 somewhere else.
+    if (loaded[0].startsWith(scratch))
+      expect(loaded).toEqual([join(prefixes[expected], "lib", LIBRARIES.at(-1))]);
   });
 
   test("one that is missing is named", () => {

@@ -2,10 +2,10 @@
 const { addon } = require("../../dist/native/addon");
 
 /** Each is one rate of products, or those of float64 and float32. */
-exports.pretendRates = ({ cpu = 1e8, card = 1e13, upload = 25e9 } = {}) => {
+exports.pretendRates = ({ cpu = 1e8, card = 1e13, upload = 25e9, download = upload } = {}) => {
   const both = (rate) => (Array.isArray(rate) ? rate : [rate, rate]);
   process.env.PCA_NATIVE_CPU_RATES = both(cpu).join(" ");
-  process.env.PCA_NATIVE_CARD_RATES = [...both(card), upload, 5e-6, 15e-6].join(" ");
+  process.env.PCA_NATIVE_CARD_RATES = [...both(card), upload, 5e-6, 15e-6, download].join(" ");
 };
 
 /** The devices that have been timed for jobs on one thread. */

@@ -24,11 +24,12 @@ module.exports = ({ countDuring, distance }) => ({
   },
 
   /** How far the card's components lie from the CPU's, and how often its fit called cuSOLVER. */
-  async fitBesideCpu(kind, rows, cols, options) {
+  async fitBesideCpu(kind, rows, cols, options, failure = "") {
     const X = binary(rows, cols, 0.2, 0.7);
     const fit = (device) => new estimators[kind]({ nComponents: 3, ...options, device }).fit(X);
     // The self-check comes before the first fit.
     await new estimators.PCA({ device: "cuda" }).fit(binary(9, 2, 0.5));
+    process.env.PCA_STAND_IN_FAIL = failure;
     let onCard;
     const { solverCalls } = await countDuring(async () => (onCard = await fit("cuda")));
     return { device: onCard.device, distance: distance(onCard, await fit("cpu")), solverCalls };

@@ -47,4 +47,36 @@ describeStandIn("an eigenproblem", () => {
     expect(rest).toEqual({ device: "cuda", solverCalls });
     expect(distance).toBeLessThan(1e-9);
   });
+
+  test.each([
+    ["11.4.4", 110_404, 0],
+    ["11.4.5", 110_405, 1],
+  ])("goes to cuSOLVER %s only if that is sound", (_, version, calls) => {
+    const card = { ...as("L4"), PCA_STAND_IN_CUSOLVER: String(version) };
+    const { distance, solverCalls } = runScenario("fitBesideCpu", card, "PCA", 600, 110, {
+      solver: "covariance",
+    });
+    expect(solverCalls).toBe(calls);
+    expect(distance).toBeLessThan(1e-9);
+  });
+});
+
+describeStandIn("a factorisation that cuSOLVER gives up is redone on the host", () => {
+  test.each([
+    ["the eigensolver", "covariance", "info:1"],
+    ["QR", "svd", "info:1"],
+    ["the SVD", "svd", "info:2"],
+  ])("%s", (_, solver, failure) => {
+    const { distance, solverCalls } = runScenario(
+      "fitBesideCpu",
+      as("L4"),
+      "PCA",
+      600,
+      110,
+      { solver },
+      failure,
+    );
+    expect(solverCalls).toBeGreaterThanOrEqual(Number(failure.at(-1)));
+    expect(distance).toBeLessThan(1e-9);
+  });
 });

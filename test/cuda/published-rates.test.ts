@@ -35,7 +35,11 @@ const FITS = [
   // 10, 2.6, 0.43; 5.2, 2.8, 0.39, 0.23
   ["IncrementalPCA, batches of 4,096", batches(4096), [ALL, FAST_IN_FLOAT64, ["H100"]]],
   // 3.0, 0.74, 0.12; 1.4, 0.74, 0.04, 0.02
-  ["LogisticPCA", ["LogisticPCA", 1e5, 512, { nComponents: 8 }], [ALL, FAST_IN_FLOAT64, FAST_IN_FLOAT64]],
+  [
+    "LogisticPCA",
+    ["LogisticPCA", 1e5, 512, { nComponents: 8, precision: "float64" }],
+    [ALL, FAST_IN_FLOAT64, FAST_IN_FLOAT64],
+  ],
   // 1.6, 0.41, 0.07; 0.07, 0.03, 0.03, 0.02
   [
     "LogisticPCA in float32",

@@ -101,6 +101,25 @@ const scenarios = {
     return [afterSmallJob, isLoaded()];
   },
 
+  async loadedSolvers() {
+    devices();
+    return [...new Set(readFileSync("/proc/self/maps", "utf8").match(/\/.*libcusolver.*/g))];
+  },
+
+  /** Where "auto" runs a read whose results are far wider than its rows. */
+  async autoWideRead(rates) {
+    pretendRates(rates);
+    const model = await create("PCA", { device: "auto", nComponents: 50, threads: 1 }).fit(
+      sample("PCA", 60, 2000),
+    );
+    devices({ timeCard: true });
+    const scores = sample("PCA", 12_000, 50);
+    const { launches } = await countDuring(() => model.inverseTransform(scores));
+    // Opening and timing the card launches kernels too, so the second read tells.
+    const again = await countDuring(() => model.inverseTransform(scores));
+    return launches > 0 && again.launches > 0 ? "cuda" : "cpu";
+  },
+
   async againstCpu(kind, rows, cols, options) {
     const X = sample(kind, rows, cols);
     const [onCard, onCpu] = [create(kind, options), create(kind, { ...options, device: "cpu" })];

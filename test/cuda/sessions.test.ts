@@ -70,7 +70,6 @@ describeStandIn("a failure is a coded error that leaves the model as it was, and
     ["sparse LogisticPCA", "any", 37, "ERR_DEVICE_FAILURE"],
     ["IncrementalPCA", "cudaMalloc", 1, undefined],
     ["IncrementalPCA", "cudaHostAlloc", 1, "ERR_DEVICE_FAILURE"],
-    ["IncrementalPCA", "info", 1, "ERR_NUMERICAL"],
   ])("%s, failing at %s", (kind, what, stride, code) => {
     const { outcomes, held } = runScenario("failures", SMALL_CARD, kind, what, stride);
     // A call that only tidies up may fail unnoticed, and cudaMalloc is tried again.

@@ -33,9 +33,7 @@ describeStandIn("the stand-in", () => {
     ["use a row-major leading dimension", "column-major"],
     ["take the SVD of a wide matrix", "m >= n"],
     ["skimp on workspace", "smaller than bufferSize"],
-    ["take the default algorithm for a sparse product", "not deterministic"],
-    ["give an odd stride to a sparse product", "aligned to 16 bytes"],
-    ["give one column to a sparse product", "a dimension of 1"],
+    ["transpose a misaligned sparse matrix", "aligned to 16 bytes"],
   ])("stops code that would %s", (mistake, rule) => {
     expect(commit(mistake)).toMatchObject({ signal: "SIGABRT", stderr: expect.stringContaining(rule) });
   });

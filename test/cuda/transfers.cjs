@@ -61,7 +61,11 @@ function* batchesOf(X, size) {
 }
 
 const EM = { maxIter: 2, tol: 0 };
-const OWN_OPTIONS = { IncrementalPCA: { batchSize: 4000 }, LogisticPCA: EM, ProbabilisticPCA: EM };
+const OWN_OPTIONS = {
+  IncrementalPCA: { batchSize: 4000 },
+  LogisticPCA: { ...EM, method: "tipping" },
+  ProbabilisticPCA: EM,
+};
 const create = (kind, options) =>
   new pca[kind]({ nComponents: 2, device: "cuda", ...OWN_OPTIONS[kind], ...options });
 
@@ -192,6 +196,28 @@ const scenarios = {
       waits.push(counter("hostWaits") - before);
     }
     return waits;
+  },
+
+  /** The waits of a read with a wide result, for each 32 MiB of it, and its distance from the CPU's. */
+  async wideRead(kind, method, type) {
+    const [rows, cols] = [100_000, 512];
+    const few = sample(type, 500, cols);
+    const model = await create(kind).fit(few);
+    const X =
+      method === "impute"
+        ? { ...few, rows, data: new few.data.constructor(rows * cols) }
+        : sample(type, rows, 2);
+    if (method === "impute") {
+      for (let at = 0; at < few.data.length; at += 7) few.data[at] = Number.NaN;
+      for (let row = 0; row < rows; row += few.rows) X.data.set(few.data, row * cols);
+    }
+    const before = counter("hostWaits");
+    const { data } = await model[method](X);
+    const waits = (counter("hostWaits") - before) / (data.byteLength / 2 ** 25);
+    const onCpu = await pca.load(await model.toBuffer(), { device: "cpu" });
+    const sampled = (values) =>
+      Float64Array.from({ length: rows }, (_, row) => values[row * cols + (row % cols)]);
+    return { waits, distance: distance(sampled(data), sampled((await onCpu[method](X)).data)) };
   },
 
   async badCells(row, column) {

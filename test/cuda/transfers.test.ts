@@ -109,8 +109,20 @@ describeStandIn("overlap", () => {
   );
 
   test("transform does not wait for each tile's scores", () => {
-    const [short, long] = run("transformWaits", card(32), 1024, [2, 6]);
+    // The first also waits while the cache makes room.
+    const [, short, long] = run("transformWaits", card(32), 1024, [6, 2, 6]);
     expect((long - short) / 4).toBe(1);
+  });
+
+  test.each([
+    ["PCA", "inverseTransform", "float32"],
+    ["ProbabilisticPCA", "inverseTransform", "float64"],
+    ["ProbabilisticPCA", "impute", "float64"],
+  ])("%s's %s in %s waits at most once for each 32 MiB of its result", (...read) => {
+    const { waits, distance } = run("wideRead", { PCA_STAND_IN_MODEL: "H100" }, ...read);
+    expect(waits).toBeGreaterThan(0);
+    expect(waits).toBeLessThanOrEqual(1);
+    expect(distance).toBeLessThan(read[2] === "float32" ? 2e-7 : 1e-9);
   });
 
   test("an error names its own cell, though later slices are under way", () => {

@@ -29,13 +29,12 @@ describe("every operation equals plain loops", () => {
 
   describeStandIn("on the CUDA stand-in", () => {
     test.each([
-      ["a large card", 4e9, 1, 12700],
-      ["a card so small that every transfer is cut up, with CUDA 13.0's cuSPARSE", 32e6, 3, 12603],
-    ])("as %s", (_, bytes, threads, cusparse) => {
+      ["a large card", 4e9, 1],
+      ["a card so small that every transfer is cut up", 32e6, 3],
+    ])("as %s", (_, bytes, threads) => {
       const settings = {
         PCA_NATIVE_CUDA_PATH: built.standIn,
         PCA_STAND_IN_MEMORY: String(bytes),
-        PCA_STAND_IN_CUSPARSE: String(cusparse),
       };
       expect(runOperations("cuda", threads, settings)).toBe("device Host stand-in, not a GPU");
     });

@@ -25,12 +25,12 @@ describe("on 200,000 rows", () => {
     expect(Math.abs((await heldOutLoss(model)) / batchLoss - 1)).toBeLessThan(0.01);
   });
 
-  test("the multi-pass fit is within 0.1% of it, with one pass for each iteration and one to finish", async () => {
+  test("the multi-pass fit is within 0.1% of it, with one pass for each iteration one to start and one to finish", async () => {
     const batches = batchesOf(X, 5000);
     const open = jest.fn(() => streamOf(batches));
     const model = await create().fit(open);
     expect(model).toMatchObject({ converged: true, nSamplesSeen: 200_000 });
-    expect(open).toHaveBeenCalledTimes(model.nIter + 1);
+    expect(open).toHaveBeenCalledTimes(model.nIter + 2);
     expectNeverFalls(model.lowerBounds);
     expect(Math.abs((await heldOutLoss(model)) / batchLoss - 1)).toBeLessThan(0.001);
     expect(Math.abs(model.lowerBounds.at(-1) / batchFit.lowerBounds.at(-1) - 1)).toBeLessThan(0.001);

@@ -69,9 +69,13 @@ class LatentApply final : public Task {
         k_(map_->k),
         kept_(map_->model.k),
         d_(map_->cols),
-        tileRows_(latentTileRows(context_, kept_, d_)) {}
+        tileRows_(std::min(latentTileRows(context_, kept_, d_),
+                           hasWideResult() ? context.backend.blockRows(8 * d_) : Index{INT32_MAX})) {}
 
-  Index blockRows() const override { return latentBlockRows(context_, d_, tileRows_); }
+  Index blockRows() const override {
+    const Index block = latentBlockRows(context_, d_, tileRows_);
+    return hasWideResult() ? wideResultRows(context_.backend, block) : block;
+  }
 
   std::vector<Index> outputCols() const override { return latentWidths(method_, k_, d_, read_).outputs; }
 
@@ -82,7 +86,7 @@ class LatentApply final : public Task {
   void push(const Slice& slice) override {
     const bool takesScores = method_ == LatentMethod::inverseTransform;
     requireWidth(slice, takesScores ? k_ : d_);
-    shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
+    const auto write = [&](Backend& lane, Index first, Index count, const auto& written) {
       TileInference<T> inference(context_, lane, kept_, d_, std::min(count, tileRows_));
       for (Index top = first; top < first + count; top += tileRows_) {
         context_.stopIfCancelled();
@@ -97,12 +101,29 @@ class LatentApply final : public Task {
         } else {
           applyToCells(lane, inference, tile);
         }
-        if (map_->areReal && method_ != LatentMethod::recommend) refuseOverflow(tile);
+        written(top, tile.x.rows);
       }
-    });
+    };
+    shareOutResults(context_, slice.outputs[0], tileRows_, write,
+                    [&](Index first, Index count) { finish(slice.rowRange(first, count)); });
   }
 
  private:
+  bool hasWideResult() const {
+    return method_ == LatentMethod::predictProba || method_ == LatentMethod::impute ||
+           method_ == LatentMethod::inverseTransform;
+  }
+
+  void finish(const Slice& tile) const {
+    if (method_ == LatentMethod::impute) {
+      const HostMatrix dense = tile.sparse ? expanded(*tile.sparse) : HostMatrix();
+      const HostRows given = tile.sparse ? asRows(dense) : tile.x;
+      restoreObserved(given, tile.outputs[0]);
+      map_->relations.impose(given, tile.outputs[0]);
+    }
+    if (map_->areReal && method_ != LatentMethod::recommend) refuseOverflow(tile);
+  }
+
   void applyToScores(Backend& lane, TileInference<T>& inference, const Slice& tile) const {
     requireFinite(tile.x, tile.firstRow);
     HostMatrix scores(tile.x.rows, k_);
@@ -147,9 +168,6 @@ class LatentApply final : public Task {
       fill(out, [&](Index row, Index) { return bounds.values[row]; });
     } else if (method_ == LatentMethod::predictProba || method_ == LatentMethod::impute) {
       deliver(lane, inference.predictions(map_->model, moments), map_->frame.units, map_->frame.origins, out);
-      if (method_ != LatentMethod::impute) return;
-      restoreObserved(tile.x, out);
-      map_->relations.impose(tile.x, out);
     } else if (method_ == LatentMethod::recommend) {
       writeRecommendations(lane, inference.predictions(map_->model, moments), map_->frame.units,
                            map_->frame.origins, tile, read_.lacksZeros);

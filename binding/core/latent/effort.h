@@ -27,8 +27,12 @@ inline Effort effortOfIterations(double iterations, const LatentOptions& options
   // Summed zeros leave about k cells' worth of work for each row.
   if (work.absent == Absent::zero && sites == SiteAccuracy::exact)
     cells = k + kEntrySlowdown * work.entriesPerRow / k;
-  if (work.absent == Absent::zero && sites == SiteAccuracy::local)
-    cells = std::min(cells, std::max(kLeastDrawn, kDrawnForEachEntry * work.entriesPerRow));
+  const double drawn = std::max(kLeastDrawn, kDrawnForEachEntry * work.entriesPerRow);
+  // A card is waited for in each of the short tiles that draw their zeros.
+  if (work.absent == Absent::zero && sites == SiteAccuracy::local && 2 * drawn < cells)
+    return {.flopsPerRow = iterations * iterationFlops(k, drawn),
+            .batchRows = kDrawnTileRows,
+            .iterations = iterations};
   return {.flopsPerRow = iterations * iterationFlops(k, cells), .iterations = iterations};
 }
 

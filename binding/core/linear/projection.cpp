@@ -175,23 +175,31 @@ class AffineApply final : public Task {
         normalize_(normalize) {}
 
   Index blockRows() const override {
-    return blockOfTiles(context_.backend, std::max(map_->inputCols(), map_->outputCols()), tileRows_);
+    const Index block =
+        blockOfTiles(context_.backend, std::max(map_->inputCols(), map_->outputCols()), tileRows_);
+    return map_->outputCols() > map_->inputCols() ? wideResultRows(context_.backend, block) : block;
   }
   std::vector<Index> outputCols() const override { return {map_->outputCols()}; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {
     requireWidth(slice, map_->inputCols());
-    if (slice.sparse) return applyToExpanded(slice);
-    if (context_.backend.capabilities().isAsynchronous) return applyDeferred(slice);
-    shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
-      forBlocks(context_, lane, slice.x.rowRange(first, count), first, atMost(tileRows_),
-                [&](const Block& tile) {
-                  const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
-                  map_->apply(lane, tile.device, out);
-                  map_->check(out, tile.host, slice.firstRow + tile.firstRow);
-                  if (normalize_) normalizeRows(out);
-                });
+    if (slice.sparse) requireFinite(*slice.sparse, slice.firstRow);
+    const HostOutput out = slice.outputs[0];
+    const auto write = [&](Backend& lane, Index first, Index count, const auto& written) {
+      const auto apply = [&](const Block& tile) {
+        map_->apply(lane, tile.device, out.rowRange(tile.firstRow, tile.host.rows));
+        written(tile.firstRow, tile.host.rows);
+      };
+      if (slice.sparse)
+        return forBlocks(context_, lane, slice.sparse->rowRange(first, count), first, atMost(tileRows_),
+                         apply);
+      forBlocks(context_, lane, slice.x.rowRange(first, count), first, atMost(tileRows_), apply);
+    };
+    shareOutResults(context_, out, tileRows_, write, [&](Index first, Index count) {
+      const HostRows x = slice.sparse ? HostRows{} : slice.x.rowRange(first, count);
+      map_->check(out.rowRange(first, count), x, slice.firstRow + first);
+      if (normalize_) normalizeRows(out.rowRange(first, count));
     });
   }
 
@@ -204,36 +212,6 @@ class AffineApply final : public Task {
     if (!context.backend.capabilities().isAsynchronous) return rows;
     const Index block = context.backend.blockRows(8 * std::max(map.inputCols(), map.outputCols()));
     return std::clamp<Index>(block / kTilesPerBlock, 1, rows);
-  }
-
-  void applyToExpanded(const Slice& slice) const {
-    requireFinite(*slice.sparse, slice.firstRow);
-    shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
-      forBlocks(context_, lane, slice.sparse->rowRange(first, count), first, atMost(tileRows_),
-                [&](const Block& tile) {
-                  const HostOutput out = slice.outputs[0].rowRange(tile.firstRow, tile.host.rows);
-                  map_->apply(lane, tile.device, out);
-                  map_->check(out, tile.host, slice.firstRow + tile.firstRow);
-                });
-    });
-  }
-
-  void applyDeferred(const Slice& slice) const {
-    Backend& card = context_.backend;
-    const HostOutput out = slice.outputs[0];
-    card.deferResults(true);
-    try {
-      forBlocks(context_, card, slice.x, 0, atMost(tileRows_), [&](const Block& tile) {
-        map_->apply(card, tile.device, out.rowRange(tile.firstRow, tile.device.rows));
-      });
-    } catch (const std::exception&) {
-      // Nothing may be written once this has returned.
-      card.deferResults(false);
-      throw;
-    }
-    card.deferResults(false);
-    map_->check(out, slice.x, slice.firstRow);
-    if (normalize_) normalizeRows(out);
   }
 
   const Context context_;
@@ -268,11 +246,15 @@ struct SparseProjection {
 
   Centring centring() const { return {origin, zeros, inFactor}; }
 
-  DeviceSparse entriesOn(Backend& lane, SparseRows x) const {
+  // `helpers` share the centring.
+  DeviceSparse entriesOn(Backend& lane, Backend& helpers, SparseRows x) const {
     if (takesEntriesAsGiven) return DeviceSparse::ofLasting(lane, x);
-    SparseMatrix centred(x.cols);
-    appendCentred(x, centring(), outright, centred);
-    return {lane, centred};
+    std::vector<SparseMatrix> parts(helpers.laneCount(), SparseMatrix(x.cols));
+    shareOut(helpers, x.rows, helpers.laneCount(), [&](Backend&, int part, Index first, Index end) {
+      appendCentred(x.rowRange(first, end - first), centring(), outright, parts[part]);
+    });
+    for (const SparseMatrix& part : std::span(parts).subspan(1)) parts[0].append(part);
+    return {lane, parts[0]};
   }
 
   Vector origin, zeros, inFactor, outFactor, outShift;
@@ -293,18 +275,24 @@ class SparseTransform final : public Task {
   void push(const Slice& slice) override {
     requireWidth(slice, map_->weights.rows);
     const Index tileRows = context_.backend.tileRows(16 * (map_->weights.cols + std::ssize(map_->outright)));
-    shareOutRows(context_.backend, slice.x.rows, tileRows, [&](Backend& lane, Index first, Index count) {
+    const HostOutput out = slice.outputs[0];
+    const auto write = [&](Backend& lane, Index first, Index count, const auto& written) {
+      // A card has one lane, so the host's threads are free.
+      Backend& helpers = lane.capabilities().isAsynchronous ? context_.host : lane;
       for (Index top = first; top < first + count; top += tileRows) {
         context_.stopIfCancelled();
         const Index rows = std::min(tileRows, first + count - top);
-        const HostOutput out = slice.outputs[0].rowRange(top, rows);
         const SparseRows tile = slice.sparse.value().rowRange(top, rows);
         requireFinite(tile, slice.firstRow + top);
-        const DeviceSparse entries = map_->entriesOn(lane, tile);
-        deliver(lane, product(lane, entries, map_->weights).view(), map_->outFactor, map_->outShift, out);
-        requireFiniteResults(out, {}, slice.firstRow + top);
-        if (normalize_) normalizeRows(out);
+        const DeviceSparse entries = map_->entriesOn(lane, helpers, tile);
+        deliver(lane, product(lane, entries, map_->weights).view(), map_->outFactor, map_->outShift,
+                out.rowRange(top, rows));
+        written(top, rows);
       }
+    };
+    shareOutResults(context_, out, tileRows, write, [&](Index first, Index count) {
+      requireFiniteResults(out.rowRange(first, count), {}, slice.firstRow + first);
+      if (normalize_) normalizeRows(out.rowRange(first, count));
     });
   }
 

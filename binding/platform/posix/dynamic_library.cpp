@@ -56,18 +56,19 @@ std::string findFile(const Strings& folders, const std::string& name) {
 
 bool isLoaded(const std::string& name) { return dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
 
-std::string openAll(const Strings& paths) {
+std::string openAll(const Strings& paths, const char* symbol, bool (*accepts)(void* address)) {
   std::vector<void*> opened;
-  for (const std::string& path : paths) {
-    if (void* library = dlopen(path.c_str(), RTLD_LAZY)) {
-      opened.push_back(library);
-      continue;
-    }
-    const std::string complaint = dlerror();
-    for (void* library : opened) dlclose(library);
+  const auto refuse = [&](std::string complaint) {
+    for (; !opened.empty(); opened.pop_back()) dlclose(opened.back());
     return complaint;
+  };
+  for (const std::string& path : paths) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY);
+    if (!library) return refuse(dlerror());
+    opened.push_back(library);
   }
-  return "";
+  void* address = dlsym(opened.back(), symbol);
+  return !address || accepts(address) ? "" : refuse(paths.back() + " is too old");
 }
 
 LoadedSymbol loadSymbol(const std::string& path, const char* symbol) {

@@ -24,7 +24,7 @@ Strings foldersIn(const char*) { return {}; }
 std::string addonFolder() { return ""; }
 std::string findFile(const Strings&, const std::string&) { return ""; }
 bool isLoaded(const std::string&) { return false; }
-std::string openAll(const Strings&) { return kNoLibraries; }
+std::string openAll(const Strings&, const char*, bool (*)(void*)) { return kNoLibraries; }
 LoadedSymbol loadSymbol(const std::string&, const char*) { return {nullptr, kNoLibraries}; }
 
 void onExit(void (*)(std::optional<int>)) {}

@@ -40,18 +40,11 @@ int main(int, char** arguments) {
                      cells, 1, CUDA_R_64F, cells, 8, pageable, 8, nullptr);
   }
 
-  if (mistake.ends_with("a sparse product")) {
-    cusparseConstSpMatDescr_t a = nullptr;
-    cusparseDnMatDescr_t b = nullptr;
-    cusparseCreateConstCsr(&a, 2, 2, 1, cells, cells, cells, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                           CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F);
-    cusparseCreateDnMat(&b, 2, mistake.starts_with("give one column") ? 1 : 2,
-                        mistake.starts_with("give an odd stride") ? 3 : 2, cells, CUDA_R_64F,
-                        CUSPARSE_ORDER_ROW);
-    const double one = 1;
-    cusparseSpMM(makeSparseHandle(compute.get()).get(), CUSPARSE_OPERATION_NON_TRANSPOSE,
-                 CUSPARSE_OPERATION_NON_TRANSPOSE, &one, a, b, &one, b, CUDA_R_64F, CUSPARSE_SPMM_ALG_DEFAULT,
-                 cells);
+  if (mistake == "transpose a misaligned sparse matrix") {
+    int* const list = static_cast<int*>(device);
+    cusparseCsr2cscEx2(makeSparseHandle(compute.get()).get(), 1, 1, 1, cells + 1, list, list, cells, list,
+                       list, CUDA_R_64F, CUSPARSE_ACTION_NUMERIC, CUSPARSE_INDEX_BASE_ZERO,
+                       CUSPARSE_CSR2CSC_ALG1, cells);
   }
 
   if (mistake == "add many ones in single precision") {

@@ -79,6 +79,7 @@ cusolverStatus_t solve(const Call& call, cusolverDnHandle_t handle, const Proble
     poison(space.onHost, space.hostBytes);
     const int info = factor(matrixOf(problem.address, problem.rows, problem.cols, problem.leading));
     *storageOf(space.info, 1) = isSpoiled ? 1 : info;
+    if (isSpoiled) poison(matrixOf(problem.address, problem.rows, 1, problem.leading), 8 * problem.rows);
   });
   return CUSOLVER_STATUS_SUCCESS;
 }
@@ -93,6 +94,12 @@ void requireSvdRules(signed char jobu, signed char jobvt, Index m, Index n, Inde
 }
 
 }  // namespace
+
+cusolverStatus_t cusolverGetProperty(libraryPropertyType part, int* value) {
+  const int version = static_cast<int>(setting("PCA_STAND_IN_CUSOLVER", 120'004));
+  *value = (part == MAJOR_VERSION ? version / 10'000 : part == MINOR_VERSION ? version / 100 : version) % 100;
+  return CUSOLVER_STATUS_SUCCESS;
+}
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
   const Call call(__func__, Call::Kind::allocation);

@@ -10,14 +10,14 @@
 // PCA_STAND_IN_CARDS       how many cards there are
 // PCA_STAND_IN_CAPABILITY  their compute capability, as 90 for 9.0
 // PCA_STAND_IN_DRIVER      the driver's CUDA version, as 13000 for 13.0
-// PCA_STAND_IN_CUSPARSE    cuSPARSE's version: by default 12700, that of CUDA 13.1
+// PCA_STAND_IN_CUSOLVER    cuSOLVER's version: by default 120004, for the 12.0.4 of CUDA 13.0
 // PCA_STAND_IN_MOST_ORDER  the largest that Xsyevd takes: by default 25,000, about CUDA 12's limit
 // PCA_STAND_IN_COUNTERS    a file in which to keep Counters
 // PCA_STAND_IN_FAIL        NAME:N makes the Nth call of NAME fail, counting from when the variable changed.
 //                          NAME is a function, "launch" for a kernel, or "any". A failed allocation is out
 //                          of memory; any other failure loses the card until the variable changes again.
 //                          "info" gives a factorisation a positive info, "product" spoils a gemm, and
-//                          "sparse" a sparse product. "hang" makes the Nth call of any function never return.
+//                          "sparse" a transposition. "hang" makes the Nth call of any function never return.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -134,7 +134,12 @@ void sparseProduct(Backend& backend) {
 }
 
 // Enough for the CPU's threads to share it, and for a small card to take it in two runs.
-void largeSparseProduct(Backend& backend) { expectSparseProduct(backend, randomEntries({700, 420, 0.9}), 4); }
+void largeSparseProduct(Backend& backend) {
+  expectSparseProduct(backend, randomEntries({700, 420, 0.9}), 4);
+  // Rows that start and end on the edges of a card's runs of entries, and beside them.
+  for (const Index cols : {255, 256, 257, 512, 3000})
+    expectSparseProduct(backend, randomEntries({4, cols, 1}), 35);
+}
 
 void addTransposedProduct(Backend& backend) {
   forProducts([&](const HostMatrix& cells, Index width) {
@@ -284,7 +289,8 @@ void largestInRows(Backend& backend) {
         }
       }
       const Framed foundValues(backend, cells.rows, count), foundColumns(backend, cells.rows, count);
-      backend.sparse().largestInRows(Framed(backend, cells), Sparse(backend, excluded), foundValues, foundColumns);
+      backend.sparse().largestInRows(Framed(backend, cells), Sparse(backend, excluded), foundValues,
+                                     foundColumns);
       expectEqual("values", foundValues.read(), values);
       expectEqual("columns", foundColumns.read(), columns);
     }

@@ -16,6 +16,7 @@ function cardFacts(card: CardRates): [string, string][] {
   return [
     ["cuda:0 products", products(card)],
     ["cuda:0 upload", `${rounded(card.uploadBytesPerSecond / 1e9)} GB/s`],
+    ["cuda:0 download", `${rounded(card.downloadBytesPerSecond / 1e9)} GB/s`],
     ["cuda:0 latency", `${launch} µs a launch, ${roundTrip} µs a round trip`],
   ];
 }
