@@ -11,6 +11,7 @@ const SLOW = [
   "report/render.test.ts",
   // Long fits, which measure statistical quality.
   "parity/held-out.test.ts",
+  "production/latent-half-life.test.ts",
   "production/recall.test.ts",
   "sparse/absent-zeros.test.ts",
   "streaming/accuracy.test.ts",

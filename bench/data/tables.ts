@@ -27,7 +27,8 @@ export function testTable(name: string): Dense {
   return numbers(records.slice(1).map((record) => record.slice(1)));
 }
 
-export function packagedTable(name: "senate" | "ability" | "personality" | "movielens"): Dense {
+/** By its name in peers/tables.R. */
+export function packagedTable(name: string): Dense {
   return numbers(
     csvRecords(
       execFileSync(peerRscript(), ["--vanilla", rTables, name], { encoding: "utf8", maxBuffer: 1 << 26 }),

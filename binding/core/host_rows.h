@@ -40,12 +40,16 @@ bool areAllFinite(const T* values, Index count) {
   return carries >> (8 * sizeof(T) - 1) == 0;
 }
 
-// The position of the first cell that is NaN or infinite, or -1.
+enum class Gaps { refused, allowed };
+
+// The position of the first cell that is infinite or a refused NaN, or -1.
 template <class Void>
-Index findNonFinite(AnyRows<Void, Space::host> x) {
+Index findNonFinite(AnyRows<Void, Space::host> x, Gaps gaps = Gaps::refused) {
   return withAnyCells(x, [&](const auto* cells) {
     const auto end = cells + x.rows * x.cols;
-    const auto found = std::find_if(cells, end, [](auto cell) { return !std::isfinite(+cell); });
+    const auto found = std::find_if(cells, end, [&](auto cell) {
+      return !std::isfinite(+cell) && (gaps == Gaps::refused || !std::isnan(+cell));
+    });
     return found == end ? Index{-1} : Index{found - cells};
   });
 }
@@ -56,8 +60,8 @@ inline std::string showCell(double cell) {
   return std::isnan(cell) ? "NaN (or missing)" : text(std::setprecision(15), cell);
 }
 
-inline void requireFinite(HostRows x, Index firstRow) {
-  const Index at = findNonFinite(x);
+inline void requireFinite(HostRows x, Index firstRow, Gaps gaps = Gaps::refused) {
+  const Index at = findNonFinite(x, gaps);
   if (at < 0) return;
   const double cell = withAnyCells(x, [&](const auto* cells) { return static_cast<double>(cells[at]); });
   throw Error(

@@ -11,6 +11,8 @@
 
 namespace pca {
 
+class RowSample;
+
 class ModelState {
  public:
   static constexpr Index kAnySize = -1;
@@ -82,6 +84,9 @@ class ModelState {
     if (value.values.empty()) throw Error(Code::badModel, "The model has no components.");
     return value;
   }
+
+  // Some of the last update's rows. It is no tensor, so it is never saved.
+  std::shared_ptr<const RowSample> sample;
 
  private:
   std::map<std::string, std::shared_ptr<const HostMatrix>> tensors_;

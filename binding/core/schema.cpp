@@ -3,6 +3,7 @@
 #include "core/latent/relations.h"
 #include "core/latent/sufficient_statistics.h"
 #include "core/linear/exact_pca.h"
+#include "core/monitoring/limit_summary.h"
 #include "core/residual_moments.h"
 
 namespace pca {
@@ -82,6 +83,8 @@ constexpr Tensor kTensors[] = {
     {"components",             kIncremental | kLatent, "k", "d",         finite,      always},
     {"nSamplesSeen",           kAll,                  "",  "",           count,       seen},
     {"residualMoments",        kAll,                  "",  "moments",    finite,      optional},
+    {"limits.fitted",          kReal,                 "",  "summary",    nonNegative, optional},
+    {"limits.calibrated",      kReal,                 "",  "summary",    nonNegative, ifFitted},
     {"mean",                   kReal,                 "",  "d",          finite,      fitted},
     {"explainedVariance",      kReal,                 "",  "k",          variance,    fitted},
     {"explainedVarianceRatio", kReal,                 "",  "k",          nonNegative, measured},
@@ -103,6 +106,7 @@ constexpr Tensor kTensors[] = {
     {"resume.signs",           kIncremental,          "",  "rank",       sign,        resuming},
 
     {"lowerBounds",            kLatent,               "",  "iterations", finite,      fitted},
+    {"totalWeight",            kLatent,               "",  "",           positive,    ifFitted},
     {"converged",              kLatent,               "",  "",           flag,        fitted},
     {"weightCovariances",      kLatent,               "covariances", "d", finite,     posterior},
     {"resume.totals",          kLatent,               "",  "totals",     finite,      totalled},
@@ -180,7 +184,7 @@ void checkNames(const Stage& stage) {
 using Lengths = std::map<std::string_view, Index>;
 
 Lengths measureAxes(const ModelState& model) {
-  Lengths lengths{{"", 1}, {"moments", 4}, {"ends", 2}, {"triplet", 3}};
+  Lengths lengths{{"", 1}, {"moments", 4}, {"ends", 2}, {"triplet", 3}, {"summary", LimitSummary::kSize}};
   for (const auto& [name, value] : model.tensors()) {
     const Tensor& tensor = *find(name);
     const auto agrees = [&](std::string_view axis, Index length) {

@@ -74,6 +74,11 @@ struct ReadOptions {
   // How many columns to recommend for each row, and whether a cell of 0 is one that the row lacks.
   Index recommendations = 0;
   bool lacksZeros = false;
+  // Of diagnose: whether it gives each column's share, and whether a latent model's q is left as the plain
+  // sum over the observed cells.
+  bool givesContributions = false, keepsPlainSums = false;
+  // Whether the rows had a part in the fit, which their statistics should then be corrected for.
+  bool wereFitted = false;
 };
 
 // The columns that a task which applies a model takes, and those of each of its outputs.
@@ -81,6 +86,11 @@ struct Widths {
   Index input;
   std::vector<Index> outputs;
 };
+
+// T^2, Q, the worst column, and perhaps the contributions.
+inline Widths diagnosisWidths(Index d, ReadOptions read) {
+  return read.givesContributions ? Widths{d, {1, 1, 1, d}} : Widths{d, {1, 1, 1}};
+}
 
 // What every fit knows before it starts.
 struct Shape {

@@ -21,6 +21,11 @@ inline bool isRounding(double deviation, double mean, Element cells = Element::f
   return deviation <= 2 * kEpsilon * std::abs(mean);
 }
 
+// What is left of a row's weight after so many later rows.
+inline double decayOver(Index rows, double halfLife) {
+  return std::exp2(-static_cast<double>(rows) / halfLife);
+}
+
 inline bool isSafeToSquare(double magnitude) {
   return magnitude == 0 || (magnitude > 1e-140 && magnitude < 1e140);
 }

@@ -1,13 +1,14 @@
 #include "runtime/derivations.h"
 
 #include "core/alignment.h"
-#include "core/control_limits.h"
 #include "core/correlations.h"
 #include "core/latent/fits.h"
 #include "core/linear/imported.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/linear/truncation.h"
 #include "core/linear/without_rows.h"
+#include "core/monitoring/control_limits.h"
+#include "core/monitoring/evidence.h"
 #include "core/schema.h"
 
 namespace pca {
@@ -35,7 +36,7 @@ ModelState copyModel(const Context&, const Settings&, Models models) { return on
 
 ModelState reorderColumns(const Context& context, const Settings& settings, Models models) {
   const Vector& order = settings.vector("order");
-  return withColumnsInOrder(context, onlyModel(models), {order.begin(), order.end()});
+  return withColumnsInOrder(context, withoutSample(context, onlyModel(models)), {order.begin(), order.end()});
 }
 
 ModelState alignModel(const Context& context, const Settings& settings, Models models) {
@@ -44,12 +45,22 @@ ModelState alignModel(const Context& context, const Settings& settings, Models m
 }
 
 ModelState truncateModel(const Context& context, const Settings& settings, Models models) {
-  const ModelState state = truncated(context, onlyModel(models), settings.count("nComponents"));
+  const ModelState& model = onlyModel(models);
+  const Index k = settings.count("nComponents");
+  ModelState state = model;
+  if (k != model.unchecked("components").rows) {
+    // Without a summary of the rows, the residual's moments come from the sample.
+    state = truncated(context, hasRowSummary(model) ? model : withoutSample(context, model), k);
+    // What was measured by the other components no longer holds, but the sample can be measured again.
+    state.removeAll(LimitSummary::kCalibrated);
+    if (model.has(LimitSummary::kFitted)) state.set(LimitSummary::kFitted, LimitSummary().flattened());
+    state.sample = model.sample;
+  }
   return aligned(context, state, state.has("reference.weights") ? &state : nullptr, settings.flag("whiten"));
 }
 
 ModelState toFile(const Context& context, const Settings& settings, Models models) {
-  ModelState model = onlyModel(models);
+  ModelState model = withoutSample(context, onlyModel(models));
   const bool center = settings.flag("center");
   if (!settings.flag("keepsState")) {
     // diagnose would have found them from the summary of the rows.
@@ -88,10 +99,9 @@ ModelState fromFile(const Context& context, const Settings& settings, Models mod
 }
 
 ModelState findLimits(const Context& context, const Settings& settings, Models models) {
-  ModelState known;
-  if (!settings.isNull("moments")) known.set(ResidualMoments::kTensor, settings.vector("moments"));
-  return controlLimits(context, onlyModel(models), settings.flag("center"), settings.number("alpha"),
-                       ResidualMoments::savedIn(known));
+  const ModelState* known = models.size() == 2 ? models[1] : nullptr;
+  return controlLimits(context, onlyModel(known ? models.first(1) : models),
+                       {settings.number("alpha"), settings.flag("gaussian"), settings.flag("center")}, known);
 }
 
 ModelState importArrays(const Context&, const Settings&, Models models) {

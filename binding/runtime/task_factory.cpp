@@ -5,6 +5,7 @@
 #include "core/latent/fits.h"
 #include "core/latent/selection.h"
 #include "core/linear/effort.h"
+#include "core/monitoring/evidence.h"
 #include "core/schema.h"
 #include "runtime/derivations.h"
 #include "runtime/task_options.h"
@@ -13,15 +14,29 @@ namespace pca {
 namespace {
 
 std::unique_ptr<Task> pcaFit(const Context& context, const Settings& settings, Models models) {
-  return makePcaFit(context, shapeOf(settings), pcaOptions(settings, context.isSparse()), models);
+  const Shape shape = shapeOf(settings);
+  PcaOptions options = pcaOptions(settings, context.isSparse());
+  auto fit = makePcaFit(context, shape, options, models);
+  Sampling sampling{options.halfLife};
+  if (!std::exchange(options.decompose, true)) {
+    sampling.withAttributes = [=](const ModelState& shard) {
+      const auto whole = makePcaFit(context.withDenseRows(), {shape.cols}, options, std::array{&shard});
+      whole->advance();
+      return whole->result();
+    };
+  }
+  return withRowSample(context, std::move(fit), shape, std::move(sampling), models);
 }
 
 std::unique_ptr<Task> incrementalFit(const Context& context, const Settings& settings, Models models) {
-  return makeIncrementalFit(context, shapeOf(settings), incrementalOptions(settings), models);
+  const IncrementalOptions options = incrementalOptions(settings);
+  const Shape shape = shapeOf(settings);
+  return withRowSample(context, makeIncrementalFit(context, shape, options, models), shape,
+                       {options.halfLife}, models);
 }
 
 template <auto make>
-std::unique_ptr<Task> latentFit(const Context& context, const Settings& settings, Models) {
+std::unique_ptr<Task> latentTask(const Context& context, const Settings& settings, Models) {
   const LatentOptions options = latentOptions(settings);
   const Shape shape = shapeOf(settings);
   return make(skippingZeros(context, options.likelihood, shape.cols), shape, options);
@@ -29,12 +44,22 @@ std::unique_ptr<Task> latentFit(const Context& context, const Settings& settings
 
 std::unique_ptr<Task> latentStepwise(const Context& context, const Settings& settings, Models models) {
   return makeStepwiseFit(context, shapeOf(settings), latentOptions(settings),
-                         models.empty() ? nullptr : models[0]);
+                         models.empty() ? nullptr : models[0], settings.flag("partial"));
+}
+
+// Only real cells can be diagnosed.
+template <auto make>
+std::unique_ptr<Task> latentFit(const Context& context, const Settings& settings, Models models) {
+  const LatentOptions options = latentOptions(settings);
+  auto fit = make(context, settings, models);
+  if (!options.hasRealCells()) return fit;
+  return withRowSample(context, std::move(fit), shapeOf(settings), {options.halfLife}, models);
 }
 
 std::unique_ptr<Task> latentPass(const Context& context, const Settings& settings, Models) {
   const Shape shape = shapeOf(settings);
-  return makeShardPass(skippingZeros(context, sharedLatentOptions(settings).likelihood, shape.cols), shape,
+  const LatentOptions options = sharedLatentOptions(settings);
+  return makeShardPass(skippingZeros(context, options.likelihood, shape.cols), shape, options,
                        settings.vector("request"));
 }
 
@@ -67,7 +92,11 @@ LatentMethod latentMethod(const Settings& settings) {
 }
 
 ReadOptions readOptions(const Settings& settings) {
-  if (settings.get<std::string>("method") != "recommend") return {};
+  const std::string& method = settings.get<std::string>("method");
+  if (method == "diagnose")
+    return {.givesContributions = settings.flag("contributions"),
+            .keepsPlainSums = settings.flag("gaussian")};
+  if (method != "recommend") return {};
   return {settings.count("n"), settings.flag("lacksZeros")};
 }
 
@@ -122,11 +151,11 @@ const FitKind* fitKindOf(const Settings& settings) {
   static constexpr std::pair<std::string_view, FitKind> kKinds[] = {
       {"pca", {pcaFit, pcaPlan}},
       {"incremental", {incrementalFit, incrementalPlan}},
-      {"latentInMemory", {latentFit<makeInMemoryFit>, iteratedPlan<false>}},
-      {"latentMultiPass", {latentFit<makeMultiPassFit>, iteratedPlan<true>}},
-      {"tippingTextbook", {latentFit<makeTextbookFit>, iteratedPlan<false>}},
-      {"latentStepwise", {latentStepwise, stepwisePlan}},
-      {"latentStart", {latentFit<makeClusterStart>, startPlan}},
+      {"latentInMemory", {latentFit<latentTask<makeInMemoryFit>>, iteratedPlan<false>}},
+      {"latentMultiPass", {latentFit<latentTask<makeMultiPassFit>>, iteratedPlan<true>}},
+      {"tippingTextbook", {latentTask<makeTextbookFit>, iteratedPlan<false>}},
+      {"latentStepwise", {latentFit<latentStepwise>, stepwisePlan}},
+      {"latentStart", {latentTask<makeClusterStart>, startPlan}},
       {"latentPass", {latentPass, passPlan}},
       {"latentSelection", {latentSelection, selectionPlan}},
   };
@@ -156,6 +185,7 @@ std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings,
     }
     return kind->make(context, settings, models);
   }
+  if (settings.get<std::string>("task") == "calibrate") return makeCalibration(context, onlyModel(models));
   if (!isApplyTask(settings)) return makeDerivation(context, settings, models);
   const ModelState& model = onlyModel(models);
   return isLinearApply(settings)

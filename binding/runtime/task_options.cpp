@@ -71,6 +71,7 @@ LatentOptions latentOptions(const Settings& settings) {
   LatentOptions options = sharedLatentOptions(settings);
   options.choosesComponents = settings.isNull("nComponents");
   options.nComponents = settings.count(options.choosesComponents ? "maxComponents" : "nComponents");
+  options.halfLife = settings.numberOr("halfLife", 0);
   options.addsComponents = options.choosesComponents && settings.flag("addsComponents");
   if (options.hasRealCells()) return options;
   options.start = settings.choice<Start>(

@@ -4,33 +4,28 @@ import type { Call, Steps } from "./call";
 import { derive } from "./job";
 import type { Model } from "./model";
 
-interface ControlLimits {
+export interface LimitRequest {
+  center: boolean;
   alpha: number;
-  t2Limit: number;
-  qLimit: number;
-  moments: Float64Array | null;
+  gaussian: boolean;
 }
 
-const latest = new WeakMap<Model, ControlLimits>();
+/** A few kilobytes each, which are freed with their model by garbage collection. */
+const latest = new WeakMap<Model, LimitRequest & { found: Model }>();
 
-/** Only the first call on a model may take long. */
-export function* controlLimits(
-  call: Call,
-  model: Model,
-  center: boolean,
-  alpha: number,
-): Steps<ControlLimits> {
+/** Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long. */
+export function* controlLimits(call: Call, model: Model, request: LimitRequest): Steps<Float64Array> {
   const known = latest.get(model);
-  if (known?.alpha === alpha) return known;
-  const spec = { task: "limits", center, alpha, moments: known?.moments ?? null } as const;
-  using found = yield* derive(call, model.configuration.options, spec, [model]);
-  const moments = found.has("residualMoments") ? found.attribute("residualMoments").data : null;
-  const limits = { alpha, t2Limit: found.scalar("t2Limit"), qLimit: found.scalar("qLimit"), moments };
-  if (!Number.isFinite(limits.t2Limit + limits.qLimit))
+  if (known?.alpha === request.alpha && known.gaussian === request.gaussian)
+    return known.found.attribute("limits").data;
+  const models = known ? [model, known.found] : [model];
+  const found = yield* derive(call, model.configuration.options, { task: "limits", ...request }, models);
+  const { data } = found.attribute("limits");
+  if (!data.every(Number.isFinite))
     throw new PcaError(
       "ERR_NUMERICAL",
       "The limits are too large for double precision. Scale the data down.",
     );
-  latest.set(model, limits);
-  return limits;
+  latest.set(model, { ...request, found });
+  return data;
 }

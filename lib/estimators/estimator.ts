@@ -30,6 +30,7 @@ import { describeShortfall } from "../model-file/schema";
 import type { CommonMethod, DeriveSpec } from "../native/tasks";
 import { Aligner, type AlignOptions, alignRules, type Drift, driftOf } from "./alignment";
 import { type Read, settleNow, type Update } from "./calls";
+import { calibrated } from "./diagnosis";
 import {
   type Configuration,
   checkResumable,
@@ -314,6 +315,17 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   /** @internal Queues an update, as `fit` does. */
   queueUpdate(call: CallOptions | undefined, update: Update, goesOn = false): Promise<void> {
     return this.#queue.update(call, this.#updating(update, false, goesOn));
+  }
+
+  /** @internal Queues the update of `calibrate`, which changes neither the scores nor what there is to warn of. */
+  protected async calibrateOn(source: Source, call?: CallOptions): Promise<this> {
+    const [input, aligner] = [this.#input((meaning) => toDataSource(source, meaning), true), this.#aligner];
+    await this.#queue.update(call, function* (running, current) {
+      const configuration = aligner.configurationFor(current);
+      const rows = input({ ...configuration, asksForAbsent: false }, aligner.meaningFor(current, true));
+      return aligner.adopt(yield* calibrated(running, current, rows), configuration);
+    });
+    return this;
   }
 
   /** @internal Takes the warnings that would otherwise go to the process. */

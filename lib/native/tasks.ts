@@ -78,8 +78,7 @@ export interface GaussianLikelihood {
 }
 
 export type LatentSettings = EmSettings &
-  ComponentSettings &
-  ((BinaryLikelihood & StartSettings) | GaussianLikelihood);
+  ComponentSettings & { halfLife: number | null } & ((BinaryLikelihood & StartSettings) | GaussianLikelihood);
 
 export type FitSpec =
   | PcaSpec
@@ -90,7 +89,10 @@ export type FitSpec =
       halfLife: number | null;
       solver: "auto" | "svd";
     }
-  | ({ task: "latentInMemory" | "latentMultiPass" | "latentStepwise" | "tippingTextbook" } & LatentSettings)
+  | ({ task: "latentInMemory" | "latentMultiPass" | "tippingTextbook" } & LatentSettings)
+  | ({ task: "latentStepwise"; partial: boolean } & LatentSettings)
+  // Gives its model, with limits from the rows.
+  | { task: "calibrate" }
   // Gives "request", which describes the first pass of a fit on a cluster.
   | ({ task: "latentStart" } & LatentSettings)
   // Gives "statistics", which add up over shards. The last of them is the number of rows.
@@ -111,6 +113,9 @@ export interface ReadSettings {
   /** Of "recommend": how many columns, and whether a cell of 0 is one that its row lacks. */
   n?: number;
   lacksZeros?: boolean;
+  /** Of "diagnose". */
+  contributions?: boolean;
+  gaussian?: boolean;
 }
 
 export type ApplySpec =
@@ -150,7 +155,7 @@ export type DeriveSpec =
   // Column j becomes the one at order[j].
   | { task: "reorder"; order: Float64Array }
   | { task: "truncate"; whiten: boolean; nComponents: number }
-  // Gives "t2Limit", "qLimit", and the residual's moments, which make a later call quick.
-  | { task: "limits"; center: boolean; alpha: number; moments: Float64Array | null };
+  // Gives "limits". As a second model, an earlier result makes it quick.
+  | { task: "limits"; center: boolean; alpha: number; gaussian: boolean };
 
 export type TaskSpec = FitSpec | ApplySpec | DeriveSpec;

@@ -5,7 +5,14 @@ import { buildNativeTests } from "./native-tests";
 const SUITES = ["contract", "parity", "cases", "sparse", "production"];
 
 /** The first two use no card. The others measure the quality of algorithms that both devices share. */
-const CPU_ONLY = ["parity/references", "parity/simd", "parity/held-out", "production/recall"];
+const CPU_ONLY = [
+  "parity/references",
+  "parity/simd",
+  "parity/held-out",
+  "production/recall",
+  "production/latent-half-life",
+  "sparse/absent-zeros",
+];
 
 main(() => {
   const { standIn } = buildNativeTests();

@@ -66,6 +66,7 @@ export function peerRscript(): string {
     "r-pscl",
     "r-psychtools",
     "r-dslabs",
+    "r-mlbench",
     "r-jsonlite",
     "libopenblas=0.3.34=*pthreads*",
   ];

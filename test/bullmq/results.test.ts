@@ -106,6 +106,20 @@ test.each([
   expect((await model.partialFit(data)).nSamplesSeen).toBe(2 * data.rows);
 });
 
+test.each([
+  ["PCA", newPca],
+  ["IncrementalPCA", newIncremental],
+  ["ProbabilisticPCA", newProbabilistic],
+])("%s takes its limits from the shards' rows", async (_, create) => {
+  const skewed = mapCells(factorData(9000, 10, 3, 3), (x, row) => x * (row % 30 ? 1 : 2 + (row % 7) / 3));
+  const [rows, clean] = batchesOf(skewed, 3000, 6000);
+  const model = await distribute(create({ nComponents: 3 }), saveShards("limits", batchesOf(rows, 1000)));
+  const share = async (limits) =>
+    (await model.diagnose(clean, { limits })).flagged.filter(Boolean).length / clean.rows;
+  expectClose([await share("data")], [0.011], 0.007);
+  expect(await share("gaussian")).toBeGreaterThan(0.02);
+});
+
 test("rare ones choose bayes, and under tipping give one warning", async () => {
   const names = saveShards("rare", batchesOf(rareOnes(1500, 30), 750));
   const emitted = jest.spyOn(process, "emitWarning").mockImplementation(() => {});

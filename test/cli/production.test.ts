@@ -122,6 +122,21 @@ describe("diagnose", () => {
     expect(String(bytesOf("checked.labels.csv"))).toMatch(/^id,worstColumn\n.*\noff,"'=z"\n$/s);
   });
 
+  test("--on-missing mean leaves a missing cell out, and flags add the alarm and the shares", () => {
+    const flags = ["--on-missing", "mean", "--flagged", "--contributions", "--limits", "gaussian"];
+    const [header, ...rows] = cellsIn(succeed(["diagnose", "old.model", "today.csv", ...flags]));
+    expect(header.slice(5)).toEqual(["worstColumn", "flagged", "share_x", "share_y", "share_=z"]);
+    expect(rows.map((row) => row[6])).toEqual(["0", "1", "1", "0"]);
+    expectClose([...rows[2].slice(7), rows[3][9]].map(Number), [0, 0, 1, 0], 1e-9);
+  });
+
+  test("calibrate moves the limits to those of other rows", () => {
+    save(`x,y,=z\n${Array.from({ length: 50 }, (_, i) => `${i % 5},${i % 3},${i}`).join("\n")}`, "wild.csv");
+    succeed(["calibrate", "old.model", "wild.csv", "-o", "calibrated.model"]);
+    expect(run(args.with(1, "calibrated.model")).stderr).toMatch(/0 with q above \d{4}/);
+    expect(run(["calibrate", "votes.model", "wild.csv", "-o", "none.model"])).toMatchObject({ status: 2 });
+  });
+
   test("a row with no observed cell has no worst column", () => {
     succeed(["fit", "old.csv", "--model", "probabilistic", "-k", "1", "-o", "gaps.model"]);
     const rows = cellsIn(succeed(["diagnose", "gaps.model", "-"], "id,x,y,=z\nnone,,,\noff,0,0,50\n"));

@@ -71,7 +71,9 @@ describe.each(estimators)("a file of $name is refused", ({ create }) => {
       await refused(edited(file, ({ tensors }) => tensors[name].shape.unshift(1)));
       // Without one of these it is a sound model, which cannot be resumed, has no measured residuals or
       // clips no cell.
-      if (!["resume.totals", "resume.scatter", "residualMoments", "cellLimits"].includes(name))
+      if (
+        !["resume.totals", "resume.scatter", "residualMoments", "cellLimits", "limits.fitted"].includes(name)
+      )
         await refused(edited(file, ({ tensors }) => delete tensors[name]));
     }
   });

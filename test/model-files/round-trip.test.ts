@@ -107,7 +107,7 @@ describe.each(estimators)("$name", ({ create, kind, arrays }) => {
     const model = await create().partialFit(X);
     const file = await model.toBuffer({ resumable: false });
     expect(file.length).toBeLessThan((await model.toBuffer()).length);
-    expect(Object.keys(takeApart(file).tensors).filter((name) => name.includes("."))).toEqual([]);
+    expect(Object.keys(takeApart(file).tensors).filter((name) => /^(resume|init)\./.test(name))).toEqual([]);
     const loaded = await load(file);
     expect(stateOf(loaded)).toEqual(stateOf(model));
     expectClose(await loaded.transform(A), await model.transform(A), 0);

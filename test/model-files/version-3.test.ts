@@ -56,6 +56,17 @@ test.each([
   expectClose(await model.transform(X), await today.transform(X), tolerance);
 });
 
+test.each(["pca-rotated", "incremental-matched", "probabilistic-rotated"])(
+  "%s keeps its Gaussian limits until it is calibrated",
+  async (name) => {
+    const model = await open(name);
+    const X = tableOf(model, 1);
+    const gaussian = await model.diagnose(X, { limits: "gaussian" });
+    expect(await model.diagnose(X)).toEqual(gaussian);
+    expect((await (await model.calibrate(X)).diagnose(X)).qLimit).not.toBe(gaussian.qLimit);
+  },
+);
+
 describe("the residual's moments, which these formats have in the header,", () => {
   const withMoments = (residualMoments) =>
     edited(readFileSync(pathOf("incremental-matched")), ({ fields }) =>

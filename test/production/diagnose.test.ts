@@ -20,13 +20,11 @@ const tables = {
 const shareAbove = (values, limit) => values.filter((value) => value > limit).length / values.length;
 
 async function expectFlagRates(model, clean, label = "") {
-  const { t2, q, t2Limit, qLimit } = await model.diagnose(clean);
-  expectClose(
-    [shareAbove(t2, t2Limit), shareAbove(q, qLimit)],
-    [0.0125, 0.0125],
-    0.0075,
-    `${label} shares by t2 and q`,
-  );
+  for (const limits of ["data", ...(label === "with gaps" ? [] : ["gaussian"])]) {
+    const { t2, q, flagged, t2Limit, qLimit } = await model.diagnose(clean, { limits });
+    const shares = [shareAbove(t2, t2Limit), shareAbove(q, qLimit), shareAbove(flagged, 0)];
+    expectClose(shares, [0.0125, 0.0125, 0.0125], 0.0075, `${label} shares under ${limits} limits`);
+  }
 }
 
 const cases = Object.entries(tables).flatMap(([table, { X, clean, scale }]) => [
@@ -92,13 +90,8 @@ describe("each limit flags 0.5 to 2% of clean rows", () => {
       withMissing(sliceRows(X, 0, 1500), 0.1, 1),
     );
     await expectFlagRates(await reloaded(model, { resumable: false }), clean, "complete");
-    // q sums only the observed cells, so a row with gaps exceeds its limit less often.
-    for (const missing of [0.1, 0.3]) {
-      const { t2, q, t2Limit, qLimit } = await model.diagnose(withMissing(clean, missing, 2));
-      expectClose([shareAbove(t2, t2Limit)], [0.0125], 0.0075);
-      expect(shareAbove(q, qLimit)).toBeGreaterThan(0);
-      expect(shareAbove(q, qLimit)).toBeLessThan(0.01);
-    }
+    for (const missing of [0.1, 0.3])
+      await expectFlagRates(model, withMissing(clean, missing, 2), "with gaps");
   });
 });
 

@@ -8,6 +8,7 @@
 #include "core/latent/pass.h"
 #include "core/latent/tensors.h"
 #include "core/recommendation.h"
+#include "core/small_matrices.h"
 
 namespace pca {
 namespace {
@@ -172,12 +173,14 @@ class LatentApply final : public Task {
       writeRecommendations(lane, inference.predictions(map_->model, moments), map_->frame.units,
                            map_->frame.origins, tile, read_.lacksZeros);
     } else if (method_ == LatentMethod::diagnose) {
-      const HostArray<T> packed = toHost(lane, moments);
-      fill(out, [&](Index row, Index) {
-        return LatentDiagnosis::hotelling(meanOf(packed, row), covarianceOf(packed, row));
-      });
-      diagnosis_->writeResiduals(tile.x, toHost(lane, inference.predictions(map_->model, moments)),
-                                 tile.outputs[1], tile.outputs[2]);
+      const auto widened = [&](DeviceView<T> results) {
+        const HostArray<T> given = toHost(lane, results);
+        HostMatrix wide(given.rows, given.cols);
+        std::ranges::copy(given.values, wide.values.begin());
+        return wide;
+      };
+      const HostMatrix packed = widened(moments);
+      diagnosis_->write(lane, tile, packed, widened(inference.predictions(map_->model, moments)), read_);
     } else {
       writeScores(toHost(lane, inference.means(moments)), out);
       if (method_ == LatentMethod::posterior) writeCovariances(toHost(lane, moments), tile.outputs[1]);

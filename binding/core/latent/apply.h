@@ -21,7 +21,7 @@ inline Widths latentWidths(LatentMethod method, Index k, Index d, ReadOptions re
   using enum LatentMethod;
   if (method == recommend) return {d, {read.recommendations, read.recommendations}};
   if (method == inverseTransform) return {k, {d}};
-  if (method == diagnose) return {d, {1, 1, 1}};
+  if (method == diagnose) return diagnosisWidths(d, read);
   if (method == posterior) return {d, {k, k * k}};
   return {d, {method == transform ? k : method == scoreSamples ? 1 : d}};
 }

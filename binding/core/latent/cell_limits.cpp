@@ -117,6 +117,13 @@ void CellLimits::follow(const ColumnFrame& frame, const ColumnCounts& counts) {
   }
 }
 
+void CellLimits::recentre(const ColumnFrame& frame) {
+  for (Index j = 0; j < range.cols; ++j) {
+    const double reach = range[1][j] / 2 - range[0][j] / 2, shift = frame.origins[j] - (range[0][j] + reach);
+    if (std::abs(shift) > reach / 2) setRange(range, j, range[0][j] + shift, range[1][j] + shift);
+  }
+}
+
 void CellLimits::findWildest(const Slice& rows, WildCell& wildest) const {
   if (!areSet()) return;
   forStoredCells(rows, [&](Index i, Index j, Index, double value) {

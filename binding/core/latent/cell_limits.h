@@ -25,6 +25,8 @@ struct CellLimits {
   bool areSet() const { return range.rows > 0; }
   // Lets go of a column that has outgrown its limits.
   void follow(const ColumnFrame& frame, const ColumnCounts& counts);
+  // Moves the limits of each column whose mean has drifted halfway to one of them.
+  void recentre(const ColumnFrame& frame);
   // Replaces `wildest` by any cell of these rows that lies further out.
   void findWildest(const Slice& rows, WildCell& wildest) const;
 

@@ -1,62 +1,39 @@
 // How far rows of real cells stand from a latent model.
 #pragma once
 
-#include "core/host_rows.h"
-#include "core/latent/complete_row.h"
-#include "core/latent/tensors.h"
+#include "core/latent/parameters.h"
+#include "core/monitoring/blame.h"
+#include "core/residual_moments.h"
 
 namespace pca {
 
+// Of a complete row's Q, under the model's own noise.
+ResidualMoments latentResidualMoments(const ModelState& model);
+
 class LatentDiagnosis {
  public:
-  LatentDiagnosis(Backend&, const ModelState& state) {
-    const Parameters parameters = readParameters(state);
-    if (!parameters.hasRealCells()) throw Error(Code::invalidOption, "Only real cells can be diagnosed.");
-    const Index d = parameters.cols();
-    const CompleteRow row(parameters);
-    const Vector scale = state.scale(d);
-    frame_ = parameters.frame;
-    toScaled_ = tabulate(d, [&](Index j) { return frame_.units[j] / scale[j]; });
-    residualPrecisions_ = tabulate(
-        d, [&](Index j) { return parameters.precisions[j] / std::max(1 - row.leverage(j), kEpsilon); });
-  }
+  LatentDiagnosis(Backend&, const ModelState& state);
 
-  // The posterior mean, against the spread that such means have in rows with the same gaps.
-  static double hotelling(const Vector& mean, HostMatrix covariance) {
-    // A row with fewer cells than components leaves some directions no spread.
-    constexpr double kRidge = 1e-6;
-    for (double& x : covariance.values) x = -x;
-    for (Index i = 0; i < covariance.rows; ++i) covariance[i][i] += 1 + kRidge;
-    const Vector whitened = inverseOfLower(choleskyRoot(covariance)) * mean;
-    return dot(whitened, whitened);
-  }
-
-  // Over the observed cells. `predictions` are in the fit's units.
-  template <class T>
-  void writeResiduals(HostRows x, const HostArray<T>& predictions, HostOutput q,
-                      HostOutput worstColumn) const {
-    Vector squares(x.rows), worst(x.rows, -1);
-    withAnyCells(x, [&](const auto* cells) {
-      for (Index i = 0; i < x.rows; ++i) {
-        double largestContribution = -1;
-        for (Index j = 0; j < x.cols; ++j) {
-          const double cell = static_cast<double>(cells[i * x.cols + j]);
-          if (std::isnan(cell)) continue;
-          const double residual = (cell - frame_.origins[j]) / frame_.units[j] - predictions[i][j],
-                       contribution = residual * residual * residualPrecisions_[j];
-          squares[i] += std::pow(residual * toScaled_[j], 2);
-          if (contribution > largestContribution)
-            std::tie(worst[i], largestContribution) = std::pair(static_cast<double>(j), contribution);
-        }
-      }
-    });
-    fill(q, [&](Index i, Index) { return squares[i]; });
-    fill(worstColumn, [&](Index i, Index) { return worst[i]; });
-  }
+  // Writes the results of dense rows. `moments` and `predictions` are theirs, in the fit's units.
+  void write(Backend& backend, const Slice& tile, const HostMatrix& moments, const HostMatrix& predictions,
+             ReadOptions read) const;
 
  private:
-  ColumnFrame frame_;
-  Vector toScaled_, residualPrecisions_;
+  // For each cell of rows that had a part in the fit, the share of its noise that its column's weights
+  // followed.
+  HostMatrix pullsOnWeights(Backend& backend, const HostMatrix& moments) const;
+  // Of Q over the cells whose residuals are not NaN, from which the scores take so many degrees of freedom.
+  ChiSquare residualOver(std::span<const double> residuals, double takenDegrees) const;
+  // Gives the Q of the relations that the row breaks, and lets their columns share the blame.
+  double addBrokenRelations(std::span<const double> cells, Vector& pulls, Vector& curvatures) const;
+
+  Parameters parameters_;
+  // Whether it is from a file that has no summary of its rows, whose statistics stay as they were.
+  bool isOld_;
+  Vector toScaled_, leverages_;
+  // Each column's noise in Q's units, or 0 if it has none.
+  Vector noises_;
+  ChiSquare complete_;
 };
 
 }  // namespace pca

@@ -19,14 +19,16 @@ std::unique_ptr<Task> makeMultiPassFit(const Context& context, Shape shape, cons
 
 // The same fit on a cluster. From a sample of the rows, the first pass's request, as the tensor "request".
 std::unique_ptr<Task> makeClusterStart(const Context& context, Shape shape, const LatentOptions& options);
-// A requested pass over one shard. Its result's "statistics" are flattened SufficientStatistics.
-std::unique_ptr<Task> makeShardPass(const Context& context, Shape shape, std::span<const double> request);
+// A requested pass over one shard. Its result's "statistics" are flattened SufficientStatistics, which in the
+// last pass over real cells follow a LimitSummary.
+std::unique_ptr<Task> makeShardPass(const Context& context, Shape shape, const LatentOptions& options,
+                                    std::span<const double> request);
 std::unique_ptr<Coordinator> makeLatentCoordinator(const Context& context, Shape shape,
                                                    const LatentOptions& options);
 
-// partialFit: each slice is one batch. `prior` may be null.
+// partialFit, where each slice is one batch, or a fit with a half-life. `prior` may be null.
 std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const LatentOptions& options,
-                                      const ModelState* prior);
+                                      const ModelState* prior, bool isPartial);
 
 // The same model, with sums in place of the rows of a warm-up.
 ModelState latentWithoutRows(const Context& context, Shape shape, const LatentOptions& options,

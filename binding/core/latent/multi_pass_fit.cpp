@@ -7,12 +7,13 @@
 #include "core/latent/pass.h"
 #include "core/latent/start.h"
 #include "core/latent/tensors.h"
+#include "core/monitoring/evidence.h"
 
 namespace pca {
 namespace {
 
 // Adds up one requested pass, a block of rows at a time.
-class StreamedPass final : public Task {
+class StreamedPass : public Task {
  public:
   StreamedPass(const Context& context, const PassRequest& request, Index tileRows)
       : context_(context),
@@ -71,6 +72,50 @@ class StreamedPass final : public Task {
   const Model model_;
   CellTiles table_;
   PassAccumulator pass_;
+};
+
+bool measuresLimits(const PassRequest& request) {
+  return request.assess && request.parameters.hasRealCells();
+}
+
+// A shard's last pass, which also measures a sample of its rows by the finished model.
+class LastShardPass final : public StreamedPass {
+ public:
+  LastShardPass(const Context& context, Shape shape, const LatentOptions& options, const PassRequest& request,
+                Index tileRows)
+      : StreamedPass(context, request, tileRows),
+        context_(context),
+        options_(options),
+        parameters_(request.parameters),
+        sample_(std::make_shared<RowSample>(shape, context.absent, 0, 0, 0)) {}
+
+  void push(const Slice& slice) override {
+    StreamedPass::push(slice);
+    sample_->add(slice);
+  }
+
+  ModelState result() override {
+    const SufficientStatistics statistics = finish();
+    ModelState model =
+        modelOf(parameters_.likelihood).tensors(context_, options_, parameters_, statistics, parameters_.k());
+    model.set("weightCovariances", parameters_.covariances);
+    // The shard's own deviations are not the model's, but the fit's units are.
+    if (options_.scale) model.set("scale", parameters_.frame.units);
+    model.set(LimitSummary::kFitted, LimitSummary().flattened());
+    sample_->finish();
+    model.sample = sample_;
+    Vector values = withoutSample(context_, std::move(model)).unchecked(LimitSummary::kFitted).values;
+    std::ranges::copy(statistics.flattened(), std::back_inserter(values));
+    ModelState state;
+    state.set("statistics", std::move(values));
+    return state;
+  }
+
+ private:
+  const Context context_;
+  const LatentOptions options_;
+  const Parameters parameters_;
+  const std::shared_ptr<RowSample> sample_;
 };
 
 // Which pass comes next: one for each iteration, then one that assesses the result.
@@ -221,7 +266,12 @@ class LatentCoordinator final : public Coordinator {
 
   Vector step(std::span<const double> given) override {
     if (schedule_) {
-      schedule_->take({schedule_->request().parameters.k(), d_, options_.hasRealCells(), given});
+      const Index prefix =
+          std::min(measuresLimits(schedule_->request()) ? LimitSummary::kSize : 0, Index(given.size()));
+      schedule_->take(
+          {schedule_->request().parameters.k(), d_, options_.hasRealCells(), given.subspan(prefix)});
+      if (prefix > 0)
+        schedule_->model()->set(LimitSummary::kFitted, LimitSummary(given.first(prefix)).flattened());
     } else if (options_.start == LatentOptions::Start::given) {
       schedule_.emplace(context_, options_, Parameters{options_.likelihood, options_.givenStart});
     } else {
@@ -250,11 +300,15 @@ std::unique_ptr<Task> makeClusterStart(const Context& context, Shape shape, cons
   return std::make_unique<ClusterStart>(context, shape, options);
 }
 
-std::unique_ptr<Task> makeShardPass(const Context& context, Shape shape, std::span<const double> values) {
+std::unique_ptr<Task> makeShardPass(const Context& context, Shape shape, const LatentOptions& options,
+                                    std::span<const double> values) {
   const PassRequest request = PassRequest::fromFlattened(values, shape.cols);
   const Index k = request.parameters.k();
   requireLatentMemory(context, k, shape.cols, 0, {});
-  return std::make_unique<StreamedPass>(context, request, latentTileRows(context, k, shape.cols));
+  const Index tileRows = latentTileRows(context, k, shape.cols);
+  if (measuresLimits(request))
+    return std::make_unique<LastShardPass>(context, shape, options, request, tileRows);
+  return std::make_unique<StreamedPass>(context, request, tileRows);
 }
 
 std::unique_ptr<Coordinator> makeLatentCoordinator(const Context& context, Shape shape,

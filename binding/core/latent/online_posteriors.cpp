@@ -31,6 +31,7 @@ class OnlinePosteriors final : public OnlineOptimiser {
       statistics.reframe(posterior_.frame, frame);
       posterior_.reframe(frame);
       posterior_.limits.follow(frame, statistics.counts);
+      if (options_.halfLife > 0) posterior_.limits.recentre(frame);
       // A column that starts late may lie far from the others.
       const Vector before = posterior_.counted;
       const bool wasSharing = posterior_.sharesLevels;

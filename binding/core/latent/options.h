@@ -24,6 +24,8 @@ struct LatentOptions {
   // For real cells.
   bool columnNoise = false;
   bool scale = false;
+  // A row's weight halves after so many later rows. 0 for never.
+  double halfLife = 0;
   // For a fit in memory: this many of its rows count as one.
   Index copies = 1;
 

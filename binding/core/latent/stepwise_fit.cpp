@@ -31,9 +31,9 @@ bool passesMilestone(Index before, Index after, double ratio) {
 }
 
 // The rows' weights always sum to their number, so that a prior means what it does in a fit.
-void blend(SufficientStatistics& running, const SufficientStatistics& batch) {
+void blend(SufficientStatistics& running, const SufficientStatistics& batch, double recency) {
   const double old = static_cast<double>(running.counts.rows), added = static_cast<double>(batch.counts.rows);
-  const double oldWeight = std::pow(old / (old + added), kRecency);
+  const double oldWeight = std::pow(old / (old + added), recency);
   const double newWeight = 1 + (1 - oldWeight) * old / added;
   const auto mix = [&](Vector& into, const Vector& part) {
     for (std::size_t i = 0; i < into.size(); ++i) into[i] = oldWeight * into[i] + newWeight * part[i];
@@ -56,13 +56,16 @@ LatentOptions goingOnFrom(const ModelState* prior, LatentOptions options) {
 
 class StepwiseFit final : public Task {
  public:
-  StepwiseFit(const Context& context, Shape shape, const LatentOptions& options, const ModelState* prior)
+  StepwiseFit(const Context& context, Shape shape, const LatentOptions& options, const ModelState* prior,
+              bool isPartial)
       : context_(skippingZeros(context, options.likelihood, shape.cols)),
         options_(options),
+        isPartial_(isPartial),
         d_(shape.cols),
         mostK_(options.mostComponents(d_)),
         leastRows_(options.choosesComponents ? 2 : std::max<Index>(mostK_, 2)),
-        leastWarmUpRows_(std::max(16 * (mostK_ + 1), std::min<Index>(1024, kMostWarmUpCells / d_))),
+        leastWarmUpRows_(
+            std::max(16 * (mostK_ + 1), std::min({Index{1024}, kMostWarmUpCells / d_, rememberedRows()}))),
         mostWarmUpRows_(denseWarmUpRows()),
         storedMissing_(storedMissing(options)),
         firstRows_(0, d_) {
@@ -72,28 +75,21 @@ class StepwiseFit final : public Task {
       holdEntries(prior);
   }
 
-  Index blockRows() const override { return 1; }
-  bool takesWholeBatches() const override { return true; }
+  Index blockRows() const override { return isPartial_ ? 1 : fadingRows(); }
+  bool takesWholeBatches() const override { return isPartial_; }
 
   void push(const Slice& slice) override {
+    const Index rows = options_.halfLife > 0 ? fadingRows() : slice.x.rows;
     checkCells(slice);
-    StridedSampler sampler(slice, slice.x.rows > nextStepRows());
-    while (sampler.left() > 0) {
-      context_.stopIfCancelled();
-      const OwnedRows rows = sampler.take(nextStepRows());
-      if (isWarmingUp_) {
-        warmUp(rows);
-      } else {
-        step(rows);
-      }
-    }
-    if (optimiser_) optimiser_->parameters().limits.findWildest(slice, wildest_);
+    for (Index top = 0; top < slice.x.rows; top += rows)
+      take(slice.rowRange(top, std::min(rows, slice.x.rows - top)));
   }
 
   ModelState result() override {
     ModelState state = optimiser_ ? optimiser_->model() : ModelState();
     if (optimiser_) {
       state.set("converged", 0.0);
+      if (options_.halfLife > 0) state.set("totalWeight", optimiser_->statistics.moments.back());
     } else {
       state.set("components", HostMatrix(options_.choosesComponents ? 1 : mostK_, d_));
       state.set("nSamplesSeen", static_cast<double>(rowsSeen_));
@@ -113,6 +109,20 @@ class StepwiseFit final : public Task {
   }
 
  private:
+  void take(const Slice& slice) {
+    StridedSampler sampler(slice, slice.x.rows > nextStepRows());
+    while (sampler.left() > 0) {
+      context_.stopIfCancelled();
+      const OwnedRows rows = sampler.take(nextStepRows());
+      if (isWarmingUp_) {
+        warmUp(rows);
+      } else {
+        step(rows);
+      }
+    }
+    if (optimiser_) optimiser_->parameters().limits.findWildest(slice, wildest_);
+  }
+
   // The first rows with their copies for a fit, and the statistics with theirs.
   void requireMemory(Index warmUpRows) const {
     const double perColumn = 3.0 * static_cast<double>(firstEntries_ ? kMostWarmUpEntries / d_ : warmUpRows) +
@@ -120,14 +130,24 @@ class StepwiseFit final : public Task {
     requireLatentMemory(context_, mostK_, d_, 8 * static_cast<double>(d_) * perColumn, options_.likelihood);
   }
 
-  Index denseWarmUpRows() const { return std::max(leastWarmUpRows_, kMostWarmUpCells / d_); }
+  // About the total weight of an endless stream.
+  Index rememberedRows() const {
+    return static_cast<Index>(options_.halfLife > 0 ? std::min(1.5 * options_.halfLife, 0x1p53) : 0x1p53);
+  }
+
+  // Rows that fade are taken in their order, so many at a time.
+  Index fadingRows() const { return std::clamp<Index>(rememberedRows() / 16, 16, 1024); }
+
+  Index denseWarmUpRows() const {
+    return std::max(leastWarmUpRows_, std::min(kMostWarmUpCells / d_, rememberedRows()));
+  }
 
   void holdEntries(const ModelState* prior) {
     HostMatrix held = std::exchange(firstRows_, HostMatrix(0, d_));
     std::ranges::replace(held.values, storedMissing_, std::nan(""));
     firstEntries_ = prior && prior->has(kFirstEntries) ? entriesStoredIn(*prior, d_, storedMissing_)
                                                        : SparseMatrix(held, *context_.absent);
-    mostWarmUpRows_ = kMostWarmUpEntryRows;
+    mostWarmUpRows_ = std::max(leastWarmUpRows_, std::min(Index{kMostWarmUpEntryRows}, rememberedRows()));
   }
 
   void appendDense(const HostMatrix& rows) {
@@ -203,7 +223,7 @@ class StepwiseFit final : public Task {
 
   Index stepRows() const {
     return std::clamp<Index>(
-        optimiser_->statistics.counts.rows / kStepShare, 16,
+        std::min(optimiser_->statistics.counts.rows, 4 * rememberedRows()) / kStepShare, 16,
         context_.worksByEntries() && d_ > kMostDenseCols ? 1 << 16 : std::max<Index>((1 << 22) / d_, 256));
   }
 
@@ -334,13 +354,18 @@ class StepwiseFit final : public Task {
     });
     SufficientStatistics& statistics = optimiser_->statistics;
     const Index before = statistics.counts.rows;
-    blend(statistics, pass.finish(table.counts(parameters.frame)));
+    const bool forgets = options_.halfLife > 0;
+    // A step's rows are few, so the model would not survive forgetting all the others.
+    if (forgets) statistics.decay(std::max(decayOver(table.rows(), options_.halfLife), 0.5));
+    blend(statistics, pass.finish(table.counts(parameters.frame)), forgets ? 0 : kRecency);
     optimiser_->update();
-    if (passesMilestone(before, statistics.counts.rows, 1 + 2.0 / kStepShare)) optimiser_->standardise();
+    if (before > rememberedRows() || passesMilestone(before, statistics.counts.rows, 1 + 2.0 / kStepShare))
+      optimiser_->standardise();
   }
 
   const Context context_;
   const LatentOptions options_;
+  const bool isPartial_;
   const Index d_, mostK_, leastRows_, leastWarmUpRows_;
   Index mostWarmUpRows_;
   const double storedMissing_;
@@ -361,8 +386,8 @@ class StepwiseFit final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> makeStepwiseFit(const Context& context, Shape shape, const LatentOptions& options,
-                                      const ModelState* prior) {
-  return std::make_unique<StepwiseFit>(context, shape, goingOnFrom(prior, options), prior);
+                                      const ModelState* prior, bool isPartial) {
+  return std::make_unique<StepwiseFit>(context, shape, goingOnFrom(prior, options), prior, isPartial);
 }
 
 }  // namespace pca

@@ -64,6 +64,12 @@ void SufficientStatistics::divideBy(Index copies) {
   counts.rows /= copies;
 }
 
+void SufficientStatistics::decay(double factor) {
+  forEachField(*this, [&](std::span<double> field) {
+    for (double& x : field) x *= factor;
+  });
+}
+
 void SufficientStatistics::transform(Backend& backend, const HostMatrix& a) {
   curvature = transformPacked(backend, a, curvature.view());
   moments = transformPacked(backend, a, {moments.data(), std::ssize(moments), 1, 1}).values;

@@ -21,6 +21,8 @@ struct SufficientStatistics {
   Index k() const { return targets.rows - 1; }
   // Counts every `copies` rows as one.
   void divideBy(Index copies);
+  // Lowers the weight of every row, but not their count.
+  void decay(double factor);
   // Restates them for the coordinates a * (z, 1), of which there may be fewer.
   void transform(Backend& backend, const HostMatrix& a);
   // Restates those of real cells in other units.

@@ -1,8 +1,6 @@
 #include "core/linear/exact_pca.h"
 
 #include "core/linear/attributes.h"
-#include "core/linear/residual_sampler.h"
-#include "core/linear/residual_spectrum.h"
 #include "core/linear/row_summary.h"
 #include "core/linear/sparse_spectrum.h"
 #include "core/linear/squaring.h"
@@ -242,14 +240,10 @@ class PcaFit final : public Task {
 
   // False if another pass would give better attributes.
   bool decomposeSummary() {
-    DeviceMatrix sample;
-    double sampleUnit = 1;
-    const bool isDone = decompose(
+    return decompose(
         summary_->moments(), summary_->rounding().isSpent() ? Precision::float32 : summary_->products(),
-        [&](const Vector& divisors, double unit, SpectrumRequest request) -> std::optional<Spectrum> {
-          sample = sampleForResiduals(divisors);
-          sampleUnit = unit;
-          request.heldBytes = summary_->bytes() + savedBytes() + matrixBytes(sample.rows, sample.cols);
+        [&](const Vector& divisors, double, SpectrumRequest request) -> std::optional<Spectrum> {
+          request.heldBytes = summary_->bytes() + savedBytes();
           if (solver_ != Solver::randomized) summary_->compress();
           if (hasRoundedCells_) request.allowForNarrowCells();
           // Forgotten rows need not lie in the span of the result.
@@ -271,11 +265,6 @@ class PcaFit final : public Task {
             state_.set("diagnosis.blurred", 1.0);
           return std::move(found.spectrum);
         });
-    if (isDone && sample.rows > 0) {
-      const DeviceMatrix components = toDevice(backend_, state_.unchecked("components"));
-      withoutRounding(state_, measureResiduals(backend_, sample, components, sampleUnit)).saveTo(state_);
-    }
-    return isDone;
   }
 
   bool survivesRounding(const Spectrum& spectrum, const SpectrumRequest& request, Index wanted,
@@ -304,14 +293,6 @@ class PcaFit final : public Task {
   double savedBytes() const {
     return options_.resumable ? matrixBytes(std::min(summary_->moments().count(), shape_.cols), shape_.cols)
                               : 0;
-  }
-
-  // A model that keeps no summary of its rows must measure their residuals now, where it holds them as they
-  // came.
-  DeviceMatrix sampleForResiduals(const Vector& divisors) const {
-    const bool keepsAll = options_.nComponents == 0 && options_.fraction == 0;
-    if (options_.resumable || keepsAll) return {};
-    return summary_->sampleOfRows(std::clamp<Index>((1 << 22) / shape_.cols, 256, 4096), divisors);
   }
 
   GuardedSpectrum solve(const DeviceMatrix& matrix, SpectrumRequest request) const {

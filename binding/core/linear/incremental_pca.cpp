@@ -1,7 +1,6 @@
 #include "core/linear/incremental_pca.h"
 
 #include "core/linear/attributes.h"
-#include "core/linear/residual_sampler.h"
 #include "core/linear/rounding_budget.h"
 #include "core/linear/sparse_spectrum.h"
 #include "core/linear/squaring.h"
@@ -28,7 +27,6 @@ class IncrementalFit final : public Task {
     moments_ = Moments(*models[0], d_, true);
     unit_ = unitNear(largestMagnitude(moments_.deviationNorms()));
     basis_ = savedBasis(*models[0]);
-    for (const ModelState* model : models) residuals_.merge(*model);
     for (const ModelState* other : models.subspan(1)) merge(*other);
   }
 
@@ -57,7 +55,6 @@ class IncrementalFit final : public Task {
   ModelState result() override {
     ModelState state;
     moments_.saveTo(state);
-    residuals_.saveTo(state);
     Basis basis(backend_, basis_, unit_, d_);
     // With these the next update starts from the very bits that this one ended with.
     state.set("resume.signs", basis.signs);
@@ -143,16 +140,10 @@ class IncrementalFit final : public Task {
     if (options_.halfLife == 0) return;
     const double factor = decayOver(batchRows, options_.halfLife);
     moments_.decay(factor);
-    residuals_.decay(factor);
     for (double& value : basis_.values) value *= std::sqrt(factor);
   }
 
   void update(const Block& batch) {
-    updateBasis(batch);
-    residuals_.sample(batch, moments_, basis_.vectors, unit_);
-  }
-
-  void updateBasis(const Block& batch) {
     const Vector normsBefore = moments_.deviationNorms();
     moments_.add(backend_, batch);
     cells_ = context_.precision == Precision::automatic ? kindOfCells(batch.host) : CellKind::float64;
@@ -345,7 +336,6 @@ class IncrementalFit final : public Task {
   const IncrementalOptions options_;
   const Index d_;
   Moments moments_;
-  ResidualSampler residuals_{backend_};
   const HostMatrix probes_ = makeProbes(d_);
   // Its values are in units of unit_.
   Spectrum basis_;

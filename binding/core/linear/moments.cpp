@@ -154,10 +154,6 @@ Centring Moments::centring(std::span<const double> factor) const {
   return {centred_ ? origin_ : blockShift_, blockShift_, factor};
 }
 
-Centring Moments::centringOnMean(std::span<const double> factor) const {
-  return centred_ ? Centring{origin_, offset_, factor} : centring(factor);
-}
-
 Vector Moments::merge(const Moments& other) {
   startBlock(other.origin_);
   const double weight = centred_ ? correctionWeight(weight_, other.weight_) : 0;

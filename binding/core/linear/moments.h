@@ -6,11 +6,6 @@
 
 namespace pca {
 
-// What is left of a row's weight after so many later rows.
-inline double decayOver(Index rows, double halfLife) {
-  return std::exp2(-static_cast<double>(rows) / halfLife);
-}
-
 class Moments {
  public:
   Moments(Index cols, bool centred);
@@ -28,8 +23,6 @@ class Moments {
   // Multiplies the weight of all the rows so far.
   void decay(double factor);
   Centring centring(std::span<const double> factor) const;
-  // On the mean of all the rows, or on 0 if they are not centred.
-  Centring centringOnMean(std::span<const double> factor) const;
 
   // Takes in other rows. Returns the row whose outer product the two scatters lack to be the whole's.
   Vector merge(const Moments& other);

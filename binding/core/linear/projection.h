@@ -18,7 +18,7 @@ enum class LinearMethod {
 inline Widths linearWidths(LinearMethod method, Index k, Index d, ReadOptions read = {}) {
   if (method == LinearMethod::recommend) return {d, {read.recommendations, read.recommendations}};
   if (method == LinearMethod::inverseTransform) return {k, {d}};
-  if (method == LinearMethod::diagnose) return {d, {1, 1, 1}};
+  if (method == LinearMethod::diagnose) return diagnosisWidths(d, read);
   return {d, {method == LinearMethod::transform ? k : 1}};
 }
 

@@ -73,25 +73,29 @@ ResidualMoments fromSummary(const Context& context, const ModelState& model, boo
   return ResidualMoments::fromTraces(n, unit / std::sqrt(n), first, second, third);
 }
 
-// As if each column's noise were independent of the others'.
 ResidualMoments fromColumns(const ModelState& model) {
   const double unit = unitOf(model), n = model.weight();
-  const ColumnShares shares(model, unit);
-  const Index d = std::ssize(shares.covered);
-  const Vector &norms = model.row("deviationNorms", d), scale = model.scale(d);
-  double first = 0, second = 0, third = 0;
-  for (Index j = 0; j < d; ++j) {
-    if (shares.isHeldWhole(j)) continue;
-    const double rest = std::max(std::pow(norms[j] / scale[j] / unit, 2) - shares.explained[j], 0.0),
-                 noise = rest / (1 - shares.covered[j]);
-    first += rest;
-    second += rest * noise;
-    third += rest * noise * noise;
-  }
-  return ResidualMoments::fromTraces(n, unit / std::sqrt(n), first, second, third);
+  const Vector covered = ColumnShares(model, unit).covered, noises = columnNoises(model);
+  const auto trace = [&](int power) {
+    return sum(
+        tabulate(std::ssize(noises), [&](Index j) { return std::pow(noises[j], power) * (1 - covered[j]); }));
+  };
+  return ResidualMoments::fromTraces(n, unit / std::sqrt(n), trace(1), trace(2), trace(3));
 }
 
 }  // namespace
+
+Vector columnNoises(const ModelState& model) {
+  const double unit = unitOf(model);
+  const ColumnShares shares(model, unit);
+  const Index d = std::ssize(shares.covered);
+  const Vector &norms = model.row("deviationNorms", d), scale = model.scale(d);
+  return tabulate(d, [&](Index j) {
+    if (shares.isHeldWhole(j)) return 0.0;
+    return std::max(std::pow(norms[j] / scale[j] / unit, 2) - shares.explained[j], 0.0) /
+           (1 - shares.covered[j]);
+  });
+}
 
 ResidualVariance::ResidualVariance(const ModelState& model, Precision precision) {
   const double unit = unitOf(model);

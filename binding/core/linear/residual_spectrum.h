@@ -13,6 +13,9 @@ struct ResidualVariance {
   double total, rounding;
 };
 
+// Each column's noise in some unit, if it were independent of the others'.
+Vector columnNoises(const ModelState& model);
+
 inline bool hasRowSummary(const ModelState& model) {
   return model.has("resume.scatter") || model.has("resume.root");
 }

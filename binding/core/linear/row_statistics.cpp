@@ -1,5 +1,6 @@
 #include "core/linear/row_statistics.h"
 
+#include "core/linear/diagnosis.h"
 #include "core/linear/overflow.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/recommendation.h"
@@ -25,16 +26,12 @@ class ResidualMap {
     if (whiten || method != LinearMethod::reconstructionError)
       backend.scale(components_, tabulate(components_.rows, [&](Index i) { return whitening_[i] != 0; }), {});
     if (method == LinearMethod::scoreSamples) prepareDensity(state, ResidualVariance(state, precision));
-    if (method == LinearMethod::diagnose) prepareBlame(state, ResidualVariance(state, precision));
   }
 
   Index cols() const { return components_.cols; }
-  Widths widths(ReadOptions read) const { return linearWidths(method_, components_.rows, cols(), read); }
-  // Of each row, in doubles.
-  Index scratchCols() const { return cols() + components_.rows; }
 
   // The residual itself is formed: the difference of two squared norms would lose a small one to rounding.
-  void apply(Backend& lane, const Block& tile, const Slice& results, ReadOptions read) const {
+  void write(Backend& lane, const Block& tile, const Slice& results, ReadOptions read) const {
     const Index rows = tile.host.rows;
     const DeviceMatrix residual(lane, rows, cols()), scores(lane, rows, components_.rows);
     lane.float64().centre(tile.device, {mean_, zeros_, inFactors_}, residual);
@@ -52,20 +49,7 @@ class ResidualMap {
 
     lane.scale(scores, {}, whitening_);
     const Vector t2 = rowSquaresIn<double>(lane, scores);
-    if (method_ == LinearMethod::scoreSamples)
-      return fill(results.outputs[0],
-                  [&](Index i, Index) { return logNormaliser_ - (t2[i] + q[i] / noise_) / 2; });
-
-    fill(results.outputs[0], [&](Index i, Index) { return t2[i]; });
-    fill(results.outputs[1], [&](Index i, Index) { return hasResidual_ ? q[i] : 0; });
-    lane.scale(scores, {}, tabulate(scores.cols, [&](Index i) { return noise_ * whitening_[i]; }));
-    lane.float64().gemm(no, no, 1, scores, components_, hasResidual_, residual);
-    lane.scale(residual, {}, blameFactors_);
-    const HostMatrix blame = toHost(lane, residual.view());
-    fill(results.outputs[2], [&](Index i, Index) {
-      return std::ranges::max_element(blame.row(i), {}, [](double x) { return std::abs(x); }) -
-             blame.row(i).begin();
-    });
+    fill(results.outputs[0], [&](Index i, Index) { return logNormaliser_ - (t2[i] + q[i] / noise_) / 2; });
   }
 
  private:
@@ -92,56 +76,34 @@ class ResidualMap {
     }
   }
 
-  // The column to blame is the one whose correction alone would raise the row's density the most: the
-  // reconstruction-based contribution of Alcala and Qin (2009).
-  void prepareBlame(const ModelState& state, const ResidualVariance& residual) {
-    const HostMatrix& components = state.unchecked("components");
-    const Index rest = cols() - std::ranges::count_if(whitening_, [](double factor) { return factor > 0; });
-    hasResidual_ = rest > 0;
-    noise_ = hasResidual_ ? std::max(residual.total, residual.rounding) / static_cast<double>(rest)
-                          : std::pow(largestMagnitude(whitening_), -2);
-    // The diagonal of the inverse covariance, times the noise.
-    Vector outside(cols(), 1.0), within(cols());
-    for (Index i = 0; i < components.rows; ++i) {
-      for (Index j = 0; j < cols() && whitening_[i] > 0; ++j) {
-        outside[j] -= std::pow(components[i][j], 2);
-        within[j] += std::pow(components[i][j] * whitening_[i] * std::sqrt(noise_), 2);
-      }
-    }
-    blameFactors_ = tabulate(cols(), [&](Index j) {
-      return 1 / std::sqrt(within[j] + (hasResidual_ ? std::max(outside[j], 4 * kEpsilon) : 0));
-    });
-  }
-
   const LinearMethod method_;
   const DeviceMatrix components_;
   const Vector mean_, zeros_, divisors_, inFactors_;
-  Vector whitening_, blameFactors_;
+  Vector whitening_;
   double noise_ = 0, logNormaliser_ = 0;
-  bool hasResidual_ = true;
 };
 
 class RowStatistics final : public Task {
  public:
-  RowStatistics(const Context& context, std::shared_ptr<const ResidualMap> map, ReadOptions read)
-      : context_(context),
-        read_(read),
-        map_(std::move(map)),
-        tileRows_(context.backend.tileRows(8 * map_->scratchCols())) {}
+  using Write = std::function<void(Backend& lane, const Block& tile, const Slice& results)>;
 
-  Index blockRows() const override { return blockOfTiles(context_.backend, map_->cols(), tileRows_); }
-  std::vector<Index> outputCols() const override { return map_->widths(read_).outputs; }
+  RowStatistics(const Context& context, Widths widths, Index k, Write write)
+      : context_(context),
+        widths_(std::move(widths)),
+        write_(std::move(write)),
+        tileRows_(context.backend.tileRows(8 * (widths_.input + k))) {}
+
+  Index blockRows() const override { return blockOfTiles(context_.backend, widths_.input, tileRows_); }
+  std::vector<Index> outputCols() const override { return widths_.outputs; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
 
   void push(const Slice& slice) override {
-    requireWidth(slice, map_->cols());
+    requireWidth(slice, widths_.input);
     shareOutRows(context_.backend, slice.x.rows, tileRows_, [&](Backend& lane, Index first, Index count) {
       const auto apply = [&](const Block& tile) {
         Slice results = slice.rowRange(tile.firstRow, tile.host.rows);
         results.x = tile.host;
-        map_->apply(lane, tile, results, read_);
-        if (read_.recommendations > 0) return;
-        for (const HostOutput& out : results.outputs) requireFiniteResults(out, tile.host, results.firstRow);
+        write_(lane, tile, results);
       };
       if (slice.sparse)
         return forBlocks(context_, lane, slice.sparse->rowRange(first, count), first, atMost(tileRows_),
@@ -152,8 +114,8 @@ class RowStatistics final : public Task {
 
  private:
   const Context context_;
-  const ReadOptions read_;
-  const std::shared_ptr<const ResidualMap> map_;
+  const Widths widths_;
+  const Write write_;
   const Index tileRows_;
 };
 
@@ -161,10 +123,27 @@ class RowStatistics final : public Task {
 
 std::unique_ptr<Task> makeRowStatistics(const Context& context, LinearMethod method, const ModelState& model,
                                         bool whiten, MapCache* maps, ReadOptions read) {
-  const int variant = 2 * static_cast<int>(method) + whiten;
-  return std::make_unique<RowStatistics>(
-      context,
-      sharedMap<ResidualMap>(context.backend, maps, variant, method, model, whiten, context.precision), read);
+  const HostMatrix& components = model.unchecked("components");
+  RowStatistics::Write write;
+  if (method == LinearMethod::diagnose) {
+    write = [map = sharedMap<LinearDiagnosis>(context.backend, maps, 0, model, context.precision)](
+                Backend& lane, const Block& tile, const Slice& results) {
+      map->write(lane, tile, results);
+      for (const HostOutput& out : results.outputs) requireFiniteResults(out, {}, results.firstRow);
+    };
+  } else {
+    const int variant = 2 * static_cast<int>(method) + whiten;
+    write = [=, map = sharedMap<ResidualMap>(context.backend, maps, variant, method, model, whiten,
+                                             context.precision)](Backend& lane, const Block& tile,
+                                                                 const Slice& results) {
+      map->write(lane, tile, results, read);
+      if (method != LinearMethod::recommend)
+        requireFiniteResults(results.outputs[0], tile.host, results.firstRow);
+    };
+  }
+  return std::make_unique<RowStatistics>(context,
+                                         linearWidths(method, components.rows, components.cols, read),
+                                         components.rows, std::move(write));
 }
 
 }  // namespace pca

@@ -147,7 +147,6 @@ void RowSummary::square(Precision products) {
   if (isScatter_) return;
   matrix_ = scatterOfRoot(products);
   rootRows_ = 0;
-  runs_.clear();
   isScatter_ = true;
   checkedNorms_ = moments_.columnNorms();
 }
@@ -159,7 +158,6 @@ void RowSummary::compress() {
   backend_.qrTriangle(matrix_.rowRange(0, rootRows_), triangle);
   backend_.copy(asBytes(triangle.view()), asBytes(matrix_.rowRange(0, d)));
   rootRows_ = d;
-  runs_.clear();
 }
 
 std::optional<DeviceView<double>> RowSummary::extendRoot(Index rows) {
@@ -249,7 +247,6 @@ void RowSummary::addCentred(const Block& block) {
   const Centring centring = moments_.centring(factor);
   if (const auto room = extendRoot(block.host.rows)) {
     backend_.float64().centre(block.device, centring, *room);
-    runs_.add(block.host.rows, centring);
   } else {
     backend_.addScatter(block.device, centring, products_, matrix_);
   }
@@ -384,14 +381,6 @@ void RowSummary::saveTo(ModelState& state, bool prefersScatter) const {
     if (isAccurateScatter(copyOf(backend_, scatter.view()), kLeastSavedShare)) return saveScatter(scatter);
   }
   state.set("resume.root", toHost(backend_, matrix_.rowRange(0, rootRows_)));
-}
-
-DeviceMatrix RowSummary::sampleOfRows(Index most, const Vector& divisors) const {
-  if (runs_.rows() != moments_.count()) return {};
-  DeviceMatrix sample = runs_.sample(backend_, matrix_.rowRange(0, rootRows_),
-                                     moments_.centringOnMean(reciprocals(units_)), most);
-  rescale(sample, false, units_, divisors);
-  return sample;
 }
 
 DeviceMatrix RowSummary::release(const Vector& divisors) {

@@ -6,7 +6,6 @@
 #include "core/linear/memory_estimates.h"
 #include "core/linear/moments.h"
 #include "core/linear/product_choice.h"
-#include "core/linear/row_runs.h"
 
 namespace pca {
 
@@ -53,9 +52,6 @@ class RowSummary {
   const RoundingBudget& rounding() const { return rounding_; }
   bool isScatter() const { return isScatter_; }
   double bytes() const { return matrixBytes(matrix_.rows, matrix_.cols); }
-  // Copies of up to `most` centred rows, with each column divided by `divisors`. None if they are no longer
-  // held as they came.
-  DeviceMatrix sampleOfRows(Index most, const Vector& divisors) const;
   // Rescales the scatter matrix or root to that of the data with each column divided by `divisors`, and hands
   // it over, which leaves the summary without.
   DeviceMatrix release(const Vector& divisors);
@@ -120,7 +116,6 @@ class RowSummary {
   // The scatter matrix, or room for a root, of which the first rootRows_ are in use.
   DeviceMatrix matrix_;
   Index rootRows_ = 0;
-  RowRuns runs_;
   // How many rows there were when the root was last found to be needed.
   Index checkedAt_ = 0;
   // The columns' norms when the scatter matrix was last found to be accurate.

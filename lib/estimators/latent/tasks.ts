@@ -8,8 +8,10 @@ export function latentTasks(
 ): Pick<Configuration, "plan" | "applySpec" | "sharding"> {
   return {
     plan({ cols, rows, reopens, partial }) {
-      const whole = reopens && rows === undefined ? "latentMultiPass" : "latentInMemory";
-      return { task: partial ? "latentStepwise" : whole, ...settingsFor(cols) };
+      const settings = settingsFor(cols);
+      // Rows that fade must be taken in their order.
+      if (partial || settings.halfLife) return { task: "latentStepwise", partial, ...settings };
+      return { task: reopens && rows === undefined ? "latentMultiPass" : "latentInMemory", ...settings };
     },
     applySpec: (method: LatentMethod) => ({ task: "latentApply", method }),
     sharding: { method: "multiPass", settings: settingsFor },

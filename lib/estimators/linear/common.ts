@@ -1,17 +1,15 @@
 // The parts that the families of PCA and IncrementalPCA have in common.
-import { message, option } from "../../errors";
 import type { CommonOptions } from "../../input/common-options";
-import { flag, optional, type Rules, rule, withDefault } from "../../input/option-rules";
+import { flag, type Rules, withDefault } from "../../input/option-rules";
 import type { LinearMethod } from "../../native/tasks";
 import type { Configuration } from "../family";
+import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life";
 
-export interface LinearOptions {
+export interface LinearOptions extends HalfLifeOption {
   /** Scales each score to unit variance. */
   whiten?: boolean;
   /** Gives each row of scores unit length, last of all, for cosine search. */
   normalize?: boolean;
-  /** A row's weight halves after this many later rows. */
-  halfLife?: number;
 }
 
 type ResolvedLinear = Required<Omit<LinearOptions, "halfLife">> & Pick<LinearOptions, "halfLife">;
@@ -19,13 +17,8 @@ type ResolvedLinear = Required<Omit<LinearOptions, "halfLife">> & Pick<LinearOpt
 export const linearRules: Rules<ResolvedLinear> = {
   whiten: withDefault(false, flag),
   normalize: withDefault(false, flag),
-  halfLife: optional(
-    rule("a finite number of at least 1", (value) => Number.isFinite(value) && (value as number) >= 1),
-  ),
+  halfLife: halfLifeRule,
 };
-
-const FORGETS = message`A model with ${option("halfLife")} cannot be merged or fitted on a cluster: \
-its weights depend on the order of all the rows.`;
 
 /** The part of a configuration that follows from the options of every linear estimator. */
 export function linearConfiguration(
@@ -34,7 +27,7 @@ export function linearConfiguration(
   const { whiten, normalize, halfLife, scale = false, center = true } = options;
   return {
     scores: { whiten, scale, center, normalize, ofBinaryCells: false },
-    notMergeable: halfLife ? FORGETS : undefined,
+    notMergeable: whyNotMergeable(options),
     fileTerms: { forgets: halfLife !== undefined },
     applySpec: (method: LinearMethod) => ({ task: "linearApply", method, whiten, normalize }),
   };

@@ -2,7 +2,7 @@
 import type { CallOptions } from "../../engine/call";
 import type { Model } from "../../engine/model";
 import { invalidInput, PcaError, show } from "../../errors";
-import type { FloatArray, MatrixLike } from "../../input/matrix";
+import type { FloatArray, MatrixLike, Source } from "../../input/matrix";
 import { invalidOption, isCount } from "../../input/option-rules";
 import type { LinearMethod } from "../../native/tasks";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
@@ -58,10 +58,15 @@ export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, O
     return total / scores.length;
   }
 
-  /** How far each row stands from the model, and the limits for clean rows. */
+  /** How far each row stands from the model, by its observed cells, and the limits for clean rows. */
   async diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
     this.#holding("noiseVariance");
     return this.readWith(call, (model) => diagnosing(model, X, options));
+  }
+
+  /** Takes the limits of `diagnose` from these clean rows, which the fit did not see, until the next update. */
+  calibrate(source: Source, call?: CallOptions): Promise<this> {
+    return this.calibrateOn(source, call);
   }
 
   /** A new estimator with the first `k` components. */

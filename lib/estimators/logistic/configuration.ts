@@ -20,6 +20,7 @@ import {
 import type { BinaryLikelihood, StartSettings } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
+import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life";
 import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
@@ -33,7 +34,7 @@ export interface LogisticStart {
   b: Row | MatrixLike;
 }
 
-export interface LogisticPCAOptions extends EstimatorOptions {
+export interface LogisticPCAOptions extends EstimatorOptions, HalfLifeOption {
   /** Defaults to 2. `"auto"` keeps as many as the data supports. */
   nComponents?: number | "auto";
   /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
@@ -60,7 +61,7 @@ export interface GivenStart {
 
 type Start = "svd" | "random" | GivenStart;
 export type LogisticOptions = Omit<
-  Resolved<LogisticPCAOptions, "threads" | "featureNames" | "maxComponents" | "ridge">,
+  Resolved<LogisticPCAOptions, "threads" | "featureNames" | "maxComponents" | "halfLife" | "ridge">,
   "init"
 > & {
   init: Start;
@@ -83,6 +84,7 @@ export const logisticRules: Rules<LogisticOptions> = {
   maxComponents: optional(count),
   method: withDefault("auto", oneOf("auto", "tipping", "bayes")),
   ...iterationRules,
+  halfLife: halfLifeRule,
   ridge: optional(nonNegative),
   init: withDefault<Start>("svd", (value, name) =>
     (value && typeof value === "object" ? givenStart : namedStart)(value, name),
@@ -160,11 +162,20 @@ export function configureLogistic(given: unknown): Configuration {
       restore: (tensors) => ({ init: { W: tensors["init.W"], b: tensors["init.b"]?.data } }),
     },
     scores: { whiten: false, scale: false, center: true, normalize: false, ofBinaryCells: true },
+    notMergeable: whyNotMergeable(options),
     withFixedComponents: { maxComponents: undefined, method: "bayes" },
     warningFor: latentWarnings(options, logisticJudge(options.ridge)),
     ...latentTasks((cols) => {
       checkComponentsFitColumns(fixed, cols);
-      return { ...components, ...likelihood, maxIter, tol, seed, ...startSettings(init, fixed, cols) };
+      return {
+        ...components,
+        halfLife: options.halfLife ?? null,
+        ...likelihood,
+        maxIter,
+        tol,
+        seed,
+        ...startSettings(init, fixed, cols),
+      };
     }),
   };
 }

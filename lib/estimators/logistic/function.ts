@@ -60,6 +60,7 @@ function* logisticSteps(
         maxIter: nIter,
         tol: 0,
         ridge: 0,
+        halfLife: null,
         seed,
         ...start,
       };

@@ -11,7 +11,8 @@ import {
   logisticRules,
 } from "./configuration";
 
-export interface SelectionOptions extends Omit<LogisticPCAOptions, "nComponents" | "maxComponents" | "init"> {
+export interface SelectionOptions
+  extends Omit<LogisticPCAOptions, "nComponents" | "maxComponents" | "init" | "halfLife"> {
   candidates: readonly number[];
 }
 
@@ -21,7 +22,13 @@ export interface Selection {
   scores: { nComponents: number; logLoss: number; standardError: number }[];
 }
 
-const { nComponents: _count, maxComponents: _most, init: _start, ...fitRules } = logisticRules;
+const {
+  nComponents: _count,
+  maxComponents: _most,
+  init: _start,
+  halfLife: _halfLife,
+  ...fitRules
+} = logisticRules;
 const rules = {
   ...fitRules,
   candidates: rule<number[]>(
@@ -36,7 +43,7 @@ export async function selectComponents(
   callOptions?: CallOptions,
 ): Promise<Selection> {
   const { candidates: listed, ...options } = parseOptions<
-    Omit<LogisticOptions, "nComponents" | "maxComponents" | "init"> & { candidates: number[] }
+    Omit<LogisticOptions, "nComponents" | "maxComponents" | "init" | "halfLife"> & { candidates: number[] }
   >("selectComponents", rules, given);
   const { maxIter, tol, seed, featureNames } = options;
   const source = matrixSource(X, { names: featureNames, areChosen: true });

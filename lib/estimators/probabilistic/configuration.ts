@@ -12,12 +12,13 @@ import {
 } from "../../input/option-rules";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
 import type { Configuration } from "../family";
+import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life";
 import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
 import { probabilisticJudge } from "./warnings";
 
-export interface ProbabilisticPCAOptions extends EstimatorOptions {
+export interface ProbabilisticPCAOptions extends EstimatorOptions, HalfLifeOption {
   /** `"auto"`, the default, keeps as many as the data supports. */
   nComponents?: number | "auto";
   /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
@@ -35,7 +36,7 @@ export interface ProbabilisticPCAOptions extends EstimatorOptions {
 
 export type ProbabilisticOptions = Resolved<
   ProbabilisticPCAOptions,
-  "threads" | "featureNames" | "maxComponents"
+  "threads" | "featureNames" | "maxComponents" | "halfLife"
 >;
 
 const rules: Rules<ProbabilisticOptions> = {
@@ -45,6 +46,7 @@ const rules: Rules<ProbabilisticOptions> = {
   noise: withDefault("shared", oneOf("shared", "column")),
   scale: withDefault(false, flag),
   ...iterationRules,
+  halfLife: halfLifeRule,
   seed: withDefault(0, integer),
 };
 
@@ -60,11 +62,21 @@ export function configureProbabilistic(given: unknown): Configuration {
     fileTerms: { maxComponents: mostComponents(components), hasPosterior: true },
     scores: { whiten: false, scale, center: true, normalize: false, ofBinaryCells: false },
     asksForAbsent: true,
+    notMergeable: whyNotMergeable(options),
     withFixedComponents: { maxComponents: undefined },
     warningFor: latentWarnings(options, probabilisticJudge(options)),
     ...latentTasks((cols) => {
       checkComponentsFitColumns(fixed, cols);
-      return { ...components, likelihood: "gaussian", noise, scale, maxIter, tol, seed };
+      return {
+        ...components,
+        halfLife: options.halfLife ?? null,
+        likelihood: "gaussian",
+        noise,
+        scale,
+        maxIter,
+        tol,
+        seed,
+      };
     }),
   };
 }

@@ -1,5 +1,5 @@
 import type { CallOptions } from "../../engine/call";
-import type { MatrixLike } from "../../input/matrix";
+import type { MatrixLike, Source } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
 import { loadEstimator } from "../estimator";
@@ -53,6 +53,11 @@ export class ProbabilisticPCA extends LatentEstimator<ProbabilisticPCAOptions> {
   /** How far each row stands from the model, by its observed cells, and the limits for clean rows. */
   async diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
     return this.readWith(call, (model) => diagnosing(model, X, options));
+  }
+
+  /** Takes the limits of `diagnose` from these clean rows, which the fit did not see, until the next update. */
+  calibrate(source: Source, call?: CallOptions): Promise<this> {
+    return this.calibrateOn(source, call);
   }
 }
 

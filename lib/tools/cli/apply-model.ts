@@ -20,7 +20,7 @@ import { rowsPerChunk } from "../io/table/table";
 import { count, plural } from "../report/format";
 import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "./flags";
 import { displayName, loadModel, openChecked } from "./inputs";
-import { type OnMissingFlag, strategyForNewRows } from "./on-missing";
+import { type OnMissingFlag, onMissingFor, strategyForNewRows } from "./on-missing";
 import { checkDistinct, Output } from "./output";
 import { Terminal } from "./terminal";
 import { checkTableOutput, csvWriter, isNpy, labelsPathFor, npyWriter, type OutputColumns } from "./writers";
@@ -36,6 +36,8 @@ export interface RowProcessor {
   apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][]; sources?: number[] }>;
   /** The most numbers that a row gives, if that is more than one line's. */
   numbersPerRow?: number;
+  /** Whether it leaves missing cells out by itself, so that `--on-missing mean` must not fill them. */
+  skipsMissing?: boolean;
   /** What to tell the user once every row is written. */
   conclusion?(): string;
 }
@@ -89,14 +91,16 @@ export function applyModel(
       if (modelPath === "-" && path === "-") throw usageError("standard input can be read only once.");
       checkDistinct([modelPath, path], [output, isNpy(output) ? labelsPathFor(output) : undefined]);
       const model = await loadModel(modelPath, { device, threads }, signal);
-      const { columnsFor, apply, conclusion, numbersPerRow } = await prepare(model);
+      const { columnsFor, apply, conclusion, numbersPerRow, skipsMissing } = await prepare(model);
       checkAbsent(options, model.family);
-      const strategy = strategyForNewRows(model, flags);
+      const keepsGaps = skipsMissing && onMissingFor(model.family, flags) === "mean";
+      const strategy = keepsGaps ? undefined : strategyForNewRows(model, flags);
       const missingHandler = strategy && new MissingHandler(strategy);
 
       const terminal = new Terminal(flags.quiet);
       const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
-      const cells = missingHandler ? allowingMissing(CELL_RULES[model.kind]) : CELL_RULES[model.kind];
+      const cells =
+        missingHandler || keepsGaps ? allowingMissing(CELL_RULES[model.kind]) : CELL_RULES[model.kind];
       const table = await openChecked(path, {
         options,
         terminal,

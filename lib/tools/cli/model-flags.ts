@@ -24,7 +24,6 @@ const START_SEED = numeric("--seed <n>", "for the random start");
 const LINEAR = [
   flag("--whiten", "give the scores unit variance"),
   flag("--normalize", "give each row of scores unit length, for cosine search"),
-  numeric("--half-life <rows>", "halve a row's weight after this many later rows"),
 ];
 const ITERATIONS = [
   numeric("--max-iter <n>", "the most iterations, by default 200"),
@@ -36,7 +35,10 @@ const componentsOrAuto = (byDefault: number | "auto"): Flag[] => [
 ];
 
 /** Every model has these. */
-export const COMMON_FLAGS = [flag("--precision <type>", "auto, float64 or float32, for the large products")];
+export const COMMON_FLAGS = [
+  flag("--precision <type>", "auto, float64 or float32, for the large products"),
+  numeric("--half-life <rows>", "halve a row's weight after this many later rows"),
+];
 
 export const MODEL_FLAGS: Record<string, Flag[]> = {
   pca: [

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { addCalibrate } from "./commands/calibrate";
 import { addDiagnose } from "./commands/diagnose";
 import { addDoctor } from "./commands/doctor";
 import { addFit } from "./commands/fit";
@@ -30,6 +31,7 @@ export function createProgram(signal: AbortSignal): Command {
     addImpute,
     addRecommend,
     addDiagnose,
+    addCalibrate,
     addInfo,
     addWorker,
     addDoctor,

@@ -9,8 +9,15 @@ HostMatrix rowsOf(const HostMatrix& x, Index first, Index count) {
 Run::Run(Backend& backend, const Options& options, Index cols, const std::vector<const ModelState*>& models)
     : isFloat32_(options.contains("precision")) {
   Settings settings;
-  for (const auto& [name, value] :
-       Options{{"memoryLimit", 1e10}, {"cols", 1.0 * cols}, {"rows", nullptr}} | options) {
+  for (const auto& [name, value] : Options{{"memoryLimit", 1e10},
+                                           {"cols", 1.0 * cols},
+                                           {"rows", nullptr},
+                                           {"halfLife", nullptr},
+                                           {"partial", 1.0},
+                                           {"addsComponents", 0.0},
+                                           {"gaussian", 0.0},
+                                           {"contributions", 0.0}} |
+                                       options) {
     settings.set(name, value);
   }
   const Precision precision =

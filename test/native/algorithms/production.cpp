@@ -5,12 +5,12 @@ namespace pca::test {
 namespace {
 
 const Options kEveryTask{
-    {"task", "pca"},       {"halfLife", nullptr}, {"mle", 0.0},           {"solver", "auto"},
-    {"center", 1.0},       {"scale", 0.0},        {"seed", 0.0},          {"nComponents", 3.0},
-    {"fraction", nullptr}, {"canRevisit", 0.0},   {"decompose", 1.0},     {"resumable", 1.0},
-    {"whiten", 0.0},       {"normalize", 0.0},    {"batchSize", 50.0},    {"partial", 0.0},
-    {"noise", "shared"},   {"maxIter", 20.0},     {"tol", 0.0},           {"likelihood", "gaussian"},
-    {"alpha", 0.1},        {"moments", nullptr},  {"method", "transform"}};
+    {"task", "pca"},       {"halfLife", nullptr},  {"mle", 0.0},        {"solver", "auto"},
+    {"center", 1.0},       {"scale", 0.0},         {"seed", 0.0},       {"nComponents", 3.0},
+    {"fraction", nullptr}, {"canRevisit", 0.0},    {"decompose", 1.0},  {"resumable", 1.0},
+    {"whiten", 0.0},       {"normalize", 0.0},     {"batchSize", 50.0}, {"partial", 0.0},
+    {"noise", "shared"},   {"maxIter", 20.0},      {"tol", 0.0},        {"likelihood", "gaussian"},
+    {"alpha", 0.1},        {"method", "transform"}};
 
 HostMatrix threeFactors(const HostMatrix& weights, Index rows) {
   std::normal_distribution<double> normal;
@@ -82,7 +82,7 @@ void flaggedShares(Backend& backend) {
                      limits = derived(backend, {{"task", "limits"}}, {&model});
     const auto found = read(backend, kEveryTask | Options{{"task", apply}, {"method", "diagnose"}}, model, y);
     for (const auto& [output, name] : {std::pair{0, "t2Limit"}, {1, "qLimit"}}) {
-      const double limit = limits.scalar(name);
+      const double limit = limits.row("limits", 4)[output];
       const auto flagged =
           std::ranges::count_if(found[output].values, [&](double value) { return value > limit; });
       expect(flagged > 45 && flagged < 150, text("a tenth of the rows to exceed ", name, ", not ", flagged));

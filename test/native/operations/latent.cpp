@@ -426,14 +426,15 @@ void ascend(Backend& backend) {
         state[kTrialBound][c] = 0;
         for (Index i = 0; i < size; ++i) state[kTrialBound][c] -= std::pow(x[i][c] - target[i][c], 2);
       }
-      const HostMatrix image =
-          tabulate(size, count, [&](Index i, Index c) { return x[i][c] + rates[0][c] * (target[i][c] - x[i][c]); });
+      const HostMatrix image = tabulate(
+          size, count, [&](Index i, Index c) { return x[i][c] + rates[0][c] * (target[i][c] - x[i][c]); });
       const Framed<T> held(backend, state);
       change = backend.latent<T>().ascend(trial, Framed<T>(backend, image), best, bestImage, held,
                                           {step == 0, false, false, T(1e-9), 1});
       const HostMatrix before = std::exchange(state, held.read());
       for (Index c = 0; c < count && step > 0; ++c)
-        expect(state[kBestBound][c] >= before[kBestBound][c] * 1.0001 - 1e-4, "that the best bound never falls");
+        expect(state[kBestBound][c] >= before[kBestBound][c] * 1.0001 - 1e-4,
+               "that the best bound never falls");
     }
     expect(change == 0, "every column to stop");
     expectClose("the result", trial.read(), target, 1e-3);

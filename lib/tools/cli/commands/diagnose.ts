@@ -1,7 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { type AnyEstimator, usageError } from "../../../internal";
 import { count, percent, plural } from "../../report/format";
-import { afterLabels, applyModel, type RowProcessor } from "../apply-model";
+import { applyModel, type RowProcessor } from "../apply-model";
 import { kindsWith } from "../estimator-flags";
 import { parseNumberFlag } from "../flags";
 import { addOnMissingFlag } from "../on-missing";
@@ -15,39 +15,65 @@ Examples:
 
 const rounded = (limit: number): number => Number(limit.toPrecision(6));
 
-async function diagnosing(
+interface DiagnoseFlags {
+  alpha?: number;
+  limits?: "data" | "gaussian";
+  flagged?: boolean;
+  contributions?: boolean;
+}
+
+export function requireDiagnose(
   model: AnyEstimator,
-  alpha: number | undefined,
+  command: string,
+): Extract<AnyEstimator, { diagnose: unknown }> {
+  if ("diagnose" in model) return model;
+  const kinds = kindsWith("diagnose").join(" or ");
+  throw usageError(
+    `${command} needs a model fitted with --model ${kinds}, but this one is ${model.family.name}.`,
+  );
+}
+
+async function diagnosing(
+  given: AnyEstimator,
+  flags: DiagnoseFlags,
   signal: AbortSignal,
 ): Promise<RowProcessor> {
-  if (!("diagnose" in model)) {
-    const kinds = kindsWith("diagnose").join(" or ");
-    throw usageError(
-      `diagnose needs a model fitted with --model ${kinds}, but this one is ${model.family.name}.`,
-    );
-  }
+  const model = requireDiagnose(given, "diagnose");
+  const options = { alpha: flags.alpha, limits: flags.limits, contributions: flags.contributions };
   // The limits need no rows, so a bad --alpha shows before anything is read or written.
   const noRows = { data: new Float64Array(), rows: 0, cols: model.nFeaturesIn };
-  const { t2Limit, qLimit } = await model.diagnose(noRows, { alpha }, { signal });
+  const { t2Limit, qLimit } = await model.diagnose(noRows, options, { signal });
   const tally = { rows: 0, t2: 0, q: 0, either: 0 };
-  let names: readonly string[];
+  let [names, columns]: (readonly string[])[] = [[], NUMBERS];
 
   return {
+    skipsMissing: true,
     columnsFor(table) {
       names = table.named ? table.columns : (model.featureNames ?? table.columns);
-      const { labelNames, places } = afterLabels(table, NUMBERS);
-      return { columns: NUMBERS, labelNames: [...labelNames, "worstColumn"], places: [...places, 2] };
+      const more = [
+        ...(flags.flagged ? ["flagged"] : []),
+        ...(flags.contributions ? names.map((name) => `share_${name}`) : []),
+      ];
+      columns = [...NUMBERS, ...more];
+      const { labelNames } = table;
+      const places = [...NUMBERS.map(() => 1), ...more.map(() => 3), ...labelNames.map(() => 0), 2];
+      return { columns, labelNames: [...labelNames, "worstColumn"], places };
     },
     async apply(input) {
-      const { t2, q, worstColumn } = await model.diagnose(input, { alpha }, { signal });
-      const [rows, cols] = [input.rows, NUMBERS.length];
+      const { t2, q, worstColumn, flagged, contributions } = await model.diagnose(input, options, { signal });
+      const [rows, cols, d] = [input.rows, columns.length, model.nFeaturesIn];
       const data = new Float64Array(rows * cols);
       for (let row = 0; row < rows; row++) {
         const [t2Exceeded, qExceeded] = [Number(t2[row] > t2Limit), Number(q[row] > qLimit)];
-        data.set([t2[row], q[row], t2Exceeded, qExceeded], row * cols);
+        data.set(
+          [t2[row], q[row], t2Exceeded, qExceeded, ...(flags.flagged ? [flagged[row]] : [])],
+          row * cols,
+        );
+        if (contributions)
+          data.set(contributions.data.subarray(row * d, (row + 1) * d), (row + 1) * cols - d);
         tally.t2 += t2Exceeded;
         tally.q += qExceeded;
-        tally.either += t2Exceeded | qExceeded;
+        tally.either += flags.flagged ? flagged[row] : t2Exceeded | qExceeded;
       }
       tally.rows += rows;
       return {
@@ -70,8 +96,16 @@ export function addDiagnose(program: Command, signal: AbortSignal): void {
       "the share of clean rows that exceed each limit (default: 0.01)",
       parseNumberFlag,
     )
+    .addOption(
+      new Option("--limits <source>", "take them from the data (the default), or from formulas").choices([
+        "data",
+        "gaussian",
+      ]),
+    )
+    .option("--flagged", "add one alarm, which that share of clean rows raises")
+    .option("--contributions", "add each column's share of the blame")
     .addHelpText("after", EXAMPLES);
   applyModel(addOnMissingFlag(command), signal, (model) =>
-    diagnosing(model, command.opts<{ alpha?: number }>().alpha, signal),
+    diagnosing(model, command.opts<DiagnoseFlags>(), signal),
   );
 }

@@ -1,0 +1,200 @@
+#include "core/monitoring/evidence.h"
+
+#include "core/host_rows.h"
+#include "core/latent/apply.h"
+#include "core/latent/diagnosis.h"
+#include "core/linear/projection.h"
+#include "core/linear/residual_spectrum.h"
+#include "core/monitoring/left_out.h"
+
+namespace pca {
+namespace {
+
+bool isLinear(const ModelState& model) { return model.has("whiteningFactors"); }
+
+// With so few rows for its components, what it says of them would mislead a later model.
+bool isImmature(const ModelState& model) {
+  return model.has("mean") && model.count("nSamplesSeen") < 4 * liveScores(model);
+}
+
+Context inDoubleOnHost(const Context& context) {
+  return {context.host, context.host, Precision::float64, context.memory, context.cancellation};
+}
+
+// Each with a weight of 1.
+void appendDistances(Task& diagnose, Slice rows, std::vector<Distances>& distances) {
+  HostMatrix results(3, rows.x.rows);
+  rows.outputs.clear();
+  for (Index i = 0; i < results.rows; ++i)
+    rows.outputs.push_back({results[i], Element::float64, results.cols, 1});
+  diagnose.push(rows);
+  for (Index i = 0; i < results.cols; ++i) distances.push_back({results[0][i], results[1][i], 1});
+}
+
+void addLatentSample(const Context& context, const ModelState& model, const RowSample& sample,
+                     LimitSummary& summary) {
+  const double t2 = static_cast<double>(liveScores(model)),
+               q = std::pow(latentResidualMoments(model).rootMean, 2);
+  if (!std::isnormal(q)) return;
+  const auto diagnose =
+      makeLatentApply(context, LatentMethod::diagnose, model, nullptr, {.wereFitted = true});
+  std::vector<Distances> distances;
+  const auto rows = sample.rows();
+  const Index tileRows = std::clamp<Index>((1 << 20) / sample.cols(), 1, 512);
+  try {
+    for (Index top = 0; top < std::ssize(rows); top += tileRows) {
+      std::vector<const RowSample::Row*> tile;
+      for (Index i = top; i < std::min(top + tileRows, std::ssize(rows)); ++i) tile.push_back(&rows[i]);
+      const HostMatrix cells = sample.cellsOf(tile);
+      appendDistances(*diagnose, {asRows(cells), 0, true, {}}, distances);
+    }
+  } catch (const Error& error) {
+    // A cell so wild that it overflows was clipped in the fit, and must not fail a save.
+    if (error.code != Code::numerical) throw;
+    return;
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    distances[i] = {distances[i].t2 / std::max(t2, 1.0), distances[i].q / q, sample.shareOf(rows[i])};
+  summary.add(distances);
+}
+
+class SampledFit final : public Task {
+ public:
+  SampledFit(const Context& context, std::unique_ptr<Task> fit, Shape shape, Sampling sampling,
+             std::span<const ModelState* const> models)
+      : context_(context), fit_(std::move(fit)), sampling_(std::move(sampling)) {
+    Index rows = 0;
+    for (const ModelState* model : models) {
+      rows += model->count("nSamplesSeen");
+      if (isImmature(*model)) continue;
+      const ModelState measured = withoutSample(context, *model);
+      summary_.add(LimitSummary::savedIn(measured, LimitSummary::kFitted));
+      moments_.add(ResidualMoments::savedIn(measured));
+    }
+    sample_ = std::make_shared<RowSample>(shape, context.absent, sampling_.halfLife, rows,
+                                          summary_[LimitSummary::kWeight]);
+  }
+
+  Index blockRows() const override { return fit_->blockRows(); }
+  bool takesWholeBatches() const override { return fit_->takesWholeBatches(); }
+  Index shortestTail() const override { return fit_->shortestTail(); }
+  std::optional<Element> uploadsAs(Element given) const override { return fit_->uploadsAs(given); }
+  Index iterationsDone() const override { return fit_->iterationsDone(); }
+
+  void push(const Slice& slice) override {
+    fit_->push(slice);
+    if (isFirstPass_) sample_->add(slice);
+  }
+
+  Next advance() override {
+    isFirstPass_ = false;
+    return fit_->advance();
+  }
+
+  ModelState result() override {
+    ModelState model = fit_->result();
+    sample_->finish();
+    summary_.decay(sample_->decay());
+    moments_.rows *= sample_->decay();
+    model.set(LimitSummary::kFitted, summary_.flattened());
+    if (!hasRowSummary(model)) moments_.saveTo(model);
+    if (sample_->rows().empty()) return model;
+    if (model.has("mean")) {
+      model.sample = sample_;
+    } else if (sampling_.withAttributes) {
+      ModelState whole = sampling_.withAttributes(model);
+      if (!whole.has("mean") || isImmature(whole)) return model;
+      whole.takeAll("limits.", model);
+      whole.sample = sample_;
+      model.takeAll("limits.", withoutSample(context_, std::move(whole)));
+    }
+    return model;
+  }
+
+ private:
+  const Context context_;
+  const std::unique_ptr<Task> fit_;
+  const Sampling sampling_;
+  // Of the rows before this update.
+  LimitSummary summary_;
+  ResidualMoments moments_;
+  std::shared_ptr<RowSample> sample_;
+  bool isFirstPass_ = true;
+};
+
+class Calibration final : public Task {
+ public:
+  Calibration(const Context& context, const ModelState& model) : model_(model) {
+    diagnose_ = isLinear(model_) ? makeLinearApply(context, LinearMethod::diagnose, model_, {})
+                                 : makeLatentApply(context, LatentMethod::diagnose, model_);
+  }
+
+  Index blockRows() const override { return diagnose_->blockRows(); }
+  std::optional<Element> uploadsAs(Element given) const override { return diagnose_->uploadsAs(given); }
+
+  void push(const Slice& slice) override {
+    constexpr Index kBatchRows = 1 << 16;
+    appendDistances(*diagnose_, slice, pending_);
+    for (; std::ssize(pending_) >= kBatchRows;
+         pending_.erase(pending_.begin(), pending_.begin() + kBatchRows))
+      take(std::span(pending_).first(kBatchRows));
+  }
+
+  ModelState result() override {
+    take(pending_);
+    if (summary_[LimitSummary::kWeight] < kLeastLimitRows) {
+      throw Error(Code::invalidInput,
+                  text("calibrate needs at least ", kLeastLimitRows, " rows, but got ",
+                       summary_[LimitSummary::kWeight], ". A thousand give good limits."));
+    }
+    model_.set(LimitSummary::kCalibrated, summary_.flattened());
+    return std::move(model_);
+  }
+
+ private:
+  // The bins are finest near 1, so the first rows' medians are the units.
+  void take(std::span<Distances> rows) {
+    for (const auto& [field, member] :
+         {std::pair(LimitSummary::kT2Unit, &Distances::t2), std::pair(LimitSummary::kQUnit, &Distances::q)}) {
+      double& unit = summary_[field];
+      const Vector values =
+          tabulate(std::ssize(rows), [&, member = member](Index i) { return rows[i].*member; });
+      if (unit == 0) unit = std::max(median(values), 1e-6 * largestMagnitude(values));
+      for (Distances& row : rows) row.*member = unit > 0 ? row.*member / unit : 0;
+    }
+    summary_.add(rows);
+  }
+
+  ModelState model_;
+  std::unique_ptr<Task> diagnose_;
+  LimitSummary summary_;
+  std::vector<Distances> pending_;
+};
+
+}  // namespace
+
+ModelState withoutSample(const Context& context, ModelState model) {
+  const std::shared_ptr<const RowSample> sample = std::exchange(model.sample, nullptr);
+  if (!sample) return model;
+  LimitSummary summary = LimitSummary::savedIn(model, LimitSummary::kFitted);
+  if (isLinear(model)) {
+    ResidualMoments moments = ResidualMoments::savedIn(model);
+    moments.add(addLeftOut(inDoubleOnHost(context), model, *sample, summary));
+    if (!hasRowSummary(model)) moments.saveTo(model);
+  } else {
+    addLatentSample(inDoubleOnHost(context), model, *sample, summary);
+  }
+  model.set(LimitSummary::kFitted, summary.flattened());
+  return model;
+}
+
+std::unique_ptr<Task> withRowSample(const Context& context, std::unique_ptr<Task> fit, Shape shape,
+                                    Sampling sampling, std::span<const ModelState* const> models) {
+  return std::make_unique<SampledFit>(context, std::move(fit), shape, std::move(sampling), models);
+}
+
+std::unique_ptr<Task> makeCalibration(const Context& context, const ModelState& model) {
+  return std::make_unique<Calibration>(context, model);
+}
+
+}  // namespace pca

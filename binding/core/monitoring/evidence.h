@@ -1,0 +1,30 @@
+// How a model comes by the summary that its limits are taken from. A fit only samples its rows. They are
+// measured when the limits are first needed, the model is saved, or the next update starts, and always in the
+// same way.
+#pragma once
+
+#include <functional>
+
+#include "core/monitoring/limit_summary.h"
+#include "core/monitoring/row_sample.h"
+
+namespace pca {
+
+// The same model, with its sample of rows taken into its summary.
+ModelState withoutSample(const Context& context, ModelState model);
+
+struct Sampling {
+  // 0 for none.
+  double halfLife = 0;
+  // For a shard's fit that gives no attributes: the model by which to measure its rows.
+  std::function<ModelState(const ModelState&)> withAttributes = {};
+};
+
+// Gives the result of `fit`, which goes on from `models`, a sample of its rows and their summaries.
+std::unique_ptr<Task> withRowSample(const Context& context, std::unique_ptr<Task> fit, Shape shape,
+                                    Sampling sampling, std::span<const ModelState* const> models);
+
+// Measures every row that it is given. Its result is the model, with limits from those.
+std::unique_ptr<Task> makeCalibration(const Context& context, const ModelState& model);
+
+}  // namespace pca

@@ -1,0 +1,79 @@
+#include "core/monitoring/row_sample.h"
+
+#include "core/host_rows.h"
+
+namespace pca {
+namespace {
+
+// Enough for a share of 1%, unless they would take too much memory or, made dense, too long.
+Index sampleSize(Index cols, bool isSparse) {
+  return std::clamp<Index>((Index{1} << (isSparse ? 28 : 23)) / cols, 32, 2048);
+}
+
+}  // namespace
+
+RowSample::RowSample(Shape shape, std::optional<Absent> absent, double halfLife, Index rowsBefore,
+                     double weightBefore)
+    : cols_(shape.cols),
+      most_(sampleSize(cols_, absent.has_value())),
+      rowsBefore_(rowsBefore),
+      absent_(absent),
+      halfLife_(halfLife),
+      seen_(rowsBefore) {
+  const double most = static_cast<double>(most_);
+  if (weightBefore > 0) threshold_ = std::log2(most / weightBefore) - ageOf(-1);
+  // Only so that few rows are copied in vain: the sample is the same.
+  if (halfLife == 0 && shape.rows > 0)
+    threshold_ = std::min(threshold_, std::log2((most + 64) / static_cast<double>(shape.rows)));
+}
+
+void RowSample::add(const Slice& slice) {
+  double limit = std::exp2(threshold_);
+  for (Index i = 0; i < slice.x.rows; ++i) {
+    const Index index = seen_++;
+    // Steps of the golden ratio spread evenly over rows of any period.
+    const double uniform =
+        static_cast<double>(static_cast<Index>(static_cast<std::uint64_t>(index + 1) * kSplitMixStep >> 11)) *
+        0x1p-53;
+    if (halfLife_ == 0 && uniform >= limit) continue;
+    const double priority = std::log2(uniform) - ageOf(-1);
+    if (priority >= threshold_) continue;
+    Row& row = rows_.emplace_back(Row{priority, index, slice.x.element, {}, {}});
+    if (slice.sparse) {
+      const SparseRows x = slice.sparse->rowRange(i, 1);
+      const auto* values = reinterpret_cast<const char*>(x.allValues().data());
+      row.cells.assign(values, values + 8 * x.entries());
+      row.columns.assign(x.columns + x.starts[0], x.columns + x.starts[1]);
+    } else {
+      const auto* cells = static_cast<const char*>(slice.x.rowRange(i, 1).address);
+      row.cells.assign(cells, cells + slice.x.rowBytes());
+    }
+    if (std::ssize(rows_) < most_ + most_ / 4 + 96) continue;
+    keepFirst(most_);
+    limit = std::exp2(threshold_);
+  }
+}
+
+void RowSample::keepFirst(Index count) {
+  if (std::ssize(rows_) <= count) return;
+  std::ranges::nth_element(rows_, rows_.begin() + count, {}, &Row::priority);
+  threshold_ = rows_[count].priority;
+  rows_.resize(count);
+  std::ranges::sort(rows_, {}, &Row::index);
+}
+
+HostMatrix RowSample::cellsOf(std::span<const Row* const> rows) const {
+  HostMatrix x(std::ssize(rows), cols_);
+  if (absent_ == Absent::missing) std::ranges::fill(x.values, NAN);
+  for (Index i = 0; i < x.rows; ++i) {
+    const Row& row = *rows[i];
+    withAnyCells(HostRows{row.cells.data(), absent_ ? Element::float64 : row.element, 1, cols_},
+                 [&](const auto* cells) {
+                   for (Index at = 0; at < (absent_ ? std::ssize(row.columns) : cols_); ++at)
+                     x[i][absent_ ? row.columns[at] : at] = static_cast<double>(cells[at]);
+                 });
+  }
+  return x;
+}
+
+}  // namespace pca
