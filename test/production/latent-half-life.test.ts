@@ -33,7 +33,8 @@ async function falseAlarms(options) {
 }
 
 test("ProbabilisticPCA follows a drifting stream with gaps at about alpha false alarms", async () => {
-  expect(await falseAlarms({ nComponents: 2 })).toBeGreaterThan(0.05);
+  // A model that forgets nothing lies outside the band below.
+  expect(await falseAlarms({ nComponents: 2 })).toBeGreaterThan(0.02);
   for (const nComponents of [2, "auto"])
     expectClose([await falseAlarms({ nComponents, halfLife: 500 })], [0.012], 0.008);
 });

@@ -29,13 +29,16 @@ RowSample::RowSample(Shape shape, std::optional<Absent> absent, double halfLife,
 
 void RowSample::add(const Slice& slice) {
   double limit = std::exp2(threshold_);
-  for (Index i = 0; i < slice.x.rows; ++i) {
-    const Index index = seen_++;
+  const Index first = seen_, count = slice.x.rows;
+  const bool forgets = halfLife_ != 0;
+  for (Index i = 0; i < count; ++i) {
+    const Index index = first + i;
     // Steps of the golden ratio spread evenly over rows of any period.
     const double uniform =
         static_cast<double>(static_cast<Index>(static_cast<std::uint64_t>(index + 1) * kSplitMixStep >> 11)) *
         0x1p-53;
-    if (halfLife_ == 0 && uniform >= limit) continue;
+    if (!forgets && uniform >= limit) continue;
+    seen_ = index + 1;
     const double priority = std::log2(uniform) - ageOf(-1);
     if (priority >= threshold_) continue;
     Row& row = rows_.emplace_back(Row{priority, index, slice.x.element, {}, {}});
@@ -52,6 +55,7 @@ void RowSample::add(const Slice& slice) {
     keepFirst(most_);
     limit = std::exp2(threshold_);
   }
+  seen_ = first + count;
 }
 
 void RowSample::keepFirst(Index count) {
