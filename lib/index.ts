@@ -23,7 +23,16 @@ export { ProbabilisticPCA } from "./estimators/probabilistic/estimator";
 export type { Recommendations, RecommendOptions } from "./estimators/recommendation";
 export { load } from "./estimators/registry";
 export type { Device, EstimatorOptions } from "./input/common-options";
-export type { Matrix, MatrixLike, Row, Source, SparseMatrix, SparseRow, SyncSource } from "./input/matrix";
+export type {
+  Matrix,
+  MatrixLike,
+  ResultOf,
+  Row,
+  Source,
+  SparseMatrix,
+  SparseRow,
+  SyncSource,
+} from "./input/matrix";
 export { toRows } from "./input/to-rows";
 export type { LoadOptions } from "./model-file/load";
 export type { SaveOptions } from "./model-file/save";

@@ -14,6 +14,7 @@ import type {
   FloatArray,
   Matrix,
   MatrixLike,
+  ResultOf,
   Row,
   Source,
   SparseRow,
@@ -211,24 +212,26 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return this;
   }
 
-  async fitTransform(X: MatrixLike, call?: CallOptions): Promise<Matrix> {
+  async fitTransform<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
     const scores: Matrix[] = [];
     await this.#queue.update(call, this.#fittingAndTransforming(X, scores));
-    return scores[0];
+    return scores[0] as ResultOf<Input>;
   }
 
-  fitTransformSync(X: MatrixLike, call?: CallOptions): Matrix {
+  fitTransformSync<Input extends MatrixLike>(X: Input, call?: CallOptions): ResultOf<Input> {
     const scores: Matrix[] = [];
     this.#queue.updateSync(call, this.#fittingAndTransforming(X, scores));
-    return scores[0];
+    return scores[0] as ResultOf<Input>;
   }
 
-  async transform(X: MatrixLike, call?: CallOptions): Promise<Matrix> {
-    return (await this.applyMethod("transform", X, call))[0];
+  async transform<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
+    return (await this.applyMethod("transform", X, call))[0] as ResultOf<Input>;
   }
 
-  transformSync(X: MatrixLike, call?: CallOptions): Matrix {
-    return this.#queue.runSync(call, (running) => this.#reading(running, this.#applying("transform", X)))[0];
+  transformSync<Input extends MatrixLike>(X: Input, call?: CallOptions): ResultOf<Input> {
+    return this.#queue.runSync(call, (running) =>
+      this.#reading(running, this.#applying("transform", X)),
+    )[0] as ResultOf<Input>;
   }
 
   /** The scores of each of the source's items, with its `labels`, as they are asked for. The model as it is now serves them all. */
@@ -255,14 +258,14 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     );
   }
 
-  async inverseTransform(Z: MatrixLike, call?: CallOptions): Promise<Matrix> {
-    return (await this.applyMethod("inverseTransform", Z, call))[0];
+  async inverseTransform<Input extends MatrixLike>(Z: Input, call?: CallOptions): Promise<ResultOf<Input>> {
+    return (await this.applyMethod("inverseTransform", Z, call))[0] as ResultOf<Input>;
   }
 
-  inverseTransformSync(Z: MatrixLike, call?: CallOptions): Matrix {
+  inverseTransformSync<Input extends MatrixLike>(Z: Input, call?: CallOptions): ResultOf<Input> {
     return this.#queue.runSync(call, (running) =>
       this.#reading(running, this.#applying("inverseTransform", Z)),
-    )[0];
+    )[0] as ResultOf<Input>;
   }
 
   /** For each row, the columns that it lacks with the highest predictions: those that are missing or, unless absent cells are, 0. */
@@ -272,6 +275,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
 
   /** One row's scores, at once and on the CPU. They are written into `out` if it is given. */
   transformRow<Out extends FloatArray>(row: Row | Tensor | SparseRow, out: Out): Out;
+  transformRow(row: Float32Array): Float32Array;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray {
     return transformRow(this.fitted(), row, out);

@@ -29,6 +29,7 @@ export interface FitWarning {
     | "PCA_WILD_CELL"
     | "PCA_EMPTY_COLUMN"
     | "PCA_DWARFED_COLUMN"
+    | "PCA_DOMINANT_COLUMN"
     | "PCA_PRECISION_LOST";
   message: Message;
 }

@@ -1,4 +1,4 @@
-import type { Absent, NumericArray } from "../native/arrays";
+import type { Absent, FloatArray, Matrix, NumericArray } from "../native/arrays";
 
 export type { Absent, FloatArray, Matrix, NumericArray } from "../native/arrays";
 
@@ -67,6 +67,11 @@ export type MatrixLike =
   | Tensor
   | SparseMatrix
   | ((Dense | Tensor | SparseMatrix) & { columns: readonly string[] });
+
+/** What a read of `Input` gives: float32 cells give float32 results. */
+export type ResultOf<Input> = Matrix<
+  Input extends { data: Float32Array } | readonly Float32Array[] ? Float32Array : FloatArray
+>;
 
 export type SyncStream = Iterable<MatrixLike | Row>;
 export type Stream = SyncStream | AsyncIterable<MatrixLike | Row>;

@@ -48,7 +48,7 @@ const foreignNames: Record<string, string> = {
   dtype: "precision",
 };
 
-function nearestName(unknown: string, names: string[]): string {
+function nearestName(unknown: string, names: string[]): string | undefined {
   const plain = unknown
     .slice(0, 64)
     .toLowerCase()
@@ -59,7 +59,27 @@ function nearestName(unknown: string, names: string[]): string {
   const distances = names.map(
     (name) => distance(plain, name.toLowerCase()) / Math.max(name.length, plain.length),
   );
-  return names[distances.indexOf(Math.min(...distances))];
+  const least = Math.min(...distances);
+  return least < 0.35 ? names[distances.indexOf(least)] : undefined;
+}
+
+/** Each estimator's name, with its rules. */
+const estimators = new Map<string, object>();
+
+/** Parses an estimator's options, and lets the hints of the others point to it. */
+export function estimatorOptions<Options>(
+  estimator: string,
+  rules: Rules<Options>,
+): (given: unknown) => Options {
+  estimators.set(estimator, rules);
+  return (given) => parseOptions(estimator, rules, given);
+}
+
+function hintFor(unknown: string, names: string[]): string {
+  const owners = [...estimators.keys()].filter((name) => Object.hasOwn(estimators.get(name) ?? {}, unknown));
+  if (owners.length > 0) return `It is an option of ${new Intl.ListFormat("en-GB").format(owners.sort())}.`;
+  const nearest = nearestName(unknown, names);
+  return nearest ? `Did you mean ${show(nearest)}?` : `The options are ${names.join(", ")}.`;
 }
 
 export function parseOptions<Options>(owner: string, rules: Rules<Options>, given: unknown = {}): Options {
@@ -69,9 +89,7 @@ export function parseOptions<Options>(owner: string, rules: Rules<Options>, give
   const names = Object.keys(rules);
   for (const name of Object.keys(given)) {
     if (names.includes(name)) continue;
-    throw usageError(
-      `${show(name)} is not an option of ${owner}. Did you mean ${show(nearestName(name, names))}?`,
-    );
+    throw usageError(`${show(name)} is not an option of ${owner}. ${hintFor(name, names)}`);
   }
   const parsed = names.map((name) => [name, rules[name as keyof Options](Reflect.get(given, name), name)]);
   return Object.fromEntries(parsed);

@@ -199,7 +199,6 @@ test.each([
   [["fit", dataFile("wine"), "-k", "99", "-o", "out"], 2, /-k .*99/],
   [["fit", dataFile("wine"), "--max-iter", "5", "-o", "out"], 2, /--max-iter is for --model logistic/],
   [["fit", dataFile("wine"), "--modle", "pca", "-o", "out"], 2, /Did you mean --model/],
-  [["fit", dataFile("wine")], 2, /-o MODEL/],
   [["fit", dataFile("wine"), "-o", "out", "--report", "nowhere/report.html"], 1, /nowhere.*cannot write/],
   [
     ["transform", "votes.model", dataFile("wine"), "-o", "out"],

@@ -90,7 +90,7 @@ describe.each(["drop", "mean"])("--on-missing %s", (action) => {
     ["IncrementalPCA", ["gappy.csv", "--model", "incremental"], IncrementalPCA],
   ])("gives the %s with its gaps mended, and counts them", async (_, args, Class) => {
     const { stdout, stderr } = run(["fit", ...args, ...flags, "--json"], csvOf(lines));
-    expect(stderr).toBe(notes[action]);
+    expect(stderr.replace(/.*"proline" has over 99%.*\n/, "")).toBe(notes[action]);
     const expected = await new Class({ nComponents: 2 }).fit(mended[action]);
     for (const name of ["components", "mean", "singularValues"])
       expectClose(JSON.parse(stdout)[name], expected[name], 1e-9, name);

@@ -204,7 +204,7 @@ describe("JSON Lines", () => {
     ["[1,2]\n[3]\n", /line 2 has 1 values/],
     ['{"a":1}\n{"a":\n', /line 2 is not/],
     ['{"a":1}\n{"a":2}\n{"a":"oops"}\n', /line 3, column 1 \("a"\)/],
-    ['[{"a":1},{"a":2}]', /whole table/],
+    ['[{"a":1},{"a":2}', /cut short/],
     ['{"a":{"0":1,"1":2},"b":{"0":3,"1":4}}', /whole table.*lines=True/],
     ['{"columns":["a"],"index":[0,1],"data":[[1],[2]]}', /whole table.*lines=True/],
     [`${'{"a":1}\n'.repeat(1000)}{"a":1,"b":2}\n`, /line 1001 has the key "b"/],

@@ -55,8 +55,8 @@ describe("word vectors", () => {
 
 test.each([
   ["[[1,2],[3,4]", /cut short|not a JSON/],
-  ["[[1,2],5,[3,4]]", /between the rows/],
-  ["[[1,2],[3,4]]\n[[5,6],[7,8]]", /line 2.*between the rows/],
+  ["[[1,2],5,[3,4]]", /"5" is no row/],
+  ["[[1,2],[3,4]]\n[[5,6],[7,8]]", /line 2: more follows/],
   ["[\n[1,2],\n[3]\n]", /line 3 has 1 values/],
 ])("the JSON array %j is refused", (text, message) => refused(text, message));
 

@@ -57,8 +57,9 @@ class VariationalEm final : public Optimiser {
   Trial conclude() override {
     const Parameters kept = accepted_->parameters();
     // A component may have faded since it looked strong.
-    if (limit_ != Limit::none && (accepted_->k() < startK_ ||
-                                  std::ranges::min(accepted_->relevanceAxes(backend_, rows()).strength) <= kSureStrength))
+    if (limit_ != Limit::none &&
+        (accepted_->k() < startK_ ||
+         std::ranges::min(accepted_->relevanceAxes(backend_, rows()).strength) <= kSureStrength))
       limit_ = Limit::none;
     concludePosterior(backend_, options_, statistics_->counts, rows(), *accepted_);
     return {accepted_->parameters(), kept};

@@ -1,7 +1,8 @@
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
-import { count, oneOf, optional, parseOptions, type Rules, withDefault } from "../../input/option-rules";
+import { count, estimatorOptions, oneOf, optional, type Rules, withDefault } from "../../input/option-rules";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
+import { dominantColumnWarning } from "../dominant-column";
 import { loadEstimator } from "../estimator";
 import type { Configuration, ModelFamily } from "../family";
 import { type LinearOptions, linearConfiguration, linearRules } from "../linear/common";
@@ -29,8 +30,10 @@ const rules: Rules<Options> = {
   solver: withDefault("auto", oneOf("auto", "svd")),
 };
 
+const parse = estimatorOptions("IncrementalPCA", rules);
+
 function configure(given: unknown): Configuration {
-  const options = parseOptions("IncrementalPCA", rules, given);
+  const options = parse(given);
   const { nComponents, solver, halfLife = null } = options;
   return {
     kind: "incremental",
@@ -40,6 +43,7 @@ function configure(given: unknown): Configuration {
     needsAllComponents: nComponents === undefined,
     mergeTerms: { nComponents },
     sharding: { method: "onePass", stateBytes: (cols) => 8 * (nComponents ?? cols) * cols },
+    warningFor: (update) => dominantColumnWarning(update, "standardise the columns, or use a scaled PCA"),
     plan({ cols, partial }) {
       checkComponentsFitColumns(nComponents, cols);
       const batchSize = partial ? null : (options.batchSize ?? 5 * cols);

@@ -1,6 +1,6 @@
 // What the estimators that are fitted by EM share.
 import type { CallOptions } from "../../engine/call";
-import type { FloatArray, Matrix, MatrixLike } from "../../input/matrix";
+import type { FloatArray, Matrix, MatrixLike, ResultOf } from "../../input/matrix";
 import type { LatentMethod } from "../../native/tasks";
 import { Estimator } from "../estimator";
 
@@ -30,8 +30,8 @@ export abstract class LatentEstimator<Options> extends Estimator<LatentMethod, O
   }
 
   /** X with each missing cell replaced by its expected value, which for binary data is the probability of a 1. */
-  async impute(X: MatrixLike, call?: CallOptions): Promise<Matrix> {
-    return (await this.applyMethod("impute", X, call))[0];
+  async impute<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
+    return (await this.applyMethod("impute", X, call))[0] as ResultOf<Input>;
   }
 
   /** A lower bound on each row's log-likelihood. */

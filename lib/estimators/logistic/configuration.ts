@@ -7,6 +7,7 @@ import { finiteMatrix, finiteVector, requireLength, transposed } from "../../inp
 import type { Matrix, MatrixLike, Row } from "../../input/matrix";
 import {
   count,
+  estimatorOptions,
   integer,
   nonNegative,
   oneOf,
@@ -92,6 +93,8 @@ export const logisticRules: Rules<LogisticOptions> = {
   seed: withDefault(0, integer),
 };
 
+const parse = estimatorOptions("LogisticPCA", logisticRules);
+
 export function startSettings(init: Start, k: number | undefined, d: number): StartSettings {
   if (typeof init === "string") return { init, givenStart: null };
   const { W, b } = init;
@@ -133,7 +136,7 @@ export function binaryLikelihood({ method, nComponents, ridge, init }: LogisticO
 }
 
 export function configureLogistic(given: unknown): Configuration {
-  const options = parseOptions("LogisticPCA", logisticRules, given);
+  const options = parse(given);
   const { maxIter, tol, init, seed } = options;
   const components = componentSettings(options);
   const likelihood = binaryLikelihood(options);

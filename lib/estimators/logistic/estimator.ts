@@ -1,5 +1,5 @@
 import type { CallOptions } from "../../engine/call";
-import type { Matrix, MatrixLike } from "../../input/matrix";
+import type { MatrixLike, ResultOf } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
 import { loadEstimator } from "../estimator";
 import type { ModelFamily } from "../family";
@@ -41,8 +41,8 @@ export class LogisticPCA extends LatentEstimator<LogisticPCAOptions> {
   }
 
   /** The probability of a 1 in every cell: at each row's posterior mean, or under `"bayes"` averaged over the posterior. */
-  async predictProba(X: MatrixLike, call?: CallOptions): Promise<Matrix> {
-    return (await this.applyMethod("predictProba", X, call))[0];
+  async predictProba<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
+    return (await this.applyMethod("predictProba", X, call))[0] as ResultOf<Input>;
   }
 }
 

@@ -3,18 +3,19 @@ import type { FitRequest } from "../../engine/fit";
 import { invalidInput, message, option } from "../../errors";
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import {
+  estimatorOptions,
   flag,
   integer,
   isCount,
   oneOf,
   optional,
-  parseOptions,
   type Rules,
   rule,
   withDefault,
 } from "../../input/option-rules";
 import type { PcaSpec } from "../../native/tasks";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
+import { dominantColumnWarning, USE_SCALE } from "../dominant-column";
 import type { Configuration, FinishedUpdate, FitWarning } from "../family";
 import { type LinearOptions, linearConfiguration, linearRules } from "../linear/common";
 
@@ -49,9 +50,11 @@ export const pcaRules: Rules<Options> = {
   seed: withDefault(0, integer),
 };
 
+const parse = estimatorOptions("PCA", pcaRules);
+
 const BLURRED = "diagnosis.blurred";
 
-function warningFor({ model, partial, before }: FinishedUpdate): FitWarning | undefined {
+function precisionWarning({ model, partial, before }: FinishedUpdate): FitWarning | undefined {
   if (!model.has(BLURRED) || (partial && before?.has(BLURRED))) return undefined;
   return {
     code: "PCA_PRECISION_LOST",
@@ -69,7 +72,7 @@ Give a number of components, or let ProbabilisticPCA choose.`,
 }
 
 export function configurePca(given: unknown): Configuration {
-  const options = parseOptions("PCA", pcaRules, given);
+  const options = parse(given);
   const { center, scale, solver, seed, halfLife = null } = options;
   const mle = options.nComponents === "mle";
   const fraction = isFraction(options.nComponents) ? (options.nComponents as number) : undefined;
@@ -116,6 +119,7 @@ Use ${option("solver", "auto")}.`,
       forShards: { plan: (request) => plan(request, false), leastRows: Infinity },
     },
     plan,
-    warningFor,
+    warningFor: (update) =>
+      precisionWarning(update) ?? (scale ? undefined : dominantColumnWarning(update, USE_SCALE)),
   };
 }

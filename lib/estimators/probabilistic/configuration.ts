@@ -2,15 +2,16 @@
 import { commonRules, type EstimatorOptions, type Resolved } from "../../input/common-options";
 import {
   count,
+  estimatorOptions,
   flag,
   integer,
   oneOf,
   optional,
-  parseOptions,
   type Rules,
   withDefault,
 } from "../../input/option-rules";
 import { checkComponentsFitColumns, componentLimits } from "../component-count";
+import { dominantColumnWarning, USE_SCALE } from "../dominant-column";
 import type { Configuration } from "../family";
 import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life";
 import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
@@ -50,10 +51,13 @@ const rules: Rules<ProbabilisticOptions> = {
   seed: withDefault(0, integer),
 };
 
+const parse = estimatorOptions("ProbabilisticPCA", rules);
+
 export function configureProbabilistic(given: unknown): Configuration {
-  const options = parseOptions("ProbabilisticPCA", rules, given);
+  const options = parse(given);
   const { noise, scale, maxIter, tol, seed } = options;
   const components = componentSettings(options);
+  const judge = latentWarnings(options, probabilisticJudge(options));
   const fixed = components.nComponents ?? undefined;
   return {
     kind: "probabilistic",
@@ -64,7 +68,8 @@ export function configureProbabilistic(given: unknown): Configuration {
     asksForAbsent: true,
     notMergeable: whyNotMergeable(options),
     withFixedComponents: { maxComponents: undefined },
-    warningFor: latentWarnings(options, probabilisticJudge(options)),
+    warningFor: (update) =>
+      judge?.(update) ?? (scale || noise !== "shared" ? undefined : dominantColumnWarning(update, USE_SCALE)),
     ...latentTasks((cols) => {
       checkComponentsFitColumns(fixed, cols);
       return {

@@ -5,6 +5,7 @@ import { invalidInput, PcaError, usageError } from "../../internal";
 import { reasonFor } from "../io/open";
 import { partsOf } from "../io/parts";
 import type { Reading } from "../io/table/table";
+import { tenxFiles } from "../io/tenx";
 import type { Shard } from "./options";
 
 function isInside(folder: string, path: string): boolean {
@@ -53,6 +54,10 @@ export async function partsUnder(
 ): Promise<string[] | undefined> {
   const folder = await realPathUnder(root, shard).catch(() => undefined);
   if (!folder || !(await stat(folder)).isDirectory()) return undefined;
+  if (reading.options.transpose || (await tenxFiles(folder)))
+    throw invalidInput(
+      "its files are not each a set of rows, so they cannot be shards. Fit it on one machine.",
+    );
   return (await partsOf(folder, reading)).map(({ names, isLink }) => {
     if (isLink)
       throw invalidInput(

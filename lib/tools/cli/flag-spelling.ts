@@ -18,6 +18,7 @@ export function flagSpelling(commands: readonly Command[]): Spelling {
     const spelling = flag?.short ?? flag?.long;
     if (!spelling) return spellAsOption(mention);
     if (value === undefined || typeof value === "boolean") return spelling;
-    return `${spelling} ${shellWord(String(value), option)}`;
+    const items = Object.hasOwn(ITEM_FLAGS, option) && Array.isArray(value) ? value : [value];
+    return items.map((item) => `${spelling} ${shellWord(String(item), option)}`).join(" ");
   };
 }

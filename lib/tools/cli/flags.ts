@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { checkReadOptions, type ReadOptions } from "../io/table/options";
+import { checkReadOptions, type ReadOptions, VECTOR_TYPES } from "../io/table/options";
 
 export function parseNumberFlag(text: string): number {
   if (!text.trim() || Number.isNaN(Number(text))) throw new InvalidArgumentError("Expected a number.");
@@ -77,7 +77,13 @@ export function addReadingFlags(command: Command): Command {
         "what a cell is that a sparse file lacks (default: as the model was fitted, or zero)",
       ).choices(["zero", "missing"]),
     )
-    .option("--first-index <n>", "whether a libsvm file counts its columns from 0 or 1", parseNumberFlag);
+    .option("--first-index <n>", "whether a libsvm file counts its columns from 0 or 1", parseNumberFlag)
+    .option("--transpose", "the file's columns are the rows")
+    .addOption(
+      new Option("--vector-type <type>", "the numbers in a vector stored as bytes or base64").choices(
+        Object.keys(VECTOR_TYPES),
+      ),
+    );
 }
 
 export function readOptionsFrom(flags: ReadingFlags): ReadOptions {
@@ -95,6 +101,8 @@ export function readOptionsFrom(flags: ReadingFlags): ReadOptions {
     header,
     encoding,
     ...sparse,
+    transpose: flags.transpose,
+    vectorType: flags.vectorType,
   };
   checkReadOptions(options);
   return options;

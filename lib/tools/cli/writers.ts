@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { unparse } from "papaparse";
 import { type Matrix, usageError } from "../../internal";
+import { FORMULA } from "../io/text/formulas";
 import { Output } from "./output";
 
 export interface OutputColumns {
@@ -16,8 +17,6 @@ export interface TableWriter {
   finish(): Promise<Output[]>;
 }
 
-/** What a spreadsheet would evaluate. A signed number is only a number. */
-const FORMULA = /^(?![-+]\d+([.,]\d+)?([eE][-+]?\d+)?$)(\s*[-+=@＝＋－＠]|[\t\r])/;
 const NPY_HEADER_BYTES = 128;
 
 export function isNpy(path: string): boolean {

@@ -1,12 +1,14 @@
 /// <reference types="node" preserve="true" />
 import { fileURLToPath } from "node:url";
-import { getHeapStatistics } from "node:v8";
 import { invalidInput, type Matrix, type Message, render } from "../../internal";
-import { openTable } from "./open";
-import { overLimit, requireToHold } from "./table/limits";
+import { recordsOf } from "./objects";
+import { checkOptionsApply, openTable } from "./open";
+import { collect } from "./table/collect";
 import { checkReadOptions, type ReadOptions, warnOfNotice } from "./table/options";
-import { type SparseRows, stacked } from "./table/rows";
-import type { Chunk, Reading } from "./table/table";
+import { tableFromRecords } from "./table/records";
+import type { SparseRows } from "./table/rows";
+import { alreadyHeld, type OpenTable, type Reading } from "./table/table";
+import { beforeTransposing, transposed } from "./transpose";
 
 export type { ReadOptions };
 
@@ -20,9 +22,6 @@ export interface Table extends Matrix {
 
 /** What a sparse file gives: `data` holds only its entries. Tell it from a dense one by `"format" in table`. */
 export interface SparseTable extends Table, SparseRows {}
-
-/** V8's bytes for a string and its slots in two arrays, not counting its characters. */
-const LABEL_OVERHEAD = 40;
 
 function prepare(path: string | URL, options: ReadOptions): Reading {
   checkReadOptions(options);
@@ -56,35 +55,35 @@ export function read(
   };
 }
 
+async function whole(table: OpenTable, reading: Reading, advice: string): Promise<Table | SparseTable> {
+  const { matrix, labels } = await collect(table, reading, advice);
+  const byName = table.labelNames.map((name, index) => [name, labels[index]]);
+  return { ...matrix, columns: table.columns, labels: Object.fromEntries(byName) };
+}
+
 /** Reads a whole file or folder into memory. */
 export async function readTable(path: string | URL, options: ReadOptions = {}): Promise<Table | SparseTable> {
   const reading = prepare(path, options);
-  const {
-    columns,
-    labelNames,
-    leastBytes = 0,
-    chunks: stream,
-    close,
-  } = await openTable(reading.name, reading);
-  const advice = `Stream ${reading.name} with read() instead.`;
-  const chunks: Chunk[] = [];
-  try {
-    requireToHold(leastBytes, true, advice);
-    let [bytes, labelBytes] = [0, 0];
-    for await (const chunk of stream) {
-      bytes += chunk.matrix.data.byteLength;
-      requireToHold(bytes, false, advice);
-      for (const column of chunk.labels)
-        for (const text of column) labelBytes += LABEL_OVERHEAD + text.length;
-      // V8 ends the process when its heap is full.
-      if (labelBytes > getHeapStatistics().heap_size_limit / 2)
-        throw overLimit(reading, `its labels would fill half of Node's heap. ${advice}`);
-      chunks.push(chunk);
-    }
-  } finally {
-    await close();
-  }
+  return whole(
+    await openTable(reading.name, reading),
+    reading,
+    `Stream ${reading.name} with read() instead.`,
+  );
+}
 
-  const labels = labelNames.map((name, index) => [name, chunks.flatMap((chunk) => chunk.labels[index])]);
-  return { ...stacked(chunks.map(({ matrix }) => matrix)), columns, labels: Object.fromEntries(labels) };
+/** The table of an array of objects, whose properties become features and labels as a file's columns do. */
+export async function toTable(
+  records: readonly object[],
+  options: ReadOptions = {},
+): Promise<Table | SparseTable> {
+  const reading = prepare("the records", options);
+  const inner = options.transpose ? beforeTransposing(reading) : reading;
+  const table = alreadyHeld(
+    checkOptionsApply(await tableFromRecords(await recordsOf(records, inner), inner), inner),
+  );
+  return whole(
+    options.transpose ? alreadyHeld(await transposed(table, reading)) : table,
+    reading,
+    "Convert fewer at a time.",
+  );
 }

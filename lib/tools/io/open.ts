@@ -13,20 +13,32 @@ import { isMatrixMarket, readMatrixMarket } from "./sparse/matrix-market";
 import { lookAhead } from "./table/look-ahead";
 import { suggest } from "./table/options";
 import { tableFromRecords } from "./table/records";
-import { badFile, type Chunk, type OpenTable, type Reading, type TableStream } from "./table/table";
+import {
+  alreadyHeld,
+  badFile,
+  type Chunk,
+  type OpenTable,
+  type Reading,
+  type TableStream,
+} from "./table/table";
+import { readTenx, tenxFiles } from "./tenx";
 import { readDelimited } from "./text/csv";
-import { looksLikeJson, readJsonLines } from "./text/json-lines";
+import { startsArrayOfObjects } from "./text/json-array";
+import { looksLikeJson, readJsonArray, readJsonLines } from "./text/json-lines";
 import { lengthOf, textBlocks } from "./text/text";
 import { withoutTotals } from "./text/totals";
-import { adviceIfUnreadable } from "./unreadable";
+import { beforeTransposing, transposed } from "./transpose";
+import { adviceIfUnreadable, isBinary } from "./unreadable";
+import { isVecs, readVecs } from "./vecs";
 
 /** Enough text to get past the comments at the top of a libsvm file. */
 const DETECTION_LENGTH = 1 << 14;
 
-async function readText(input: ByteReader, reading: Reading): Promise<TableStream> {
+async function readText(input: ByteReader, extension: string, reading: Reading): Promise<TableStream> {
   const { delimiter, header, triplets } = reading.options;
-  const extension = /\.(\w+)(\.gz)?$/.exec(reading.name.toLowerCase())?.[1] ?? "";
   const isCalledDelimited = ["csv", "tsv"].includes(extension);
+  if (!isCalledDelimited && startsArrayOfObjects(input.head, reading))
+    return tableFromRecords(await readJsonArray(input, reading), reading);
   const text = await lookAhead(textBlocks(input, reading), (blocks) => lengthOf(blocks) >= DETECTION_LENGTH);
   const [head, blocks] = [text.head.join(""), text.all];
 
@@ -43,16 +55,18 @@ async function readText(input: ByteReader, reading: Reading): Promise<TableStrea
 
 async function readFormat(input: ByteReader, reading: Reading): Promise<TableStream> {
   const head = input.head.toString("latin1");
+  const extension = /\.(\w+)(\.gz)?$/.exec(reading.name.toLowerCase())?.[1] ?? "";
+  if (isVecs(extension)) return readVecs(input, extension, reading);
   if (head.startsWith("\x93NUMPY")) return readNpy(input, reading);
   if (head.startsWith("PK\x03\x04")) return readNpz(input, reading);
   if (isColumnar(input.head)) return openColumnar(input, reading);
   const advice = adviceIfUnreadable(head);
   if (advice) throw badFile(reading, advice);
-  return readText(input, reading);
+  return readText(input, extension, reading);
 }
 
 /** Refuses options meant for another kind of file, which would otherwise silently give a wrong table. */
-function checkOptionsApply(table: TableStream, reading: Reading): TableStream {
+export function checkOptionsApply(table: TableStream, reading: Reading): TableStream {
   const { triplets, absent, firstIndex } = reading.options;
   if (triplets && table.sparse !== "long")
     throw badFile(reading, message`it is a sparse matrix already, so leave out ${option("triplets")}.`);
@@ -73,10 +87,15 @@ export function reasonFor(error: NodeJS.ErrnoException): string {
   return (error.syscall && getSystemErrorMap().get(error.errno ?? 0)?.[1]) || error.message;
 }
 
-function asPcaError(cause: NodeJS.ErrnoException, reading: Reading): Error {
+function asPcaError(cause: NodeJS.ErrnoException, reading: Reading, head?: Buffer): Error {
   if (cause instanceof PcaError) return cause;
   if (cause.code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
     return badFile(reading, `cannot read it: ${reasonFor(cause)}.`, { cause });
+  }
+  if (head && isBinary(head, reading.options.delimiter)) {
+    const advice =
+      "Save the table as .npy, Parquet or CSV. A .fvecs or .bvecs file is known only by that ending.";
+    return badFile(reading, `it is a binary file, in no format that is read. ${advice}`, { cause });
   }
   return badFile(
     reading,
@@ -112,12 +131,17 @@ export async function openTable(
 ): Promise<OpenTable> {
   const open = async (file: string | Readable, how: Reading): Promise<OpenTable> =>
     check(await openFile(file, how), how);
+  const held = (table: TableStream): OpenTable => check(alreadyHeld(checkExpected(table, reading)), reading);
+  if (reading.options.transpose)
+    return held(await transposed(await openTable(from, beforeTransposing(reading)), reading));
   const isFolder = typeof from === "string" && (await stat(from).catch(() => undefined))?.isDirectory();
-  return isFolder
-    ? openFolder(from, reading, open).catch((error) =>
-        Promise.reject(reading.signal?.reason ?? asPcaError(error, reading)),
-      )
-    : open(from, reading);
+  if (!isFolder) return open(from, reading);
+  try {
+    const tenx = await tenxFiles(from);
+    return tenx ? held(await readTenx(from, tenx, reading, openFile)) : await openFolder(from, reading, open);
+  } catch (error) {
+    throw reading.signal?.reason ?? asPcaError(error as Error, reading);
+  }
 }
 
 /** Detects the format from the first bytes. */
@@ -128,14 +152,14 @@ async function openFile(from: string | Readable, reading: Reading): Promise<Open
     .catch(async (error) => {
       await input.close();
       reading.signal?.throwIfAborted();
-      throw asPcaError(error, reading);
+      throw asPcaError(error, reading, input.head);
     });
 
   async function* chunks(): AsyncGenerator<Chunk> {
     try {
       yield* table.chunks;
     } catch (error) {
-      throw asPcaError(error as Error, reading);
+      throw asPcaError(error as Error, reading, input.head);
     } finally {
       await input.close();
     }

@@ -1,7 +1,7 @@
 // The files of a folder that make up its table, as Spark, Dask, DuckDB and pyarrow write them.
-import { readdir } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { quoteAll } from "../../internal";
+import { quote, quoteAll } from "../../internal";
 import { badFile, type Reading } from "./table/table";
 
 export interface Part {
@@ -22,8 +22,24 @@ const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 const extensionOf = ({ names }: Part): string =>
   /\.([a-z]\w*)$/.exec(names[names.length - 1].toLowerCase().replace(/\.gz$/, ""))?.[1] ?? "";
 
+/** The data files of a data set that Hugging Face saved. Its folder also holds the results of later steps. */
+async function listedIn(folder: string, reading: Reading): Promise<string[]> {
+  const { _data_files: files } = JSON.parse(await readFile(join(folder, "state.json"), "utf8"));
+  const names = Array.isArray(files) ? files.map((file) => file?.filename) : [];
+  if (names.length > 0 && names.every((name) => typeof name === "string")) return names;
+  throw badFile(reading, "its state.json lists no data files.");
+}
+
 async function filesUnder(folder: string, above: string[], reading: Reading): Promise<Part[]> {
   const entries = await readdir(join(folder, ...above), { withFileTypes: true });
+  const entryNamed = (name: string) => entries.find((entry) => entry.name === name);
+  if (entryNamed("state.json") && entryNamed("dataset_info.json")) {
+    return (await listedIn(join(folder, ...above), reading)).map((name) => {
+      const entry = entryNamed(name);
+      if (!entry) throw badFile(reading, `its state.json lists ${quote(name)}, which is not there.`);
+      return { names: [...above, name], isLink: entry.isSymbolicLink() };
+    });
+  }
   const parts: Part[][] = [];
   for (const entry of entries.sort((a, b) => byNumber(a.name, b.name))) {
     const [, logged] = LOGGED_TABLES.find(([sign]) => sign.test(entry.name)) ?? [];

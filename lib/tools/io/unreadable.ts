@@ -34,6 +34,19 @@ const FORMATS: [opening: string | RegExp, advice: string][] = [
   ["version https://git-lfs", "it is a Git LFS pointer, not the data. Run: git lfs pull"],
 ];
 
+/** Whether bytes that are not UTF-8 are no text at all. UTF-16 has a mark, or a zero in most of its characters. */
+export function isBinary(head: Buffer, delimiter = ""): boolean {
+  const zerosAt = (parity: number): number =>
+    head.filter((byte, at) => at % 2 === parity && byte === 0).length;
+  const [even, odd] = [zerosAt(0), zerosAt(1)];
+  const isUtf16 =
+    /^(\xff\xfe|\xfe\xff)/.test(head.toString("latin1")) ||
+    (Math.min(even, odd) === 0 && even + odd > 0.4 * head.length);
+  return (
+    !isUtf16 && head.some((byte) => byte < 32 && !`\t\n\f\r${delimiter}`.includes(String.fromCharCode(byte)))
+  );
+}
+
 /** `head` holds the file's first bytes, one to a character. */
 export function adviceIfUnreadable(head: string): string | undefined {
   return FORMATS.find(([opening]) =>

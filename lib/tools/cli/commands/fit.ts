@@ -45,6 +45,7 @@ interface FinishedFit {
 
 const EXAMPLES = `
 Examples:
+  pca-native fit wine.csv --scale
   pca-native fit votes.csv --model logistic -k 2 --label party -o votes.model --report votes.html
   pca-native fit wine.csv --scale -k 0.95 --json
   pca-native fit wine.csv --scale -k 5 --report wine.html --loadings loadings.csv
@@ -59,8 +60,6 @@ function checkRequest(
   paths: readonly string[],
   { output, report, loadings, json, redis, alignTo }: FitFlags,
 ): void {
-  if (!output && !report && !loadings && !json)
-    throw usageError("say where the result goes: -o MODEL, --report HTML, --loadings CSV or --json.");
   if ([output === "-", report === "-", loadings === "-", json].filter(Boolean).length > 1) {
     throw usageError("only one of -o -, --report -, --loadings - and --json can have standard output.");
   }
@@ -202,7 +201,12 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     );
   const tables = (await writeLoadings?.(model)) ?? [];
   signal.throwIfAborted();
-  terminal.say(`${summary(model)}, in ${duration(seconds)}`);
+  const hasOutput = flags.output || flags.report || flags.loadings || flags.json;
+  if (hasOutput) terminal.say(`${summary(model)}, in ${duration(seconds)}`);
+  else {
+    console.log(summary(model));
+    terminal.say("To keep the result, add -o MODEL, --report HTML, --loadings CSV or --json.");
+  }
   if (model.drift) terminal.say(`Drift: ${describeDrift(model.drift)}`);
   const outputs = [modelFile, reportFile, ...tables].filter((file) => file !== undefined);
   await Output.commit(outputs);

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Batch, Column } from "@uwdata/flechette" with { "resolution-mode": "import" };
 import type { Bytes } from "../byte-reader";
@@ -5,10 +6,13 @@ import { badFile, type Field, type Reading, type RecordBatch, type Records } fro
 import { type ArrowMessage, arrowMessages, cutShort, DICTIONARY, SCHEMA } from "./arrow-messages";
 import { arrowFields, metadataValue } from "./arrow-schema";
 import { checkHeap, checkHeld, checkListLength } from "./columnar-limits";
+import { decimalValue, timeValue } from "./exact-values";
 import { decodeLz4Frame } from "./lz4-frame";
 import { withPandasMetadata } from "./pandas";
 
 type Flechette = typeof import("@uwdata/flechette", { with: { "resolution-mode": "import" }});
+
+const SLICE_ROWS = 1 << 16;
 
 async function loadDecoder(reading: Reading): Promise<Flechette> {
   const arrow: Flechette = await import("@uwdata/flechette").catch((cause) => {
@@ -63,6 +67,29 @@ function checkBounds(batch: Batch<unknown>, rows: number, arrow: Flechette, read
     items = Math.max(items, start + size);
   }
   for (const child of children) checkBounds(child, items, arrow, reading);
+}
+
+/** The library rounds decimals to doubles, and times to milliseconds. */
+function keepDigits(batch: Batch<unknown>, arrow: Flechette): void {
+  const { type, values, children = [] } = batch;
+  const { Decimal, Timestamp, Dictionary } = arrow.Type;
+  if (type.typeId === Timestamp) {
+    const nanoseconds = 1000n ** BigInt(arrow.TimeUnit.NANOSECOND - type.unit);
+    batch.value = (row) => timeValue(BigInt(values[row]) * nanoseconds);
+  } else if (type.typeId === Decimal) {
+    const words = Math.ceil(type.bitWidth / 64);
+    batch.value = (row) => {
+      let units = 0n;
+      for (let word = words - 1; word >= 0; word--)
+        units = (units << 64n) + BigInt(values[row * words + word]);
+      return decimalValue(BigInt.asIntN(type.bitWidth, units), type.scale);
+    };
+  } else if (type.typeId === Dictionary && [Decimal, Timestamp].some((id) => id === type.dictionary.typeId)) {
+    const dictionary: Column<unknown> = Reflect.get(batch, "dictionary");
+    for (const entries of dictionary.data) keepDigits(entries, arrow);
+    batch.value = (row) => dictionary.at(Number(values[row]));
+  }
+  for (const child of children) keepDigits(child, arrow);
 }
 
 /** A time beyond JavaScript's range, such as DuckDB's "infinity", is an empty label. */
@@ -120,11 +147,20 @@ export async function readArrow(input: Bytes, reading: Reading): Promise<Records
       const rows = header.number(0, 8);
       if (rows !== table.numRows) throw cutShort(reading);
       const columns: Column<unknown>[] = table.children;
-      for (const batch of columns.flatMap(({ data }) => data)) checkBounds(batch, rows, arrow, reading);
-      yield {
-        rows,
-        cell: (row, field) => (isLabel[field] ? labelAt(columns[field], row) : columns[field].at(row)),
-      };
+      for (const batch of columns.flatMap(({ data }) => data)) {
+        checkBounds(batch, rows, arrow, reading);
+        keepDigits(batch, arrow);
+      }
+      // A batch may declare any number of rows in a few bytes.
+      for (let first = 0; first < rows; first += SLICE_ROWS) {
+        await setImmediate();
+        reading.signal?.throwIfAborted();
+        yield {
+          rows: Math.min(SLICE_ROWS, rows - first),
+          cell: (row, field) =>
+            isLabel[field] ? labelAt(columns[field], first + row) : columns[field].at(first + row),
+        };
+      }
     }
   }
   return { fields, named: true, batches: batches() };

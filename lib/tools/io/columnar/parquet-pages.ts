@@ -1,11 +1,13 @@
 // pyarrow puts a million rows in a row group, and the readers that libraries offer hold a whole group. This drives
 // hyparquet's page decoders instead; hence its exact version in package.json.
+import { isUtf8 } from "node:buffer";
 import { brotliDecompressSync, crc32, gunzipSync } from "node:zlib";
 import type { ColumnMetaData, Compressors, DecodedArray, PageHeader, SchemaTree } from "hyparquet" with {
   "resolution-mode": "import",
 };
 import { quote } from "../../../internal";
 import { LIMITS } from "../table/limits";
+import { decimalValue, timeValue } from "./exact-values";
 import { readRuns } from "./parquet-runs";
 
 /** A value is stored for each level that is fully defined. Levels that are all 0 are left empty. */
@@ -59,6 +61,8 @@ export async function loadDecoders() {
     jsonFromBytes: orStored(jsonFromBytes),
     geometryFromBytes: shape,
     geographyFromBytes: shape,
+    timestampFromMicroseconds: (microseconds: bigint) => timeValue(1000n * microseconds),
+    timestampFromNanoseconds: timeValue,
   };
   return { assembleColumn, parquetHeader, readPage, decompressPage, compressors, parsers };
 }
@@ -86,8 +90,21 @@ function intervalText(bytes: Uint8Array): string {
   return `P${months}M${days}DT${milliseconds / 1000}S`;
 }
 
+/** A decimal's digits are an integer, or its bytes with the highest first. */
+function unitsOf(stored: number | bigint | Uint8Array): bigint {
+  if (typeof stored !== "object") return BigInt(stored);
+  return BigInt.asIntN(8 * stored.length, BigInt(`0x0${Buffer.from(stored).toString("hex")}`));
+}
+
+/** Older writers do not mark their strings. */
+const textOrBytes = (bytes: Uint8Array): string | Uint8Array =>
+  isUtf8(bytes) ? Buffer.from(bytes).toString() : bytes;
+
 /** Parquet stores these in 32 bits. Narrower arrays let a page of each of 30,000 genotype columns fit in memory. */
 const NARROW_INTEGERS = { INT_8: Int8Array, UINT_8: Uint8Array, INT_16: Int16Array, UINT_16: Uint16Array };
+
+const isVariant = (path: SchemaTree[]): boolean =>
+  path.some(({ element }) => element.logical_type?.type === "VARIANT");
 
 export const definedLevel = (path: SchemaTree[]): number =>
   path.filter(({ element }) => element.repetition_type !== "REQUIRED").length;
@@ -111,13 +128,15 @@ export async function* pagesOf(
     /^(U?INT|$)/.test(leaf.element.logical_type?.type ?? annotation ?? "");
   const valueBytes = Narrow?.BYTES_PER_ELEMENT ?? (type === "FLOAT" || type === "INT32" ? 4 : 8);
 
-  /** The column as it is described to the library: without levels, and without intervals or BSON, which it lacks. */
+  const isUnmarked = type === "BYTE_ARRAY" && !annotation && !leaf.element.logical_type && !isVariant(path);
+
+  /** The column as it is described to the library: without levels, intervals or BSON, which it lacks, or decimals, which it rounds. */
   function decodeValues(
     bytes: Uint8Array,
     num_values: number,
     encoding: ColumnMetaData["encodings"][0],
   ): DecodedArray {
-    const converted_type = annotation === "INTERVAL" || annotation === "BSON" ? undefined : annotation;
+    const converted_type = /INTERVAL|BSON|DECIMAL/.test(annotation ?? "") ? undefined : annotation;
     const element = { ...leaf.element, converted_type };
     const schemaPath = [leaf, ...path].map((node) => ({
       ...node,
@@ -136,11 +155,26 @@ export async function* pagesOf(
           repetition_level_encoding: "RLE",
         },
       },
-      { type, element, schemaPath, pathInSchema: leaf.path, codec: "UNCOMPRESSED", parsers },
+      {
+        type,
+        element,
+        schemaPath,
+        pathInSchema: leaf.path,
+        codec: "UNCOMPRESSED",
+        parsers,
+        utf8: !isUnmarked && annotation !== "DECIMAL",
+      },
       undefined,
       0,
     );
     if (annotation === "INTERVAL") return (data as Uint8Array[]).map(intervalText);
+    if (isUnmarked) return (data as Uint8Array[]).map(textOrBytes);
+    if (annotation === "DECIMAL") {
+      const values = Array.from(data as Uint8Array[], (each) =>
+        decimalValue(unitsOf(each), element.scale ?? 0),
+      );
+      return repeated > 0 ? values.map(Number) : values;
+    }
     return Narrow ? (new Narrow(data as Int32Array) as DecodedArray) : data;
   }
 

@@ -1,4 +1,5 @@
 // Lines up Parquet's columns, whose pages end at different rows, and in lists even within one.
+import { setImmediate } from "node:timers/promises";
 import type { ColumnMetaData, DecodedArray, SchemaTree } from "hyparquet" with {
   "resolution-mode": "import",
 };
@@ -148,6 +149,9 @@ export async function* batchesOf(
   );
   const leaves = columns.flat();
   for (let left = rowCount; left > 0; ) {
+    // A page may hold any number of rows in a few bytes.
+    await setImmediate();
+    reading.signal?.throwIfAborted();
     let rows = Math.min(left, BATCH_ROWS);
     for (const leaf of leaves) {
       if (leaf.isEmpty) await leaf.refill(reading);

@@ -1,6 +1,8 @@
 // A sparse file's entries in the order in which they come, and their sorting into rows.
 import { setImmediate } from "node:timers/promises";
+import { getHeapStatistics } from "node:v8";
 import { allocate, countingSort, type FloatArray, PcaError } from "../../../internal";
+import { overLimit } from "../table/limits";
 import type { SparseRows } from "../table/rows";
 import type { Reading } from "../table/table";
 
@@ -15,6 +17,25 @@ export function checkSizes(sizes: Partial<typeof LIMITS>, { name }: Reading, pla
     const fault = `${name}: ${place} asks for ${size} ${what}, but one file may have at most ${most}.`;
     throw new PcaError("ERR_LIMIT_EXCEEDED", fault, { file: name });
   }
+}
+
+/** The heap that a column takes: its name, and its place in lists and in a map. */
+const COLUMN_BYTES = 100;
+
+/** Refuses a shape that costs far more than its entries do, as a stray index gives. A model's own width is no stray. */
+export function checkShape(rows: number, columns: number, entries: number, reading: Reading): void {
+  const isWide = columns > 2 ** 20 && columns > 1000 * entries && !reading.expected;
+  if (isWide || (rows > 2 ** 24 && rows > 1000 * entries)) {
+    throw overLimit(
+      reading,
+      `it is ${rows} × ${columns}, but has only ${entries} entries. Look for a wrong index, or number the ${isWide ? "columns" : "rows"} without gaps.`,
+    );
+  }
+  if (columns * COLUMN_BYTES > getHeapStatistics().heap_size_limit / 2)
+    throw overLimit(
+      reading,
+      `the names of its ${columns} columns would fill half of Node's heap. Raise --max-old-space-size.`,
+    );
 }
 
 /** Covers 0 to `count` in short steps, and yields to the event loop between them. */

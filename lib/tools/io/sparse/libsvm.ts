@@ -5,7 +5,7 @@ import { suggest } from "../table/options";
 import { badFile, type Reading, type TableStream } from "../table/table";
 import { forEachLine, parseIndex, realReader } from "../table/words";
 import { detached } from "../text/text";
-import { checkSizes, GrowingEntries, inSteps, listInSteps } from "./entries";
+import { checkShape, checkSizes, GrowingEntries, inSteps, listInSteps } from "./entries";
 import { sparseTable } from "./sparse-table";
 
 /** A number, or the classes of a multilabel row. */
@@ -83,6 +83,7 @@ export async function readLibsvm(blocks: AsyncIterable<string>, reading: Reading
   });
 
   const { first, count, named } = indexingOf(least, greatest, reading);
+  checkShape(lines.length, count, entries.count, reading);
   await inSteps(entries.count, reading, (start, end) => {
     for (let entry = start; entry < end; entry++) entries.col[entry] -= first;
   });

@@ -1,4 +1,5 @@
-import { quote } from "../../../internal";
+import { message, quote } from "../../../internal";
+import { suggest } from "../table/options";
 import { badFile, type Reading, rowsPerChunk, type TableStream } from "../table/table";
 import { unnamedTable } from "../table/unnamed";
 import { forEachLine, parseIndex, realReader } from "../table/words";
@@ -120,6 +121,11 @@ export async function readMatrixMarket(
   reading: Reading,
 ): Promise<TableStream> {
   const kind = kindOf(head, reading);
+  if (/^%metadata_json/m.test(head) && !reading.isTransposed) {
+    reading.notify(
+      message`Cell Ranger's rows are genes. For a row for each cell, name the file's folder, or use ${suggest("transpose", true)}.`,
+    );
+  }
   const at: Fault = (line, fault) => badFile(reading, `line ${line}: ${fault}`);
   const readReal = realReader(reading);
   let sizesLine = 0;

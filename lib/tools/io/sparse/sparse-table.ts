@@ -13,7 +13,7 @@ import {
   type SparseForm,
   type TableStream,
 } from "../table/table";
-import { compress, type Entries, inSteps, listInSteps } from "./entries";
+import { checkShape, compress, type Entries, inSteps, listInSteps } from "./entries";
 import { sortIds } from "./ids";
 
 const CHUNK = { entries: 1 << 17, rows: 1 << 14 };
@@ -35,6 +35,7 @@ export async function matrixTable(
   cols: number,
   reading: Reading,
 ): Promise<TableStream> {
+  checkShape(rows, cols, entries.count, reading);
   const columns = await listInSteps(cols, reading, defaultColumnName);
   return sparseTable(
     { form: "matrix", entries, rows, columns, named: false, labelNames: [], labels: [] },

@@ -40,6 +40,12 @@ function holdsIds(name: string, texts: readonly string[]): boolean {
   return COUNTER_NAME.test(name) && new Set(texts).size === texts.length;
 }
 
+/** PLINK's .raw files have these columns before the genotypes. */
+const PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"];
+
+const isPedigree = ({ fields }: Layout, index: number): boolean =>
+  index < PEDIGREE.length && PEDIGREE.every((name, place) => fields[place]?.name.replace(/^#/, "") === name);
+
 export function classifyColumn(layout: Layout, index: number): Column {
   const field = layout.fields[index];
   const column = { name: field.name, type: field.type, field: index, isBinary: true };
@@ -60,7 +66,7 @@ export function classifyColumn(layout: Layout, index: number): Column {
   const values = numbers.length + booleans.length;
   column.isBinary = numbers.every((text) => [0, 1].includes(parseEitherWay(text) as number));
 
-  if (field.isIndex) return { ...column, holds: "ids" };
+  if (field.isIndex || isPedigree(layout, index)) return { ...column, holds: "ids" };
   if (values + words.length === 0) {
     if (field.name === "" && layout.named && texts.every((text) => text === ""))
       return { ...column, holds: "nothing" };
@@ -74,7 +80,7 @@ export function classifyColumn(layout: Layout, index: number): Column {
   const isDeclaredText =
     !layout.delimiter &&
     booleans.length === 0 &&
-    (field.type === "other" || cells.every((cell) => typeof cell === "string" || cell === null));
+    (field.type ? field.type === "other" : cells.every((cell) => typeof cell === "string" || cell === null));
   if (isDeclaredText) return { ...column, holds: "text" };
 
   const countsRows =
@@ -91,6 +97,10 @@ export function classifyColumn(layout: Layout, index: number): Column {
   ) {
     return { ...column, holds: "ids" };
   }
+  // Yes and no are two of several answers.
+  const answers = new Set(words.filter((word) => /\p{L}/u.test(word)));
+  if (numbers.length === 0 && booleans.length > 0 && answers.size > 1 && 10 * words.length >= values)
+    return { ...column, holds: "text" };
   // A few words among numbers are typos or missing-value markers, reported when read. Many make a label.
   const amounts = words.filter(isDecoratedNumber).length;
   const hasMarkers = values > 0 && new Set(words).size <= 2;

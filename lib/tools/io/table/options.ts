@@ -2,6 +2,14 @@ import { type Absent, type Message, message, option, usageError } from "../../..
 
 export type Quotes = "doubled" | "backslash" | "none";
 
+export const VECTOR_TYPES = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+};
+export type VectorType = keyof typeof VECTOR_TYPES;
+
 export interface ReadOptions {
   /** Columns to keep as text, even if they hold numbers. */
   labels?: readonly string[];
@@ -32,6 +40,10 @@ export interface ReadOptions {
   absent?: Absent;
   /** The index of a libsvm file's first column. By default 0 if the file has that index, and otherwise 1. */
   firstIndex?: 0 | 1;
+  /** The file's columns are the table's rows. The file is held whole. */
+  transpose?: boolean;
+  /** The type of the numbers in a vector that is stored as bytes or as base64. */
+  vectorType?: VectorType;
   /** Called for each line or column that was left out. By default, a process warning. */
   onNotice?: (message: string) => void;
 }
@@ -82,6 +94,11 @@ const rules: Record<keyof ReadOptions, Rule> = {
   ],
   absent: [(value) => value === "zero" || value === "missing", '"zero" or "missing"'],
   firstIndex: [(value) => value === 0 || value === 1, "0 or 1"],
+  transpose: [(value) => typeof value === "boolean", "true or false"],
+  vectorType: [
+    (value) => Object.hasOwn(VECTOR_TYPES, value as string),
+    '"float32", "float64", "int8" or "uint8"',
+  ],
   onNotice: [(value) => typeof value === "function", "a function"],
 };
 

@@ -20,6 +20,7 @@ import {
   type Sampled,
   type TableStream,
 } from "./table";
+import { withRowPerVector } from "./vector-batches";
 import { withVectors } from "./vectors";
 
 function firstCells(batches: readonly RecordBatch[], field: number): unknown[] {
@@ -178,6 +179,8 @@ export async function tableFromRecords(stored: Records, reading: Reading): Promi
   let records = await sampled(stored, reading);
   if (reading.options.triplets)
     return tableFromTriplets(records, (fields) => numbersOf(records, fields, reading), reading);
+  const replies = withRowPerVector(records, reading);
+  if (replies) records = await sampled(replies, reading);
   const unpacked = await withVectors(records, reading);
   if (unpacked) records = await sampled(unpacked, reading);
 

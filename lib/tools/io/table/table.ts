@@ -46,6 +46,8 @@ export interface Reading {
   dropsEmpty?: "proven" | "presumed";
   /** The model's `absent`, used for a sparse file if the options give none. */
   usualAbsent?: Absent;
+  /** Whether the file's rows will become the columns. */
+  isTransposed?: boolean;
   signal?: AbortSignal;
 }
 
@@ -97,6 +99,13 @@ export interface OpenTable extends TableStream {
   /** Needed only if `chunks` is never iterated. */
   close(): Promise<void>;
 }
+
+/** A table that keeps no file open. */
+export const alreadyHeld = (table: TableStream): OpenTable => ({
+  ...table,
+  fractionRead: () => 1,
+  close: async () => {},
+});
 
 export interface Field {
   name: string;

@@ -1,10 +1,10 @@
-// One rule for all formats: a column that holds a vector, however it is nested or normalizeId, becomes a list column.
+// One rule for all formats: a column that holds a vector, however it is nested or written, becomes a list column.
 import { areOneVector, type Message, message, quote } from "../../../internal";
 import { cellClassifier, cellText, isList } from "./cells";
 import { inColumnSteps } from "./columns";
 import { checkColumnCount, LIMITS } from "./limits";
 import { foldName, nameFinder } from "./names";
-import { suggest } from "./options";
+import { suggest, VECTOR_TYPES } from "./options";
 import {
   badFile,
   defaultColumnName,
@@ -15,6 +15,7 @@ import {
   type Records,
   type Sampled,
 } from "./table";
+import { bytesOf, decodeVector, type EncodedColumn, encodedColumn, isEncoded } from "./vector-bytes";
 import { isVectorText, parseVector, type SparseVector } from "./vector-text";
 
 type Struct = Record<string, unknown>;
@@ -23,6 +24,7 @@ type Vector = ArrayLike<unknown> | SparseVector;
 /** A value inside a field's cells. It has a `listLength` if it is a vector. */
 interface Part extends Field {
   path: string[];
+  encoded?: EncodedColumn;
 }
 
 /** A list of one object or list stands for that item, as in OpenAI's replies. */
@@ -33,7 +35,7 @@ function unwrapped(cell: unknown): unknown {
   return value;
 }
 
-const isStruct = (cell: unknown): cell is Struct =>
+export const isStruct = (cell: unknown): cell is Struct =>
   typeof cell === "object" && cell !== null && !isList(cell) && !("toISOString" in cell);
 
 /** A struct may be written as JSON in a cell of text. */
@@ -120,7 +122,7 @@ function problemIn(value: unknown, length: number): Message {
 }
 
 /** Whether the options allow this column to be the features. If not, it is left as it is. */
-function mayBeFeatures(name: string, named: boolean, { options, expected }: Reading): boolean {
+export function mayBeFeatures(name: string, named: boolean, { options, expected }: Reading): boolean {
   const find = nameFinder([{ name }]);
   if (options.labels?.some(find)) return false;
   // A model's one vector may have another name in this file.
@@ -131,7 +133,9 @@ function mayBeFeatures(name: string, named: boolean, { options, expected }: Read
 }
 
 const mayHoldVector = (cell: unknown): boolean =>
-  typeof cell === "string" ? /^\s*([[{(]|array\(|tensor\()/.test(cell) : isList(cell) || isStruct(cell);
+  typeof cell === "string"
+    ? /^\s*([[{(]|array\(|tensor\()/.test(cell) || isEncoded(cell)
+    : isList(cell) || isStruct(cell);
 
 /** Replaces a struct that holds a vector by its parts, named by their dotted paths. Undefined if nothing changes. */
 export async function withVectors(records: Sampled, reading: Reading): Promise<Records | undefined> {
@@ -139,9 +143,30 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
   const isMissing = (value: unknown): boolean =>
     value == null || (typeof value === "string" && kindOf(value.trim()) === "missing");
 
+  const { vectorType, columns = [], features = [] } = reading.options;
+  /** Columns that look like vectors of an unknown type. */
+  const undecided: string[] = [];
+  let hasPlainList = false;
+
+  function encodedPart(field: Field, values: readonly unknown[], path: string[]): Part | undefined {
+    // A list of bytes has a number's type.
+    if (field.type !== "other" && values.some(isList)) return undefined;
+    const encoded = encodedColumn(values, vectorType, [...columns, ...features].some(nameFinder([field])));
+    if (!encoded) return undefined;
+    const { name } = field;
+    if (!encoded.type) {
+      undecided.push(name);
+      return { ...field, path };
+    }
+    const listLength = Math.ceil(encoded.bytes / VECTOR_TYPES[encoded.type].BYTES_PER_ELEMENT);
+    return { name, type: encoded.type === "float64" ? "number" : "float32", listLength, path, encoded };
+  }
+
   function partsOf(field: Field, cells: readonly unknown[], path: string[]): Part[] {
     const values = cells.map(unwrapped).filter((value) => !isMissing(value));
     if (path.length > LIMITS.nesting || !values.some(mayHoldVector)) return [{ ...field, path }];
+    const encoded = encodedPart(field, values, path);
+    if (encoded) return [encoded];
     // A list of dates or durations is not a vector.
     const isDeclaredOther = field.type === "other" && !field.children && values.some(isList);
     const listLength = isDeclaredOther ? undefined : usualLength(values, field.name, reading);
@@ -166,34 +191,52 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
   const split = new Map<number, Part[]>();
   await inColumnSteps(records.fields.length, records.sampleRows, reading, (index) => {
     const field = records.fields[index];
-    if (field.isIndex || (field.type && field.type !== "other" && !field.children)) return;
+    if (field.isIndex) return;
+    if (field.type && field.type !== "other" && !field.children) {
+      hasPlainList ||= isList(records.sample(index)[0]);
+      return;
+    }
     const cells = records.sample(index);
     const first = cells.find(isList);
+    const isBlob = field.type === "other" && first instanceof Uint8Array;
     const isPlainList =
-      first?.length && Array.from(first).every((item) => typeof item !== "string" && isNumeric(item));
+      !isBlob &&
+      first?.length &&
+      Array.from(first).every((item) => typeof item !== "string" && isNumeric(item));
+    hasPlainList ||= Boolean(isPlainList) && field.type !== "other";
     if (isPlainList || !cells.some(mayHoldVector)) return;
     const name = field.name || defaultColumnName(index);
     const parts = mayBeFeatures(name, records.named, reading) ? partsOf({ ...field, name }, cells, []) : [];
     if (parts.some((part) => part.listLength)) split.set(index, parts);
   });
+  if (split.size === 0 && undecided.length > 0 && !hasPlainList) {
+    throw badFile(
+      reading,
+      message`${quote(undecided[0])} looks like a vector, stored as bytes or base64. Give the type of its numbers, as in \
+${suggest("vectorType", "float32")} or ${suggest("vectorType", "int8")}; if it is a label, use ${suggest("labels", undecided[0].split(".")[0])}.`,
+    );
+  }
   if (split.size === 0) return undefined;
 
-  const fields = records.fields.flatMap((field, source): (Field & { source: number; path?: string[] })[] =>
+  const fields = records.fields.flatMap((field, source): (Field & Partial<Part> & { source: number })[] =>
     (split.get(source) ?? [field]).map((part) => ({ ...part, source })),
   );
   for (const { listLength = 1 } of fields) checkColumnCount(listLength, reading);
 
   function cellOf(batch: RecordBatch, rowsBefore: number, row: number, field: number): unknown {
-    const { name, source, path, listLength } = fields[field];
+    const { name, source, path, listLength, encoded } = fields[field];
     const value = path ? valueAt(batch.cell(row, source), path) : batch.cell(row, source);
     if (!path || !listLength) return value;
-    const list = asList(asVector(value), listLength);
+    const vector = encoded?.type
+      ? decodeVector(bytesOf(value, encoded.hasBlobs), encoded.type)
+      : asVector(value);
+    const list = asList(vector, listLength);
     if (list || isMissing(value)) return list;
     const place = `${locate({ rowsBefore, lines: batch.lines }, row)}, column ${source + 1} (${quote(name)})`;
     const label = suggest("labels", records.fields[source].name || defaultColumnName(source));
     throw badFile(
       reading,
-      message`${place}: ${problemIn(value, listLength)} If the column is a label, use ${label}.`,
+      message`${place}: ${problemIn(vector ?? value, listLength)} If the column is a label, use ${label}.`,
     );
   }
 

@@ -12,6 +12,7 @@ import {
   type Records,
 } from "../table/table";
 import { checkCellCount, type Dialect, detectDialect, isMergedRows, split } from "./dialect";
+import { withoutEscape } from "./formulas";
 import { findHeading, type TextRow } from "./header";
 import { checkRecordLength, countOf, lengthOf } from "./text";
 
@@ -36,6 +37,7 @@ use ${suggest("quotes", "backslash")}; if it quotes no cells, ${suggest("quotes"
     checkCellCount(open + unread, dialect, reading);
     const { data, errors, meta, text } = split(open, unread, dialect);
     const hasQuotes = text.includes('"');
+    const hasEscapes = text.includes("'");
     const isPadded = hasQuotes || padding.test(text);
     const [firstLine, lines] = [line, hasQuotes && text.includes('""\n') ? text.split("\n") : undefined];
     const rows: TextRow[] = [];
@@ -43,7 +45,8 @@ use ${suggest("quotes", "backslash")}; if it quotes no cells, ${suggest("quotes"
       if (errors[0]?.row === index) break;
       if (hasQuotes && isMergedRows(raw, dialect, reading))
         throw badQuote("may be a word, and not the start of a cell");
-      const cells = isPadded ? raw.map((cell) => cell.trim()) : raw;
+      const trimmed = isPadded ? raw.map((cell) => cell.trim()) : raw;
+      const cells = hasEscapes ? trimmed.map(withoutEscape) : trimmed;
       const isQuotedGap = lines?.[line - firstLine] === '""';
       if (!skipped.has(line) && cells.some(Boolean)) rows.push({ cells, line });
       else if (!skipped.has(line) && (cells.length > 1 || isQuotedGap))

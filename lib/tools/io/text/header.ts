@@ -1,4 +1,4 @@
-import { message, quote } from "../../../internal";
+import { type Message, message, quote } from "../../../internal";
 import { type CellKind, cellClassifier, parseEitherWay } from "../table/cells";
 import { looksLikeLabelName } from "../table/column-kinds";
 import { nameFinder } from "../table/names";
@@ -83,7 +83,9 @@ class HeadingFinder {
 
   find(): Heading {
     const { rows, width, reading } = this;
-    const named = rows.findIndex((row) => namesTriplets(row.cells, reading) && this.namesIn(row));
+    const named = hasModelsNames(rows[0], reading)
+      ? 0
+      : rows.findIndex((row) => namesTriplets(row.cells, reading) && this.namesIn(row));
     const start = named >= 0 ? named : this.firstRowOfTable();
     const first = rows[start];
     const hasHeader =
@@ -155,9 +157,13 @@ decimal commas, use ${suggest("delimiter", ";")}; for two columns, ${suggest("de
     if (names.length > width) return names.slice(width).some(Boolean) ? undefined : names.slice(0, width);
     // R's write.table gives its row names no header cell.
     const rowNames = this.body.map((row) => row[0]);
+    // One name could be a title, unless it is the one that R gives a vector, or the rows are counted.
+    const isOneColumn =
+      names[0] === "x" ||
+      (rowNames.length > 1 && rowNames.every((name, row) => name === String(Number(rowNames[0]) + row)));
     const hasRowNames =
       names.length === width - 1 &&
-      names.length > 1 &&
+      (names.length > 1 || (isOneColumn && !this.mayBeDecimalCommas())) &&
       new Set(rowNames).size === rowNames.length &&
       rowNames.every((name) => /^\d+$/.test(name) || this.kindOf(name) === "word");
     return hasRowNames && !isComment({ cells, line: 0 }) ? ["", ...names] : undefined;
@@ -257,6 +263,27 @@ function isComment({ cells }: TextRow): boolean {
   return /^#( |$)/.test(cells[0]);
 }
 
+/** A model's features may be called by numbers, as a long table's are. Two could be a row's values by chance. */
+function hasModelsNames({ cells }: TextRow, { expected, options }: Reading): boolean {
+  if (!expected?.names || expected.names.length < 3 || options.header === false) return false;
+  const present = new Set(cells);
+  return expected.names.every((name) => present.has(name));
+}
+
+/** Qualtrics puts each question's text under its name, and then its id. */
+function checkNoQualtricsRows(rows: readonly TextRow[], reading: Reading): void {
+  const last = rows
+    .slice(0, 3)
+    .findIndex(({ cells }) => cells.every((cell) => cell.startsWith('{"ImportId"')));
+  if (last < 1) return;
+  const lines = rows.slice(1, last + 1).map(({ line }) => line);
+  const skip: Message = [{ option: "skipLines", value: lines, inBraces: true }];
+  throw badFile(
+    reading,
+    message`line ${lines.join(" and line ")}: Qualtrics' extra header rows are not data. Leave them out with ${skip}.`,
+  );
+}
+
 /** Whether a row has all the names that `triplets` gives. Numbers may be positions, and prove nothing. */
 export function namesTriplets(cells: readonly string[], { options }: Reading): boolean {
   const names = (options.triplets ?? []).filter(
@@ -267,6 +294,7 @@ export function namesTriplets(cells: readonly string[], { options }: Reading): b
 }
 
 export function findHeading(rows: readonly TextRow[], delimiter: string, reading: Reading): Heading {
+  checkNoQualtricsRows(rows, reading);
   // word2vec and fastText begin with the numbers of words and of dimensions.
   const [words, dimensions] = rows[0].cells.length === 2 ? rows[0].cells.map(parseIndex) : [];
   const width = rows[1]?.cells.length;

@@ -12,7 +12,10 @@ import {
   type Records,
   rowsPerChunk,
 } from "../table/table";
-import { arrayRows, lineRows, parseRow, type RowText } from "./json-text";
+import { isListOfVectors } from "../table/vector-batches";
+import { arrayItems, type JsonItem } from "./json-array";
+import { lineRows, parseRow } from "./json-text";
+import { decoded } from "./text";
 
 interface JsonRow {
   value: Record<string, unknown>;
@@ -36,26 +39,36 @@ function isOneArray(head: string): boolean {
   );
 }
 
-async function* jsonRows(groups: AsyncIterable<RowText[]>, reading: Reading): AsyncGenerator<JsonRow[]> {
-  for await (const group of groups) {
-    const values = group.map((row) => {
+async function* lineItems(blocks: AsyncIterable<string>, reading: Reading): AsyncGenerator<JsonItem[]> {
+  for await (const group of lineRows(blocks, reading)) {
+    yield group.map((row) => {
       const value = parseRow(row, reading);
-      if (isObject(value)) return value as JsonRow["value"];
+      if (isObject(value)) return { value, line: row.line };
       throw badFile(reading, `line ${row.line} is not a JSON object or array: ${quote(row.text)}. ${SHAPE}.`);
     });
+  }
+}
+
+async function* jsonRows(groups: AsyncIterable<JsonItem[]>, reading: Reading): AsyncGenerator<JsonRow[]> {
+  for await (const group of groups) {
     // Listing the keys of a wide object takes as long as parsing it.
     await setImmediate();
-    const rows = values.map((value, row) => ({
-      value,
-      keys: Array.isArray(value) ? [] : Object.keys(value),
-      line: group[row].line,
-    }));
+    const rows = group.map(({ value, line }) => {
+      if (!isObject(value))
+        throw badFile(reading, `line ${line}: the array's item ${quote(String(value))} is no row.`);
+      return {
+        value: value as JsonRow["value"],
+        keys: Array.isArray(value) ? [] : Object.keys(value as object),
+        line,
+      };
+    });
     if (rows.length > 0) yield rows;
   }
 }
 
 /** Whether this is a table as pandas writes it on one line: an object of columns, or its names beside its rows. */
 function isDataFrame(value: JsonRow["value"]): boolean {
+  if (isListOfVectors("data", value.data)) return false;
   if (Array.isArray(value.data) && value.data.some(isObject)) return true;
   return Object.values(value).every((item) => isObject(item) && !Array.isArray(item));
 }
@@ -70,13 +83,24 @@ function widthOf({ value, keys }: JsonRow): number {
 }
 
 /** `start` is the text's first lines, which `blocks` yields too. */
-export async function readJsonLines(
+export function readJsonLines(
   start: string,
   blocks: AsyncIterable<string>,
   reading: Reading,
 ): Promise<Records> {
-  const texts = (isOneArray(start) ? arrayRows : lineRows)(blocks, reading);
-  const { head, all } = await lookAhead(jsonRows(texts, reading), (groups) =>
+  const isArray = isOneArray(start);
+  return recordsOf((isArray ? arrayItems : lineItems)(blocks, reading), isArray, reading);
+}
+
+export const readJsonArray = (bytes: AsyncIterable<Buffer>, reading: Reading): Promise<Records> =>
+  recordsOf(arrayItems(decoded(bytes, reading), reading), true, reading);
+
+async function recordsOf(
+  items: AsyncIterable<JsonItem[]>,
+  isArray: boolean,
+  reading: Reading,
+): Promise<Records> {
+  const { head, all } = await lookAhead(jsonRows(items, reading), (groups) =>
     isFullSample(groups.flat().length, widthOf(groups[groups.length - 1][0])),
   );
   const sample = head.flat().slice(0, 1000);
@@ -86,9 +110,9 @@ export async function readJsonLines(
   const refusal = (line: number, fault: string): Error => badFile(reading, `line ${line} ${fault}`);
   const wholeTable = (advice: string): Error =>
     refusal(sample[0].line, `holds a whole table. ${SHAPE}; ${advice}.`);
-  if (Array.isArray(first) && first.every(isObject) && !isOneArray(start))
+  if (Array.isArray(first) && first.every(isObject) && !isArray)
     throw wholeTable("`jq -c '.[]'` converts it");
-  if (named && sample.length === 1 && isDataFrame(first))
+  if (named && !isArray && sample.length === 1 && isDataFrame(first))
     throw wholeTable('in pandas, use to_json(path, orient="records", lines=True)');
   const places = new Map<string, number>();
   for (const { keys } of named ? sample : []) {

@@ -1,9 +1,7 @@
 // Cuts JSON text into rows and parses them, within the limits.
-import { setImmediate } from "node:timers/promises";
-import { quote } from "../../../internal";
 import { checkColumnCount, LIMITS, overLimit } from "../table/limits";
-import { badFile, type Reading } from "../table/table";
-import { checkRecordLength, countOf } from "./text";
+import type { Reading } from "../table/table";
+import { countOf } from "./text";
 
 export interface RowText {
   text: string;
@@ -70,47 +68,4 @@ export async function* lineRows(blocks: AsyncIterable<string>, reading: Reading)
       yield rows.filter((row) => row.text.trim() && !skipped.has(row.line));
     }
   }
-}
-
-/** The items of one array of arrays, however it is broken into lines. */
-export async function* arrayRows(blocks: AsyncIterable<string>, reading: Reading): AsyncGenerator<RowText[]> {
-  const skipped = new Set(reading.options.skipLines);
-  let [depth, line, count, firstLine] = [0, 1, 0, 1];
-  // What has come since the last row began or ended.
-  let text = "";
-  const expect = (between: string): void => {
-    if (text.replace(/\s+/g, "") !== between)
-      throw badFile(
-        reading,
-        `line ${line}: found ${quote(text.trim())} between the rows of a JSON array of arrays.`,
-      );
-    text = "";
-  };
-  for await (const block of blocks) {
-    let [rows, start, lastTurn] = [[] as RowText[], 0, 0];
-    for (const { 0: mark, index } of marksIn(block, "[[\\]\\n]")) {
-      if (mark === "\n") line++;
-      else if (mark === "[" ? ++depth === 2 : --depth === 1) {
-        const end = mark === "[" ? index : index + 1;
-        text += block.slice(start, end);
-        start = end;
-        if (mark === "[") {
-          expect(count++ === 0 ? "[" : ",");
-          firstLine = line;
-        } else {
-          if (!skipped.has(firstLine)) rows.push({ text, line: firstLine });
-          text = "";
-        }
-      }
-      if (start - lastTurn < 1 << 18) continue;
-      yield rows;
-      await setImmediate();
-      [rows, lastTurn] = [[], start];
-    }
-    text += block.slice(start);
-    checkRecordLength(text.length, reading);
-    yield rows;
-  }
-  if (depth > 0) throw badFile(reading, "the JSON array is cut short.");
-  expect("]");
 }

@@ -23,16 +23,20 @@ export const lengthOf = (blocks: readonly string[]): number =>
 /** A copy, since a long part of a block keeps the whole block alive. V8 copies a short one anyway. */
 export const detached = (text: string): string => (text.length < 13 ? text : Buffer.from(text).toString());
 
+export async function* decoded(bytes: AsyncIterable<Buffer>, { options }: Reading): AsyncGenerator<string> {
+  const decoder = new TextDecoder(options.encoding, { fatal: true });
+  for await (const block of bytes) yield decoder.decode(block, { stream: true });
+  yield decoder.decode();
+}
+
 /** Decodes bytes into blocks of whole lines, each line ended by "\n". */
 export async function* textBlocks(bytes: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<string> {
-  const decoder = new TextDecoder(reading.options.encoding, { fatal: true });
   const withLineFeeds = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
   let unfinished = "";
   let blank = 0;
   // Counted in the unfinished line. NaN once a quote or a list means that they no longer show its width.
   let commas = 0;
-  for await (const block of bytes) {
-    const text = decoder.decode(block, { stream: true });
+  for await (const text of decoded(bytes, reading)) {
     blank = text.trim() ? 0 : blank + text.length;
     if (blank > LIMITS.lineBytes)
       throw overLimit(reading, `it has more than ${MAX_LINE_SIZE} of blank lines in a row.`);
@@ -49,6 +53,5 @@ export async function* textBlocks(bytes: AsyncIterable<Buffer>, reading: Reading
     unfinished += text.slice(end);
     checkRecordLength(unfinished.length, reading);
   }
-  unfinished += decoder.decode();
   if (unfinished) yield withLineFeeds(`${unfinished}\n`);
 }
