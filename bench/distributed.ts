@@ -74,7 +74,7 @@ function writeShards(folder: string, { data, shards }: Work): string[] {
   return batchesOf(X, Math.ceil(X.rows / shards)).map(({ data: cells, rows, cols }, index) => {
     const path = join(folder, `${index}.npy`);
     const bytes = new Uint8Array(cells.buffer, cells.byteOffset, cells.byteLength);
-    writeFileSync(path, Buffer.concat([npyHeader(cells.BYTES_PER_ELEMENT, rows, cols), bytes]));
+    writeFileSync(path, Buffer.concat([npyHeader(`<f${cells.BYTES_PER_ELEMENT}`, rows, cols), bytes]));
     return path;
   });
 }

@@ -1,6 +1,6 @@
-// Recall@10 by cosine on real embeddings: by k and centring, after refits, and as the data shifts.
-// Usage: npx tsx bench/embeddings.ts [centring] [refit] [shift]
-import type { Matrix, PCAOptions } from "../lib";
+// Recall@10 by cosine on real embeddings: after refits, of floats and of codes, and as the data shifts.
+// Usage: npx tsx bench/embeddings.ts [codes] [refit] [shift]
+import type { Codes, Matrix, PCAOptions } from "../lib";
 import { main } from "../scripts/toolchain/run";
 import { type EmbeddingName, embeddingNames, loadEmbeddings } from "./data/embeddings";
 import { uniforms } from "./data/synthetic";
@@ -84,20 +84,26 @@ function driftOf({ drift }: Model): number[] {
   return [drift.meanAngle, drift.largestAngle];
 }
 
-const SIZES = [16, 32, 64, 128, 256];
+/** Bits become 1 and −1, whose cosines rank as Hamming distances do. */
+function coded(model: Model, input: Rows, codes: Codes | undefined): Rows {
+  return input.map((row) => {
+    const code = model.transformRow(row, { codes });
+    const sign = (_: unknown, bit: number): number => 2 * ((code[bit >> 3] >> (7 - (bit % 8))) & 1) - 1;
+    return codes === "bits"
+      ? Float32Array.from({ length: model.nComponents }, sign)
+      : Float32Array.from(code);
+  });
+}
 
-async function centring({ name, queries, corpus, truth }: Search): Promise<string[][]> {
-  const lines: string[][] = [];
-  const squares = (row: Iterable<number>): number => Math.hypot(...row) ** 2;
-  const meanSquares = corpus.reduce((sum, row) => sum + squares(row), 0) / corpus.length;
-  const meanShare = squares((await new PCA({ nComponents: 1 }).fit(corpus)).mean) / meanSquares;
-  for (const center of [true, false]) {
-    const full = await new PCA({ center }).fit(corpus);
-    const models = SIZES.map((k) => full.truncate(k));
-    const recalls = models.map((model) => recall(truth, scores(model, queries), scores(model, corpus)));
-    lines.push([name, ...figures(meanShare), String(center), ...figures(...recalls)]);
-  }
-  return lines;
+async function codesAfterRefit({ name, queries, corpus, fresh, truth }: Search): Promise<string[][]> {
+  const before = await new PCA({ nComponents: 128, center: false, normalize: true }).fit(corpus);
+  const refitted = await (await new PCA().alignTo(before)).fit(sample(fresh, SAMPLED, 1));
+  const after = await PCA.load(await refitted.toBuffer());
+  return ([undefined, "int8", "bits"] as const).map((codes) => {
+    const index = coded(before, corpus, codes);
+    const recalls = [before, after].map((model) => recall(truth, coded(model, queries, codes), index));
+    return [name, codes ?? "floats", ...figures(...recalls, driftOf(after)[0])];
+  });
 }
 
 const VARIANTS: Record<string, PCAOptions> = {
@@ -157,7 +163,7 @@ async function shift({ name, queries, corpus, fresh, truth }: Search): Promise<s
 const ANGLES = ["`meanAngle`", "`largestAngle`"];
 
 const sections: Record<string, [headings: string[], measure: (search: Search) => Promise<string[][]>]> = {
-  centring: [["The mean's share of the squares", "`center`", ...SIZES.map((k) => `k = ${k}`)], centring],
+  codes: [["Kind", "Before", "Refitted, saved and loaded", "`meanAngle`"], codesAfterRefit],
   refit: [
     [
       "Options",

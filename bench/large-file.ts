@@ -16,7 +16,7 @@ const PRINT_STATUS =
 
 function writeNoise(path: string, blocks: number, order: "True" | "False"): void {
   const file = openSync(path, "w");
-  const header = npyHeader(8, blocks * BLOCK_ROWS, COLS).toString("latin1");
+  const header = npyHeader("<f8", blocks * BLOCK_ROWS, COLS).toString("latin1");
   writeFileSync(file, header.replace("False", order.padEnd(5)), "latin1");
   const block = new Float64Array(BLOCK_ROWS * COLS);
   for (let written = 0; written < blocks; written++) {

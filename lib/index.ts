@@ -1,11 +1,14 @@
 /// <reference types="node" preserve="true" />
 export type { CallOptions, Progress } from "./engine/call";
+export type { Codes, TransformOptions } from "./engine/codes";
 export { type Devices, devices } from "./engine/devices";
 export type { LabelledScores } from "./engine/transform-stream";
 export { PcaError, type PcaErrorCode } from "./errors";
 export type { AlignOptions, Drift } from "./estimators/alignment";
 export type { DiagnoseOptions, Diagnosis } from "./estimators/diagnosis";
 export { IncrementalPCA, type IncrementalPCAOptions } from "./estimators/incremental/estimator";
+export type { AffineMap } from "./estimators/linear/estimator";
+export type { RecallOptions } from "./estimators/linear/recall";
 export type { LogisticPCAOptions, LogisticStart } from "./estimators/logistic/configuration";
 export { LogisticPCA } from "./estimators/logistic/estimator";
 export {
@@ -16,8 +19,14 @@ export {
 } from "./estimators/logistic/function";
 export type { Selection, SelectionOptions } from "./estimators/logistic/select-components";
 export type { PCAOptions } from "./estimators/pca/configuration";
-export { PCA, type PCAArrays } from "./estimators/pca/estimator";
+export { PCA } from "./estimators/pca/estimator";
 export { type PcaFunctionOptions, type PcaResult, pca, pcaSync } from "./estimators/pca/function";
+export type { PCAArrays } from "./estimators/pca/imported";
+export type {
+  SearchSelection,
+  SearchSelectionOptions,
+  SearchTrial,
+} from "./estimators/pca/select-for-search";
 export type { ProbabilisticPCAOptions } from "./estimators/probabilistic/configuration";
 export { ProbabilisticPCA } from "./estimators/probabilistic/estimator";
 export type { Recommendations, RecommendOptions } from "./estimators/recommendation";

@@ -176,13 +176,14 @@ function latentScenarios(rows: number, cols: number): Record<string, Scenario> {
     "LogisticPCA, fractions": inMemory(fractions, logistic(3, "tipping")),
     ...inEachWay("LogisticPCA, bayes, k = 2", cells, logistic(2, "bayes")),
     "LogisticPCA, bayes, k = 12": inMemory(cells, logistic(12, "bayes")),
-    // At the default `tol`, "auto" runs this in single precision.
+    // With a `tol` of 1e-6 or more, "auto" runs this and selectComponents in single precision.
     "LogisticPCA, at its defaults": {
       ...inMemory(cells, (settings) => new LogisticPCA({ ...settings, maxIter: 4 })),
       isNarrow: true,
     },
     "LogisticPCA, bayes, fractions": inMemory(fractions, logistic(3, "bayes")),
     "LogisticPCA.selectComponents": {
+      isNarrow: true,
       async fit(settings) {
         const { scores } = await LogisticPCA.selectComponents(cells, {
           ...settings,

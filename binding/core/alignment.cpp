@@ -2,6 +2,7 @@
 
 #include "core/latent/complete_row.h"
 #include "core/latent/tensors.h"
+#include "core/linear/codes.h"
 #include "core/procrustes.h"
 
 namespace pca {
@@ -36,6 +37,11 @@ Vector scoresAt(const ModelState& model, const HostMatrix& weights, const Vector
   return withColumnsScaled(HostMatrix(scores), model.row("scoreScales", weights.rows)).values;
 }
 
+// They fix the scale and the centre of codes.
+void takeScoreMoments(ModelState& reference, const ModelState& from, bool whiten) {
+  if (from.has("whiteningFactors")) ScoreMoments::of(from, whiten).saveTo(reference);
+}
+
 void requireInRange(std::span<const double> values) {
   if (std::isfinite(sum(values))) return;
   throw Error(Code::numerical, "The model and its reference differ too much in magnitude to be aligned.");
@@ -64,12 +70,14 @@ ModelState referenceOf(const Context& context, const ModelState& model, bool whi
   reference.set("reference.scale", model.scale(components.cols));
   reference.set("reference.origin", originOfScores(model));
   reference.set("reference.rotates", static_cast<double>(rotates));
+  takeScoreMoments(reference, model, whiten);
   return reference;
 }
 
-ModelState referenceHeldBy(const ModelState& model, bool rotates) {
+ModelState referenceHeldBy(const ModelState& model, bool whiten, bool rotates) {
   ModelState reference;
   reference.takeAll("reference.", model);
+  takeScoreMoments(reference, model, whiten);
   reference.set("reference.rotates", static_cast<double>(rotates));
   return reference;
 }
@@ -80,6 +88,10 @@ ModelState aligned(const Context& context, ModelState model, const ModelState* h
   model.removeAll("reference.");
   if (!holder) return model;
   model.takeAll("reference.", *holder);
+  // Before format 4 a reference came without them.
+  if (!holder->has(ScoreMoments::kMeans) && holder->has("alignment.rotation") &&
+      holder->unchecked("alignment.rotation").rows == holder->unchecked("components").rows)
+    takeScoreMoments(model, *holder, whiten);
   // It has seen too few rows to have scores.
   if (!model.has("mean") && !model.has("bias")) return model;
 

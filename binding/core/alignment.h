@@ -14,7 +14,7 @@ namespace pca {
 ModelState referenceOf(const Context& context, const ModelState& model, bool whiten, bool rotates);
 
 // Those that an aligned model holds.
-ModelState referenceHeldBy(const ModelState& model, bool rotates);
+ModelState referenceHeldBy(const ModelState& model, bool whiten, bool rotates);
 
 // `model`, aligned to the "reference." tensors of `holder`, or without one to nothing.
 ModelState aligned(const Context& context, ModelState model, const ModelState* holder, bool whiten);

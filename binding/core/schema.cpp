@@ -41,6 +41,8 @@ Need forgetting(const Stage& s) { return when(s.hasSeenRows && s.terms.forgets);
 Need scaled(const Stage& s) { return when(s.isFitted && s.terms.scales); }
 Need resuming(const Stage& s) { return when(s.resumes && s.hasSeenRows); }
 Need referenced(const Stage& s) { return when(s.isAligned); }
+Need ifAligned(const Stage& s) { return s.isAligned ? Need::optional : Need::never; }
+Need withScoreMeans(const Stage& s) { return when(s.has("reference.scoreMeans")); }
 Need turned(const Stage& s) { return when(s.isAligned && s.isFitted); }
 Need posterior(const Stage& s) { return when(s.isFitted && s.hasPosterior); }
 Need learntPriors(const Stage& s) { return when(s.has("resume.totals") && s.hasPosterior); }
@@ -94,6 +96,7 @@ constexpr Tensor kTensors[] = {
     {"totalWeight",            kLinear,               "",  "",           positive,    forgetting},
     {"deviationNorms",         kLinear,               "",  "d",          nonNegative, seen},
     {"variance",               kLinear,               "",  "d",          variance,    measured},
+    {"columnMeans",            kLinear,               "",  "d",          finite,      ifFitted},
     {"whiteningFactors",       kLinear,               "",  "k",          nonNegative, fitted},
     {"singularValues",         kPca,                  "",  "k",          nonNegative, measured},
     {"singularValues",         kIncremental,          "",  "k",          nonNegative, always},
@@ -129,6 +132,8 @@ constexpr Tensor kTensors[] = {
     {"reference.scale",        kAll,                  "",  "d",          positive,    referenced},
     {"reference.origin",       kAll,                  "",  "d",          finite,      referenced},
     {"reference.rotates",      kAll,                  "",  "",           flag,        referenced},
+    {"reference.scoreMeans",   kAll,                  "",  "referenceK", finite,      ifAligned},
+    {"reference.scoreSizes",   kAll,                  "",  "referenceK", nonNegative, withScoreMeans},
     {"alignment.rotation",     kAll,                  "k", "k",          finite,      turned},
     {"alignment.shift",        kAll,                  "",  "k",          finite,      turned},
     {"alignment.largestAngle", kAll,                  "",  "",           nonNegative, turned},

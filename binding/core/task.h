@@ -60,6 +60,8 @@ class Task {
   virtual Index shortestTail() const { return 1; }
   // The width of each output that push() expects.
   virtual std::vector<Index> outputCols() const { return {}; }
+  // Whether they are bytes, and not floats.
+  virtual bool givesBytes() const { return false; }
   // The type in which to push cells of the given type, so that a card can have them as they are. Without one,
   // the task takes float32 or float64, and reads them on the host.
   virtual std::optional<Element> uploadsAs(Element) const { return {}; }
@@ -68,6 +70,8 @@ class Task {
   virtual Index iterationsDone() const { return 0; }
   virtual ModelState result() { return {}; }
 };
+
+enum class Codes { none, int8, bits };
 
 // What a read takes beside its method.
 struct ReadOptions {
@@ -79,6 +83,8 @@ struct ReadOptions {
   bool givesContributions = false, keepsPlainSums = false;
   // Whether the rows had a part in the fit, which their statistics should then be corrected for.
   bool wereFitted = false;
+  // Of a linear transform.
+  Codes codes = Codes::none;
 };
 
 // The columns that a task which applies a model takes, and those of each of its outputs.

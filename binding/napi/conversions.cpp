@@ -176,10 +176,16 @@ GivenRows toGivenRows(const Napi::CallbackInfo& info, std::size_t first, Index c
 }
 
 std::vector<HostOutput> toOutputs(Napi::Value arrays, Index rows) {
-  if (arrays.IsTypedArray()) return {toRows(arrays, rows)};
+  const auto toOutput = [&](Napi::Value array) -> HostOutput {
+    const auto [type, bytes] = memoryOf(array).value_or(ArrayMemory{});
+    const bool isBytes = !bytes.empty() && (type == napi_int8_array || type == napi_uint8_array);
+    if (!isBytes || rows <= 0) return toRows(array, rows);
+    return {bytes.data(), Element::uint8, rows, std::ssize(bytes) / rows};
+  };
+  if (arrays.IsTypedArray()) return {toOutput(arrays)};
   const auto list = arrays.As<Napi::Array>();
   std::vector<HostOutput> outputs;
-  for (std::uint32_t i = 0; i < list.Length(); ++i) outputs.push_back(toRows(list[i], rows));
+  for (std::uint32_t i = 0; i < list.Length(); ++i) outputs.push_back(toOutput(list[i]));
   return outputs;
 }
 

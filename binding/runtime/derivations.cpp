@@ -4,6 +4,7 @@
 #include "core/correlations.h"
 #include "core/latent/fits.h"
 #include "core/linear/imported.h"
+#include "core/linear/projection.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/linear/truncation.h"
 #include "core/linear/without_rows.h"
@@ -28,7 +29,8 @@ ModelState probe(const Context&, const Settings&, Models) { return {}; }
 
 ModelState takeReference(const Context& context, const Settings& settings, Models models) {
   const ModelState& model = onlyModel(models);
-  if (settings.flag("takesOver")) return referenceHeldBy(model, settings.flag("rotates"));
+  if (settings.flag("takesOver"))
+    return referenceHeldBy(model, settings.flag("whiten"), settings.flag("rotates"));
   return referenceOf(context, model, settings.flag("whiten"), settings.flag("rotates"));
 }
 
@@ -65,6 +67,7 @@ ModelState toFile(const Context& context, const Settings& settings, Models model
   if (!settings.flag("keepsState")) {
     // diagnose would have found them from the summary of the rows.
     if (hasRowSummary(model)) linearResidualMoments(context, model, center).saveTo(model);
+    if (!center) keepColumnMeans(model);
     model.removeAll("resume.");
   } else if (model.has("resume.meanOrigin")) {
     model = linearWithoutRows(context, model, center);
@@ -104,6 +107,10 @@ ModelState findLimits(const Context& context, const Settings& settings, Models m
                        {settings.number("alpha"), settings.flag("gaussian"), settings.flag("center")}, known);
 }
 
+ModelState describeMap(const Context& context, const Settings& settings, Models models) {
+  return affineMapOf(context, onlyModel(models), settings.flag("whiten"));
+}
+
 ModelState importArrays(const Context&, const Settings&, Models models) {
   return imported(onlyModel(models));
 }
@@ -131,6 +138,7 @@ std::unique_ptr<Task> makeDerivation(const Context& context, const Settings& set
                                                            {"fromFile", fromFile},
                                                            {"import", importArrays},
                                                            {"limits", findLimits},
+                                                           {"affineMap", describeMap},
                                                            {"columnsOfComponent", describeComponent},
                                                            {"impliedVariances", describeVariances}});
   return std::make_unique<Finished>(derive(context, settings, models));

@@ -82,7 +82,8 @@ inline std::vector<HostOutput> checkedOutputs(const Task& task, const Slice& sli
                                               std::vector<HostOutput> outputs) {
   const std::vector<Index> widths = task.outputCols();
   const auto fits = [&](HostOutput output, Index cols) {
-    return output.rows == slice.x.rows && output.cols == cols;
+    return output.rows == slice.x.rows && output.cols == cols &&
+           (sizeOf(output.element) == 1) == task.givesBytes();
   };
   if (!std::ranges::equal(outputs, widths, fits))
     throw Error(Code::invalidInput, "A slice's shape does not match its task.");

@@ -5,6 +5,7 @@
 #include "core/latent/fits.h"
 #include "core/latent/selection.h"
 #include "core/linear/effort.h"
+#include "core/linear/recall.h"
 #include "core/monitoring/evidence.h"
 #include "core/schema.h"
 #include "runtime/derivations.h"
@@ -72,6 +73,8 @@ std::unique_ptr<Task> latentSelection(const Context& context, const Settings& se
 LinearMethod linearMethod(const Settings& settings) {
   using enum LinearMethod;
   return settings.choice<LinearMethod>("method", {{"transform", transform},
+                                                  {"int8", transform},
+                                                  {"bits", transform},
                                                   {"inverseTransform", inverseTransform},
                                                   {"reconstructionError", reconstructionError},
                                                   {"scoreSamples", scoreSamples},
@@ -96,8 +99,22 @@ ReadOptions readOptions(const Settings& settings) {
   if (method == "diagnose")
     return {.givesContributions = settings.flag("contributions"),
             .keepsPlainSums = settings.flag("gaussian")};
+  if (method == "int8" || method == "bits") return {.codes = method == "int8" ? Codes::int8 : Codes::bits};
   if (method != "recommend") return {};
   return {settings.count("n"), settings.flag("lacksZeros")};
+}
+
+SearchPlan searchPlan(const Settings& settings, Models models) {
+  SearchPlan plan{settings.choice<Metric>(
+                      "metric", {{"cosine", Metric::cosine}, {"dot", Metric::dot}, {"l2", Metric::l2}}),
+                  settings.count("neighbours"),
+                  {settings.flag("whiten"), settings.flag("normalize")},
+                  {}};
+  for (const ModelState* model : models) {
+    const double bits = settings.vector("bits").at(plan.trials.size());
+    plan.trials.push_back({model, bits == 1 ? Codes::bits : bits == 8 ? Codes::int8 : Codes::none});
+  }
+  return plan;
 }
 
 bool isLinearApply(const Settings& settings) { return settings.get<std::string>("task") == "linearApply"; }
@@ -186,6 +203,8 @@ std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings,
     return kind->make(context, settings, models);
   }
   if (settings.get<std::string>("task") == "calibrate") return makeCalibration(context, onlyModel(models));
+  if (settings.get<std::string>("task") == "recall")
+    return makeRecall(context, shapeOf(settings), searchPlan(settings, models));
   if (!isApplyTask(settings)) return makeDerivation(context, settings, models);
   const ModelState& model = onlyModel(models);
   return isLinearApply(settings)
@@ -227,7 +246,7 @@ Precision precisionOf(const Settings& settings) {
     return options.likelihood == Likelihood::bernoulli && options.tol >= kLeastSingleTol ? automatic
                                                                                          : float64;
   }
-  const bool mayChoose = task == "pca" || task == "incremental" ||
+  const bool mayChoose = task == "pca" || task == "incremental" || task == "recall" ||
                          (isLinearApply(settings) && linearMethod(settings) == LinearMethod::transform);
   return mayChoose && settings.flag("isNarrow") && settings.isNull("absent") ? automatic : float64;
 }

@@ -5,9 +5,10 @@ import type { FloatArray, Matrix } from "../input/matrix";
 import { isFloatArray, type MatrixView, viewMatrix, viewRow } from "../input/matrix-view";
 import type { ColumnMeaning } from "../input/view";
 import { addon, type Reader, toError, unwrap } from "../native/addon";
-import { allocateFloats } from "../native/resources";
+import { allocate, allocateFloats } from "../native/resources";
 import type { ReadSettings } from "../native/tasks";
 import type { Call, Steps } from "./call";
+import { CODE_ARRAYS, type Codes, isCodes } from "./codes";
 import { Job, jobSettings } from "./job";
 import type { Model } from "./model";
 
@@ -53,6 +54,10 @@ function readerOf(model: Model, reading: Reading, isNarrow: boolean, sparse?: Ma
 const meaningOfInput = (model: Model, method: string): ColumnMeaning =>
   method === "inverseTransform" ? {} : model.meaning;
 
+/** They pass through the engine as any result does, and get their own type at the API. */
+const allocateCodes = (codes: Codes, length: number, advice: string): FloatArray =>
+  allocate<unknown>(CODE_ARRAYS[codes], length, advice) as FloatArray;
+
 /** The input of a method that applies a model. */
 export function viewInput(model: Model, method: string, X: unknown): MatrixView {
   return viewMatrix(X, { firstRow: 0, ...meaningOfInput(model, method) });
@@ -81,7 +86,10 @@ export function* applyModel(
     throw invalidInput(`The input is ${rows} × ${matrix.cols}, but the model ${has}.`);
   }
   const results = outputCols.map((cols) => {
-    const data = allocateFloats(isNarrow, rows * cols, "Pass fewer rows at a time.");
+    const advice = "Pass fewer rows at a time.";
+    const data = isCodes(method)
+      ? allocateCodes(method, rows * cols, advice)
+      : allocateFloats(isNarrow, rows * cols, advice);
     if (rows > 0) addon().prepareResult(data);
     return { data, rows, cols };
   });
@@ -126,15 +134,17 @@ export function* applyModel(
 }
 
 /** One row, on this thread. */
-export function transformRow(model: Model, row: unknown, out?: FloatArray): FloatArray {
+export function transformRow(model: Model, row: unknown, out?: FloatArray, method = "transform"): FloatArray {
   const view = isFloatArray(row) && row.length === model.cols ? undefined : checkedRow(row, model);
   const isFloat32 = view ? view.hasFloat32Rows(0, 1) : types.isFloat32Array(row);
-  const { index, outputCols } = readerOf(model, "transform", isFloat32, view?.sparse);
+  const { index, outputCols } = readerOf(model, method, isFloat32, view?.sparse);
   const k = outputCols[0];
   if (out !== undefined && !(isFloatArray(out) && out.length === k)) {
     throw invalidInput(`out must be a Float64Array or Float32Array of length ${k}, but is ${show(out)}.`);
   }
-  const scores = out ?? (isFloat32 ? new Float32Array(k) : new Float64Array(k));
+  const scores = isCodes(method)
+    ? allocateCodes(method, k, "")
+    : (out ?? (isFloat32 ? new Float32Array(k) : new Float64Array(k)));
   const { native } = model;
   const outcome = view
     ? native.apply(index, 0, scores, ...view.run(0, 1).cells)

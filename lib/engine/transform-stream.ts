@@ -1,5 +1,5 @@
 // A source's items, transformed one at a time as they are asked for.
-import type { Matrix } from "../input/matrix";
+import type { FloatArray, Matrix, NumericArray } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
 import type { Call, CallOptions, Steps } from "./call";
@@ -8,7 +8,8 @@ import { SourcePass } from "./source-pass";
 import type { UpdateQueue } from "./update-queue";
 
 /** The scores of one of a stream's items, with its `labels` if it had any. */
-export interface LabelledScores<Labels = Record<string, string[]>> extends Matrix {
+export interface LabelledScores<Labels = Record<string, string[]>, Data extends NumericArray = FloatArray>
+  extends Matrix<Data> {
   labels?: Labels;
 }
 

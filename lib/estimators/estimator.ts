@@ -1,6 +1,7 @@
 // What all estimators share.
 import { applyModel, transformRow, viewInput } from "../engine/apply";
 import { Call, type CallOptions, type Steps } from "../engine/call";
+import { type Codes, type ScoresOf, scoring, type TransformOptions } from "../engine/codes";
 import { fitModel } from "../engine/fit";
 import { derive, threadsFor } from "../engine/job";
 import type { Model } from "../engine/model";
@@ -212,33 +213,49 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return this;
   }
 
-  async fitTransform<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
-    const scores: Matrix[] = [];
-    await this.#queue.update(call, this.#fittingAndTransforming(X, scores));
-    return scores[0] as ResultOf<Input>;
+  async fitTransform<Input extends MatrixLike, Code extends Codes | undefined = undefined>(
+    X: Input,
+    options?: TransformOptions<Code>,
+  ): Promise<ScoresOf<Input, Code>> {
+    const [[method, call], scores] = [scoring(options, this.kind), [] as Matrix[]];
+    await this.#queue.update(call, this.#fittingAndTransforming(X, method, scores));
+    return scores[0] as ScoresOf<Input, Code>;
   }
 
-  fitTransformSync<Input extends MatrixLike>(X: Input, call?: CallOptions): ResultOf<Input> {
-    const scores: Matrix[] = [];
-    this.#queue.updateSync(call, this.#fittingAndTransforming(X, scores));
-    return scores[0] as ResultOf<Input>;
+  fitTransformSync<Input extends MatrixLike, Code extends Codes | undefined = undefined>(
+    X: Input,
+    options?: TransformOptions<Code>,
+  ): ScoresOf<Input, Code> {
+    const [[method, call], scores] = [scoring(options, this.kind), [] as Matrix[]];
+    this.#queue.updateSync(call, this.#fittingAndTransforming(X, method, scores));
+    return scores[0] as ScoresOf<Input, Code>;
   }
 
-  async transform<Input extends MatrixLike>(X: Input, call?: CallOptions): Promise<ResultOf<Input>> {
-    return (await this.applyMethod("transform", X, call))[0] as ResultOf<Input>;
+  async transform<Input extends MatrixLike, Code extends Codes | undefined = undefined>(
+    X: Input,
+    options?: TransformOptions<Code>,
+  ): Promise<ScoresOf<Input, Code>> {
+    const [method, call] = scoring(options, this.kind);
+    return (await this.readWith(call, this.#applying(method, X)))[0] as ScoresOf<Input, Code>;
   }
 
-  transformSync<Input extends MatrixLike>(X: Input, call?: CallOptions): ResultOf<Input> {
-    return this.#queue.runSync(call, (running) =>
-      this.#reading(running, this.#applying("transform", X)),
-    )[0] as ResultOf<Input>;
+  transformSync<Input extends MatrixLike, Code extends Codes | undefined = undefined>(
+    X: Input,
+    options?: TransformOptions<Code>,
+  ): ScoresOf<Input, Code> {
+    const [method, call] = scoring(options, this.kind);
+    const [scores] = this.#queue.runSync(call, (running) =>
+      this.#reading(running, this.#applying(method, X)),
+    );
+    return scores as ScoresOf<Input, Code>;
   }
 
   /** The scores of each of the source's items, with its `labels`, as they are asked for. The model as it is now serves them all. */
-  transformStream<Labels = Record<string, string[]>>(
+  transformStream<Labels = Record<string, string[]>, Code extends Codes | undefined = undefined>(
     source: Source,
-    call?: CallOptions,
-  ): AsyncGenerator<LabelledScores<Labels>, void> {
+    options?: TransformOptions<Code>,
+  ): AsyncGenerator<LabelledScores<Labels, ScoresOf<MatrixLike, Code>["data"]>, void> {
+    const [method, call] = scoring(options, this.kind);
     // If the stream is never read, garbage collection frees it.
     const held = settleNow(() => this.fitted().share());
     const input = settleNow(() => toDataSource(source, this.#queue.model?.meaning ?? {}));
@@ -250,12 +267,12 @@ export abstract class Estimator<Method extends string = never, Options = unknown
         transform: (running, matrix, rowsBefore) =>
           this.#reading(
             running,
-            (model) => () => applyModel(running, model, "transform", () => matrix, rowsBefore),
+            (model) => () => applyModel(running, model, method, () => matrix, rowsBefore),
             held(),
           ),
       },
       call,
-    );
+    ) as AsyncGenerator<LabelledScores<Labels, ScoresOf<MatrixLike, Code>["data"]>, void>;
   }
 
   async inverseTransform<Input extends MatrixLike>(Z: Input, call?: CallOptions): Promise<ResultOf<Input>> {
@@ -277,8 +294,14 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   transformRow<Out extends FloatArray>(row: Row | Tensor | SparseRow, out: Out): Out;
   transformRow(row: Float32Array): Float32Array;
   transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray;
-  transformRow(row: Row | Tensor | SparseRow, out?: FloatArray): FloatArray {
-    return transformRow(this.fitted(), row, out);
+  transformRow<Code extends Codes | undefined>(
+    row: Row | Tensor | SparseRow,
+    options: { codes: Code },
+  ): ScoresOf<MatrixLike, Code>["data"];
+  transformRow(row: Row | Tensor | SparseRow, how?: FloatArray | { codes?: Codes }): unknown {
+    const hasOptions = typeof how === "object" && how !== null && "codes" in how;
+    if (hasOptions) return transformRow(this.fitted(), row, undefined, scoring(how, this.kind)[0]);
+    return transformRow(this.fitted(), row, how as FloatArray | undefined);
   }
 
   /** Writes the model as it is after every update called so far. The file is replaced atomically and durably. */
@@ -375,7 +398,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return yield* this.#reads.inTurn(call, steps);
   }
 
-  #applying(method: Method | CommonMethod, X: unknown): (model: Model) => Read<Matrix[]> {
+  #applying(method: Method | CommonMethod | Codes, X: unknown): (model: Model) => Read<Matrix[]> {
     return (model) => {
       const input = settleNow(() => viewInput(model, method, X));
       return (call) => applyModel(call, model, method, input);
@@ -416,7 +439,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     }, partial);
   }
 
-  #fittingAndTransforming(X: unknown, scores: Matrix[]): Change {
+  #fittingAndTransforming(X: unknown, method: string, scores: Matrix[]): Change {
     const input = this.#input((meaning) => matrixSource(X, meaning), false);
     let source: DataSource;
     const fitting = this.#updating((call, _, configuration, meaning) => {
@@ -427,7 +450,7 @@ export abstract class Estimator<Method extends string = never, Options = unknown
       using model = (yield* fitting(call, before)) as Model;
       // Progress has reached its total with the fit.
       call.onProgress = undefined;
-      scores.push(...(yield* applyModel(call, model, "transform", () => source.matrix as MatrixView)));
+      scores.push(...(yield* applyModel(call, model, method, () => source.matrix as MatrixView)));
       return model.share();
     };
   }

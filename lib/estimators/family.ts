@@ -70,6 +70,8 @@ export interface ModelFamily<Instance> {
   /** Throws if the options are not valid. */
   configure(options: unknown): Configuration;
   create(options: object): Instance;
+  /** If it takes arrays that were fitted elsewhere. */
+  importArrays?(arrays: object): [options: object, model: Model];
 }
 
 export const configurationOf = (model: Model): Configuration => model.configuration as Configuration;

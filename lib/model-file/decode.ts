@@ -39,7 +39,7 @@ export function bytesSource(bytes: Uint8Array): ByteSource {
   };
 }
 
-async function fill<Bytes extends Uint8Array>(
+export async function fill<Bytes extends Uint8Array>(
   source: ByteSource,
   into: Bytes,
   position: number,

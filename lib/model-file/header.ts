@@ -40,10 +40,15 @@ export const dataBytes = (tensors: TensorEntry[]): number =>
   tensors.reduce((bytes, { shape }) => bytes + 8 * sizeOf(shape), 0);
 
 /** All that comes before the data, with zeros for the checksum. */
-export function encodeHeader({ fields, tensors }: Header): Buffer {
-  const entries: Record<string, unknown> = {
-    __metadata__: { format: "pca-native", version: `${NEWEST}`, sha256: BLANK_CHECKSUM, ...fields },
-  };
+export const encodeHeader = ({ fields, tensors }: Header): Buffer =>
+  safetensorsHeader({
+    fields: { format: "pca-native", version: `${NEWEST}`, sha256: BLANK_CHECKSUM, ...fields },
+    tensors,
+  });
+
+/** Of any file of doubles. */
+export function safetensorsHeader({ fields, tensors }: Header): Buffer {
+  const entries: Record<string, unknown> = { __metadata__: fields };
   let end = 0;
   for (const { name, shape } of tensors) {
     const begin = end;
@@ -76,7 +81,7 @@ export function findData(preamble: Buffer, fileBytes: number): number {
     throw badFile(
       opening.startsWith('{"')
         ? "it looks like safetensors, but pca-native did not write it, or it was rewritten since. " +
-            "To use arrays fitted elsewhere, pass them to PCA.from."
+            "A PCA fitted elsewhere must hold only components, mean, explainedVariance and scale, or go through PCA.from."
         : `it starts with ${show(preamble.toString("latin1", 0, 16))}, so save() or toBuffer() did not write it.`,
     );
   }
@@ -110,7 +115,7 @@ export function parseJson(text: string, what: string): unknown {
   }
 }
 
-const areSizes = (list: unknown): list is number[] =>
+export const areSizes = (list: unknown): list is number[] =>
   Array.isArray(list) && list.length <= 2 && list.every((size) => Number.isSafeInteger(size) && size >= 0);
 
 /** The tensors that it returns fill the rest of the file exactly. */

@@ -8,6 +8,7 @@ import { type CommonOptions, commonRules, type Device, type EstimatorOptions } f
 import { optional, parseOptions, type Rules } from "../input/option-rules";
 import { releaseCardUser } from "../native/cuda-users";
 import { type ByteSource, bytesSource, Decoder, wrongKind } from "./decode";
+import { foreignArrays } from "./foreign";
 import { badFile, parseJson } from "./header";
 import { withFile } from "./replace-file";
 import { toPath } from "./save";
@@ -23,6 +24,7 @@ interface Loadable {
   kind: string;
   /** Throws if the options are not valid. */
   configure(options: unknown): ModelSchema;
+  importArrays?(arrays: object): [options: object, model: Model];
 }
 
 type Loaded<Family> = [family: Family, options: object, model: Model, metadata: unknown];
@@ -56,6 +58,15 @@ async function restore<Family extends Loadable>(
   source: ByteSource,
   { device, threads }: LoadOptions,
 ): Promise<Loaded<Family>> {
+  const importer = families.find((each) => each.importArrays);
+  const foreign = importer && (await foreignArrays(source));
+  if (foreign && importer.importArrays) {
+    try {
+      return [importer, ...importer.importArrays({ ...foreign, device, threads }), undefined];
+    } catch (cause) {
+      throw badFile(`its arrays are no PCA. ${(cause as Error).message}`, cause);
+    }
+  }
   const decoder = await Decoder.open(source);
   const { kind = "", options = "", metadata } = decoder.header.fields;
   const family = families.find((each) => each.kind === kind);

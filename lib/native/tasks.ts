@@ -93,6 +93,15 @@ export type FitSpec =
   | ({ task: "latentStepwise"; partial: boolean } & LatentSettings)
   // Gives its model, with limits from the rows.
   | { task: "calibrate" }
+  // Gives a "recall" for each of its models, whose scores take so many `bits`: 1, 8 or 32.
+  | {
+      task: "recall";
+      metric: Metric;
+      neighbours: number;
+      bits: Float64Array;
+      whiten: boolean;
+      normalize: boolean;
+    }
   // Gives "request", which describes the first pass of a fit on a cluster.
   | ({ task: "latentStart" } & LatentSettings)
   // Gives "statistics", which add up over shards. The last of them is the number of rows.
@@ -104,7 +113,10 @@ export type FitSpec =
 
 /** The methods that every estimator has. */
 export type CommonMethod = "transform" | "inverseTransform" | "recommend";
-export type LinearMethod = CommonMethod | "reconstructionError" | "scoreSamples" | "diagnose";
+export type Codes = "int8" | "bits";
+export type Metric = "cosine" | "dot" | "l2";
+/** A kind of code stands for a transform that gives it. */
+export type LinearMethod = CommonMethod | Codes | "reconstructionError" | "scoreSamples" | "diagnose";
 export type LatentMethod =
   CommonMethod | "posterior" | "predictProba" | "impute" | "scoreSamples" | "diagnose";
 
@@ -145,6 +157,8 @@ export type DeriveSpec =
   // Upgrades a file's tensors, and checks them against each other and its options.
   | ({ task: "fromFile"; residualMoments: Float64Array | null } & FileTerms)
   | { task: "import" }
+  // Gives "weights" and "offset".
+  | { task: "affineMap"; whiten: boolean }
   // Gives "contributions" and, if asked, "correlations".
   | { task: "columnsOfComponent"; component: number; correlations: boolean; columnNoise: boolean }
   // Gives the "variance" of each column under a ProbabilisticPCA.

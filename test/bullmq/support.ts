@@ -11,7 +11,7 @@ import { PROGRAM } from "../cli/support";
 import { device } from "../support/device";
 
 export const toNpy = ({ data, rows, cols }) =>
-  Buffer.concat([npyHeader(8, rows, cols), Buffer.from(data.buffer)]);
+  Buffer.concat([npyHeader("<f8", rows, cols), Buffer.from(data.buffer)]);
 
 /** `order` picks and orders the columns, which are named a, b, c and so on. */
 export function toCsv(X, order = [...Array(X.cols).keys()]) {

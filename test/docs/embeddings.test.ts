@@ -1,10 +1,9 @@
 // Runs the code of docs/embeddings.md, as one program, against the built package.
 import { mapCells, noise } from "../../bench/data/synthetic";
 import { toRows } from "../../lib";
-import { expectClose } from "../support/assertions";
 import { runGuide } from "./support";
 
-const [ROWS, COLS, RANK, QUERIES] = [300, 128, 32, 40];
+const [ROWS, COLS, RANK, QUERIES] = [600, 128, 48, 40];
 
 /** Factors of equal strength, whose axes any refit turns, in the columns from `first` on. */
 function embeddings(seed, first = 0) {
@@ -29,48 +28,36 @@ const jsonLines = (rows) =>
     .map(([id, embedding]) => JSON.stringify({ id, embedding }))
     .join("\n");
 
-test("the guide chooses a model, keeps its index through a refit, and rebuilds it after a shift", () => {
+test("the guide fills a store, keeps it through a refit, and does not promote a model that has moved", () => {
   const [corpus, queries] = [embeddings(1), embeddings(2).slice(0, QUERIES)];
-  const files = { corpus, queries, sample: embeddings(3), recent: embeddings(4), shifted: embeddings(5, 64) };
-  const { chosen, unaligned, refitted, rebuilt } = runGuide(
+  const files = { corpus, recent: embeddings(4), shifted: embeddings(5, 64) };
+  const { chosen, refitted, rebuilt, unaligned } = runGuide(
     "embeddings.md",
-    Object.fromEntries(Object.entries(files).map(([name, rows]) => [`${name}.jsonl`, jsonLines(rows)])),
-    `const scoresOf = async (model, name) => toRows(await model.transform(await readTable(name + ".jsonl", withIds)));
+    {
+      ...Object.fromEntries(Object.entries(files).map(([name, rows]) => [`${name}.jsonl`, jsonLines(rows)])),
+      "queries.json": JSON.stringify(queries),
+    },
+    `const queries = toRows(await readTable("queries.json"));
+    const answers = (model) => queries.map((query) => search(query, { model, index: live.index }));
     async function state() {
       const saved = await PCA.load("model.safetensors");
-      const [queries, corpus] = [await scoresOf(saved, "queries"), await scoresOf(saved, "corpus")];
-      return { queries, corpus, index: [...live.index], drift: saved.drift };
+      return { found: answers(saved), angle: saved.drift.meanAngle };
     }
     const refitted = await state();
+    const unaligned = answers(await new PCA(chosen.options).fit(read("recent.jsonl")));
     await refit("shifted.jsonl");
-    const other = await new PCA({ nComponents: k, center }).fit(read("recent.jsonl", withIds));
-    const unaligned = await scoresOf(other, "queries");
-    console.log(JSON.stringify({ chosen: trials[0], unaligned, refitted, rebuilt: await state() }));`,
+    console.log(JSON.stringify({ chosen, unaligned, refitted, rebuilt: await state() }));`,
   );
   const truth = queries.map((query) => nearestIds(query, withIds(corpus)));
-  const recall = (asked, index) =>
-    asked.flatMap((query, q) => nearestIds(query, index).filter((id) => truth[q].includes(id))).length /
-    (10 * QUERIES);
+  const recall = (found) =>
+    found.flatMap((ids, q) => ids.filter((id) => truth[q].includes(id))).length / (10 * QUERIES);
 
-  // The first size that holds every factor. Centring would change the cosines, as the mean is strong.
-  expect(chosen).toMatchObject({ k: 32, center: false });
-  expect(refitted.index.map(([id]) => id)).toEqual(withIds(corpus).map(([id]) => id));
-  expectClose(
-    refitted.index.map(([, row]) => dot(row, row)),
-    Array(ROWS).fill(1),
-    1e-9,
-  );
-
+  // Centring would change the cosines, as the mean is strong.
+  expect(chosen).toMatchObject({ options: { nComponents: 48, center: false }, bytes: 48 });
   // A rebuild would have reset the drift.
-  expect(refitted.drift.meanAngle).toBeGreaterThan(1e-3);
-  expect(recall(refitted.queries, refitted.index)).toBeGreaterThan(0.98);
-  expect(recall(unaligned, refitted.index)).toBeLessThan(0.5);
-
-  expect(rebuilt.drift.meanAngle).toBeLessThan(1e-6);
-  expect(rebuilt.index).not.toEqual(refitted.index);
-  expectClose(
-    rebuilt.index.flatMap(([, row]) => row),
-    rebuilt.corpus.flat(),
-    1e-9,
-  );
+  expect(refitted.angle).toBeGreaterThan(1e-3);
+  expect(recall(refitted.found)).toBeGreaterThan(0.98);
+  expect(recall(unaligned)).toBeLessThan(0.8);
+  expect(rebuilt.angle).toBeLessThan(1e-6);
+  expect(recall(rebuilt.found)).toBeGreaterThan(0.98);
 });

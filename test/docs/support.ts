@@ -16,6 +16,7 @@ export function runGuide(page, files: Record<string, string>, ending) {
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(projectRoot, join(cwd, "node_modules", "pca-native"));
+  symlinkSync(join(projectRoot, "node_modules", "usearch"), join(cwd, "node_modules", "usearch"));
   const input = `${codeOf(page)}\n${ending}`;
   const output = execFileSync(process.execPath, ["--input-type=module"], { cwd, input, encoding: "utf8" });
   return JSON.parse(output.trimEnd().split("\n").at(-1));

@@ -27,6 +27,7 @@ test("they compile", () => {
   const cwd = newFolder();
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(projectRoot, join(cwd, "node_modules", "pca-native"));
+  symlinkSync(join(projectRoot, "node_modules", "usearch"), join(cwd, "node_modules", "usearch"));
   const sources = [TYPED, ...PROGRAMS.map(codeOf)];
   for (const [index, source] of sources.entries())
     writeFileSync(join(cwd, `${index}.${source === TYPED ? "mts" : "mjs"}`), source);

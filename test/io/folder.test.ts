@@ -24,7 +24,7 @@ async function tableOf(files, options = {}) {
 }
 
 const npy = (rows, cols, ...values) =>
-  Buffer.concat([npyHeader(8, rows, cols), Buffer.from(Float64Array.from(values).buffer)]);
+  Buffer.concat([npyHeader("<f8", rows, cols), Buffer.from(Float64Array.from(values).buffer)]);
 
 test("a folder's parts are one table, in the order of their numbers and matched by name", async () => {
   const table = await tableOf({
@@ -123,7 +123,7 @@ test.each([
 );
 
 describe("a declared size past the memory is refused before it is read", () => {
-  const header = npyHeader(8, 2 ** 30, 2 ** 12);
+  const header = npyHeader("<f8", 2 ** 30, 2 ** 12);
   const inFortranOrder = Buffer.from(header.toString("latin1").replace("False", "True "), "latin1");
   const gzipped = (bytes) => join(folderOf({ "x.npy.gz": gzipSync(bytes) }), "x.npy.gz");
 
@@ -134,7 +134,7 @@ describe("a declared size past the memory is refused before it is read", () => {
       mentions: ["Unpack"],
     }));
   test("as columns", () =>
-    expectError(() => readTable(gzipped(npyHeader(8, 1, 2 ** 30))), "ERR_LIMIT_EXCEEDED", {
+    expectError(() => readTable(gzipped(npyHeader("<f8", 1, 2 ** 30))), "ERR_LIMIT_EXCEEDED", {
       mentions: ["columns"],
     }));
 });

@@ -55,7 +55,7 @@ test("double colons are detected, but not inside ids", async () => {
 
 test("a .npy file of triplets", async () => {
   const data = Buffer.from(Float64Array.of(7, 20, 0.5, 3, 4, 2).buffer);
-  const path = save(Buffer.concat([npyHeader(8, 2, 3), data]), "long.npy");
+  const path = save(Buffer.concat([npyHeader("<f8", 2, 3), data]), "long.npy");
   expect(await contentsOf(path, { triplets: [1, 2, 3] })).toMatchObject({
     columns: ["4", "20"],
     labels: { column_1: ["7", "3"] },

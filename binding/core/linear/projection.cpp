@@ -14,7 +14,7 @@ namespace {
 
 // Making one checks every value of the state, so a job that finds its map in the cache makes none.
 struct LinearModel {
-  LinearModel(const ModelState& state, bool whiten)
+  LinearModel(const ModelState& state, bool whiten, bool forCodes = false)
       : components(state.components(ModelState::kAnySize)),
         k(components.rows),
         d(components.cols),
@@ -23,13 +23,15 @@ struct LinearModel {
         divisors(state.scale(d)),
         scoreFactors(whiten ? state.row("whiteningFactors", k) : Vector(k, 1.0)),
         spreads(state.has("deviationNorms") ? state.row("deviationNorms", d) : divisors),
-        alignment(Alignment::of(state)) {}
+        alignment(Alignment::of(state)),
+        isForCodes(forCodes) {}
 
   // Valid only while the state is: maps copy what they keep.
   const HostMatrix& components;
   Index k, d;
   Vector mean, origin, divisors, scoreFactors, spreads;
   std::optional<Alignment> alignment;
+  bool isForCodes;
 };
 
 // An affine map in double, before it is rounded and packed. See AffineMap.
@@ -55,6 +57,13 @@ AffineTerms transformTerms(Backend& backend, const LinearModel& model) {
     const Vector factors = tabulate(model.k, [&](Index i) { return model.scoreFactors[i] / unit; });
     terms.weights =
         productOn(backend, withColumnsScaled(model.alignment->rotation, factors), model.components);
+    terms.outFactor = Vector(model.k, unit);
+  }
+  if (model.isForCodes) {
+    const double unit = unitNear(largestMagnitude(terms.outFactor));
+    terms.weights = withRowsScaled(std::move(terms.weights),
+                                   tabulate(model.k, [&](Index i) { return terms.outFactor[i] / unit; }));
+    spreadOverRows(terms.weights);
     terms.outFactor = Vector(model.k, unit);
   }
   for (Index i = 0; i < model.k; ++i) {
@@ -107,8 +116,8 @@ double safeCellSize(const AffineTerms& terms) {
 template <class T>
 class Affine {
  public:
-  Affine(Backend& backend, LinearMethod method, const ModelState& state, bool whiten)
-      : terms_(method == LinearMethod::transform ? transformTerms<T>(backend, {state, whiten})
+  Affine(Backend& backend, LinearMethod method, const ModelState& state, bool whiten, bool forCodes)
+      : terms_(method == LinearMethod::transform ? transformTerms<T>(backend, {state, whiten, forCodes})
                                                  : inverseTerms(backend, {state, whiten})),
         centresInSingle_(std::is_same_v<T, float> && roundOrigin(terms_)),
         safeCellSize_(safeCellSize(terms_)),
@@ -222,8 +231,8 @@ class AffineApply final : public Task {
 
 // The transform as one sparse product, less the mean's share of it.
 struct SparseProjection {
-  SparseProjection(Backend& backend, const ModelState& state, bool whiten) {
-    const LinearModel model(state, whiten);
+  SparseProjection(Backend& backend, const ModelState& state, bool whiten, bool forCodes) {
+    const LinearModel model(state, whiten, forCodes);
     AffineTerms terms = transformTerms<double>(backend, model);
     origin = std::move(terms.origin);
     zeros = Vector(model.d);
@@ -306,22 +315,39 @@ class SparseTransform final : public Task {
 
 std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod method, const ModelState& state,
                                       ScoreOptions options, MapCache* maps, ReadOptions read) {
-  const auto [whiten, normalize] = options;
+  const bool whiten = options.whiten, normalize = options.normalize;
   const bool givesScores = method == LinearMethod::transform;
   if (!givesScores && method != LinearMethod::inverseTransform)
     return makeRowStatistics(context, method, state, whiten, maps, read);
-  if (givesScores && context.isSparse())
-    return std::make_unique<SparseTransform>(
-        context, sharedMap<SparseProjection>(context.backend, maps, whiten, state, whiten), normalize);
+  const bool forCodes = read.codes != Codes::none;
+  const int variant = 4 * static_cast<int>(method) + 2 * forCodes + whiten;
   const auto applying = [&]<class T>() -> std::unique_ptr<Task> {
-    const int variant = 2 * static_cast<int>(method) + whiten;
     return std::make_unique<AffineApply<T>>(
-        context, sharedMap<Affine<T>>(context.backend, maps, variant, method, state, whiten),
+        context, sharedMap<Affine<T>>(context.backend, maps, variant, method, state, whiten, forCodes),
         givesScores && normalize);
   };
   const bool isSingle = context.precision == Precision::float32 ||
                         (context.precision == Precision::automatic && (!whiten || whitensInSingle(state)));
-  return givesScores && isSingle ? applying.operator()<float>() : applying.operator()<double>();
+  std::unique_ptr<Task> task;
+  if (givesScores && context.isSparse()) {
+    task = std::make_unique<SparseTransform>(
+        context, sharedMap<SparseProjection>(context.backend, maps, variant, state, whiten, forCodes),
+        normalize);
+  } else {
+    task = givesScores && isSingle ? applying.operator()<float>() : applying.operator()<double>();
+  }
+  if (!forCodes) return task;
+  return withCodes(context, std::move(task), read.codes, ScoreMoments::of(state, whiten), normalize);
+}
+
+ModelState affineMapOf(const Context& context, const ModelState& model, bool whiten) {
+  AffineTerms terms = transformTerms<double>(context.backend, {model, whiten});
+  HostMatrix weights =
+      withColumnsScaled(withRowsScaled(std::move(terms.weights), terms.outFactor), terms.inFactor);
+  ModelState map;
+  map.set("offset", tabulate(weights.rows, [&](Index i) { return 0 - dot(weights.row(i), terms.origin); }));
+  map.set("weights", std::move(weights));
+  return map;
 }
 
 }  // namespace pca

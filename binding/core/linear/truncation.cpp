@@ -1,5 +1,6 @@
 #include "core/linear/truncation.h"
 
+#include "core/linear/codes.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/quantiles.h"
 #include "core/small_matrices.h"
@@ -35,8 +36,9 @@ ModelState truncated(const Context& context, const ModelState& model, Index k) {
   for (const char* name : {"components", "reference.weights"}) {
     if (model.has(name)) state.set(name, topLeft(model.matrix(name, had, d), k, d));
   }
-  for (const char* name : {"explainedVariance", "explainedVarianceRatio", "singularValues",
-                           "whiteningFactors", "resume.signs"}) {
+  for (const char* name :
+       {"explainedVariance", "explainedVarianceRatio", "singularValues", "whiteningFactors", "resume.signs",
+        ScoreMoments::kMeans, ScoreMoments::kRootMeanSquares}) {
     if (model.has(name))
       state.set(name, topLeft(model.unchecked(name), 1, std::min(k, model.unchecked(name).cols)));
   }

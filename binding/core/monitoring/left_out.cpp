@@ -59,7 +59,7 @@ class Projector {
 // taken at even steps of Q so that their order plays no part.
 double scatterAlongResiduals(Backend& backend, const Projector& projector, const RowSample& sample, Rows rows,
                              const Vector& q, double weight) {
-  const Index count = std::min(std::ssize(rows), std::clamp<Index>((1 << 22) / sample.cols(), 2, 192));
+  const Index count = std::min<Index>(std::ssize(rows), std::clamp<Index>((1 << 22) / sample.cols(), 2, 192));
   if (count < 2) return 0;
   std::vector<Index> order(rows.size());
   std::iota(order.begin(), order.end(), 0);

@@ -2,12 +2,21 @@
 import type { CallOptions } from "../../engine/call";
 import type { Model } from "../../engine/model";
 import { invalidInput, PcaError, show } from "../../errors";
-import type { FloatArray, MatrixLike, Source } from "../../input/matrix";
+import type { FloatArray, Matrix, MatrixLike, Source } from "../../input/matrix";
 import { invalidOption, isCount } from "../../input/option-rules";
 import type { LinearMethod } from "../../native/tasks";
 import { type DiagnoseOptions, type Diagnosis, diagnosing } from "../diagnosis";
 import { Estimator } from "../estimator";
 import { checkMergeTerms, merging } from "./merge";
+import { measuringRecall, type RecallOptions } from "./recall";
+
+/** Scores are `weights · x + offset`, and then of unit length if `normalize`. */
+export interface AffineMap {
+  /** k × d. */
+  weights: Matrix<Float64Array>;
+  offset: Float64Array;
+  normalize: boolean;
+}
 
 export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, Options> {
   /** All zeros if the data was not centred. */
@@ -67,6 +76,18 @@ export abstract class LinearEstimator<Options> extends Estimator<LinearMethod, O
   /** Takes the limits of `diagnose` from these clean rows, which the fit did not see, until the next update. */
   calibrate(source: Source, call?: CallOptions): Promise<this> {
     return this.calibrateOn(source, call);
+  }
+
+  /** The share of each row's nearest neighbours in X that are still its nearest after `transform`, over 1,000 seeded queries. */
+  async recall(X: MatrixLike, options: RecallOptions, call?: CallOptions): Promise<number> {
+    return this.readWith(call, (model) => measuringRecall(model, X, options));
+  }
+
+  /** What `transform` does, with scaling, whitening and alignment folded in. */
+  affineMap(): AffineMap {
+    const { whiten, normalize } = this.configuration.scores;
+    using map = this.derived({ task: "affineMap", whiten });
+    return { weights: map.attribute("weights"), offset: map.attribute("offset").data, normalize };
   }
 
   /** A new estimator with the first `k` components. */

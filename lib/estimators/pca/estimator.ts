@@ -1,41 +1,12 @@
-import { Call } from "../../engine/call";
-import { derive } from "../../engine/job";
-import { commonRules, type EstimatorOptions } from "../../input/common-options";
-import { asRow, finiteMatrix, finiteVector, requireLength } from "../../input/given-arrays";
-import type { MatrixLike, Row } from "../../input/matrix";
-import { invalidOption, optional, parseOptions } from "../../input/option-rules";
+import type { CallOptions } from "../../engine/call";
+import type { MatrixLike } from "../../input/matrix";
 import type { LoadOptions, ModelFile } from "../../model-file/load";
-import { addon, unwrap } from "../../native/addon";
 import { Estimator, loadEstimator } from "../estimator";
 import type { ModelFamily } from "../family";
 import { LinearEstimator } from "../linear/estimator";
-import { configurePca, type PCAOptions, pcaRules } from "./configuration";
-
-/** A PCA fitted elsewhere. */
-export interface PCAArrays extends EstimatorOptions {
-  /** k × d. */
-  components: MatrixLike;
-  /** May be left out with `center: false`. */
-  mean?: Row;
-  /** `false` for a fit that did not subtract the means, such as a truncated SVD. */
-  center?: boolean;
-  explainedVariance: Row;
-  /** What each column is divided by after centring. */
-  scale?: Row;
-  whiten?: boolean;
-  normalize?: boolean;
-}
-
-const arrayRules = {
-  ...commonRules,
-  components: finiteMatrix,
-  mean: optional(finiteVector),
-  center: pcaRules.center,
-  explainedVariance: finiteVector,
-  scale: optional(finiteVector),
-  whiten: pcaRules.whiten,
-  normalize: pcaRules.normalize,
-};
+import { configurePca, type PCAOptions } from "./configuration";
+import { importArrays, type PCAArrays } from "./imported";
+import { type SearchSelection, type SearchSelectionOptions, selectForSearch } from "./select-for-search";
 
 /** Exact principal component analysis, of a matrix, a stream, or shards that are merged. */
 export class PCA extends LinearEstimator<PCAOptions> {
@@ -58,43 +29,16 @@ export class PCA extends LinearEstimator<PCAOptions> {
 
   /** A model that only transforms, from arrays fitted elsewhere. */
   static from(arrays: PCAArrays): PCA {
-    const {
-      components,
-      mean: givenMean,
-      explainedVariance,
-      scale,
-      ...options
-    } = parseOptions("PCA.from", arrayRules, arrays);
-    const { rows: k, cols: d } = components;
-    const because = `components is ${k} × ${d}`;
-    const mean = options.center ? finiteVector(givenMean, "mean") : (givenMean ?? new Float64Array(d));
-    if (!options.center && mean.some((value) => value !== 0))
-      throw invalidOption("mean", "all zeros, or left out, with center: false", mean);
-    requireLength("mean", mean, d, because);
-    requireLength("explainedVariance", explainedVariance, k, because);
-    if (scale) requireLength("scale", scale, d, because);
-    if (explainedVariance.some((value) => value < 0))
-      throw invalidOption("explainedVariance", "at least 0", explainedVariance);
-    if (scale?.some((value) => value <= 0)) throw invalidOption("scale", "above 0", scale);
-    if (options.featureNames && options.featureNames.length !== d) {
-      throw invalidOption("featureNames", `${d} names, as ${because}`, options.featureNames);
-    }
+    return Estimator.restore(pcaFamily, ...importArrays(arrays));
+  }
 
-    const tensors = {
-      components,
-      mean: asRow(mean),
-      explainedVariance: asRow(explainedVariance),
-      ...(scale && { scale: asRow(scale) }),
-    };
-    const [native, call] = [new (addon().Model)(), new Call(true)];
-    try {
-      for (const [name, { data, rows, cols }] of Object.entries(tensors))
-        unwrap(native.append(name, rows, cols, data));
-      const model = call.runSync(derive(call, options, { task: "import" }, [{ native, cols: d }]));
-      return Estimator.restore(pcaFamily, { ...options, nComponents: k, scale: scale !== undefined }, model);
-    } finally {
-      native.release();
-    }
+  /** Tries centring, k and the kinds of code, for the best recall within `bytes` for each vector. */
+  static selectForSearch(
+    X: MatrixLike,
+    options: SearchSelectionOptions,
+    call?: CallOptions,
+  ): Promise<SearchSelection> {
+    return selectForSearch(X, options, call);
   }
 }
 
@@ -103,5 +47,6 @@ export const pcaFamily: ModelFamily<PCA> = {
   name: "PCA",
   allowsMissing: false,
   configure: configurePca,
+  importArrays,
   create: (options) => new PCA(options),
 };

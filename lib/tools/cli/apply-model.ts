@@ -7,6 +7,7 @@ import {
   type Matrix,
   type Message,
   message,
+  type NumericArray,
   quoteAll,
   usageError,
 } from "../../internal";
@@ -33,7 +34,7 @@ interface ApplyFlags extends ReadingFlags, LoadOptions, OnMissingFlag {
 export interface RowProcessor {
   columnsFor(table: OpenTable): OutputColumns;
   /** Its `labels` are columns of text that follow the table's own. `sources` has each line's row, unless every row gives one. */
-  apply(rows: Rows): Promise<{ matrix: Matrix; labels?: string[][]; sources?: number[] }>;
+  apply(rows: Rows): Promise<{ matrix: Matrix<NumericArray>; labels?: string[][]; sources?: number[] }>;
   /** The most numbers that a row gives, if that is more than one line's. */
   numbersPerRow?: number;
   /** Whether it leaves missing cells out by itself, so that `--on-missing mean` must not fill them. */

@@ -2,11 +2,13 @@ import { Command } from "commander";
 import { addCalibrate } from "./commands/calibrate";
 import { addDiagnose } from "./commands/diagnose";
 import { addDoctor } from "./commands/doctor";
+import { addExport } from "./commands/export";
 import { addFit } from "./commands/fit";
 import { addImpute } from "./commands/impute";
 import { addInfo } from "./commands/info";
 import { addRecommend } from "./commands/recommend";
 import { addTransform } from "./commands/transform";
+import { addTune } from "./commands/tune";
 import { addWorker } from "./commands/worker";
 import { version } from "./version";
 
@@ -32,6 +34,8 @@ export function createProgram(signal: AbortSignal): Command {
     addRecommend,
     addDiagnose,
     addCalibrate,
+    addTune,
+    addExport,
     addInfo,
     addWorker,
     addDoctor,

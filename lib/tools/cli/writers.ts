@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { unparse } from "papaparse";
-import { type Matrix, usageError } from "../../internal";
+import { type Matrix, type NumericArray, usageError } from "../../internal";
 import { FORMULA } from "../io/text/formulas";
 import { Output } from "./output";
 
@@ -12,7 +12,7 @@ export interface OutputColumns {
 }
 
 export interface TableWriter {
-  write(matrix: Matrix, labels: readonly string[][]): Promise<void>;
+  write(matrix: Matrix<NumericArray>, labels: readonly string[][]): Promise<void>;
   /** Completes the files, which are then ready to commit. */
   finish(): Promise<Output[]>;
 }
@@ -56,7 +56,9 @@ export async function csvWriter(
         String(data.BYTES_PER_ELEMENT === 4 ? Number(value.toPrecision(9)) : value);
       const lines = Array.from({ length: rows }, (_, row) =>
         line((column) =>
-          column < cols ? numberCell(data[row * cols + column]) : textCell(labels[column - cols][row]),
+          column < cols
+            ? numberCell(Number(data[row * cols + column]))
+            : textCell(labels[column - cols][row]),
         ),
       );
       return output.write(lines.join(""));
@@ -65,11 +67,18 @@ export async function csvWriter(
   };
 }
 
-export function npyHeader(itemSize: number, rows: number, cols: number): Buffer {
+const NPY_TYPES: Record<string, string> = {
+  Float64Array: "<f8",
+  Float32Array: "<f4",
+  Int8Array: "|i1",
+  Uint8Array: "|u1",
+};
+
+export function npyHeader(type: string, rows: number, cols: number): Buffer {
   const header = Buffer.alloc(NPY_HEADER_BYTES, " ");
   header.write("\x93NUMPY\x01\x00", "latin1");
   header.writeUInt16LE(NPY_HEADER_BYTES - 10, 8);
-  header.write(`{'descr': '<f${itemSize}', 'fortran_order': False, 'shape': (${rows}, ${cols}), }`, 10);
+  header.write(`{'descr': '${type}', 'fortran_order': False, 'shape': (${rows}, ${cols}), }`, 10);
   header.write("\n", NPY_HEADER_BYTES - 1);
   return header;
 }
@@ -83,16 +92,16 @@ export async function npyWriter(path: string, { columns, labelNames }: OutputCol
   // The header is written last, when the rows have been counted.
   await output.write(Buffer.alloc(NPY_HEADER_BYTES));
   let rowsWritten = 0;
-  let itemSize = 8;
+  let type = NPY_TYPES.Float64Array;
   return {
     async write({ data, rows }, labels) {
       rowsWritten += rows;
-      itemSize = data.BYTES_PER_ELEMENT;
+      type = NPY_TYPES[data[Symbol.toStringTag]];
       await output.write(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
       await beside?.write({ data, rows, cols: 0 }, labels);
     },
     async finish() {
-      await output.overwriteStart(npyHeader(itemSize, rowsWritten, columns.length));
+      await output.overwriteStart(npyHeader(type, rowsWritten, columns.length));
       return [...((await beside?.finish()) ?? []), output];
     },
   };

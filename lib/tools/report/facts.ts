@@ -36,6 +36,8 @@ function pcaFacts(model: OfKind<"pca">): Facts {
   const { center } = model.configuration.scores;
   return {
     ...ofVariance(model),
+    quantity: center ? "variance" : "sum of squares",
+    details: [["Centred", center ? "yes" : "no"]],
     hasCorrelations: center,
     caveat: center
       ? undefined

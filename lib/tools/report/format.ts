@@ -12,10 +12,6 @@ export function significant(value: number, digits = 4): string {
   return value >= 10 ** (digits - 1) ? count(Math.round(value)) : value.toPrecision(digits);
 }
 
-export function degrees(radians: number): string {
-  return `${((180 * radians) / Math.PI).toFixed(1)}°`;
-}
-
 export function count(value: number): string {
   return value.toLocaleString("en-US");
 }

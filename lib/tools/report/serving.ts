@@ -1,6 +1,6 @@
 // What sets a model in production apart: its alignment, its normalised scores and its forgetting.
 import type { AnyEstimator } from "../../internal";
-import { degrees, plural } from "./format";
+import { plural } from "./format";
 
 type Drift = NonNullable<AnyEstimator["drift"]>;
 
@@ -15,7 +15,7 @@ export function servingAttributes(model: AnyEstimator): {
 }
 
 export function describeDrift({ largestAngle, meanAngle }: Drift): string {
-  return `${degrees(largestAngle)} from the reference at most, and ${degrees(meanAngle)} on average`;
+  return `${meanAngle.toFixed(3)} radians from the reference on average, and ${largestAngle.toFixed(3)} at most`;
 }
 
 export function servingFacts(model: AnyEstimator): [name: string, value: string][] {

@@ -1,5 +1,5 @@
-import type { Command } from "commander";
-import { type AnyEstimator, isCount, usageError } from "../../../internal";
+import { type Command, Option } from "commander";
+import { type AnyEstimator, type Codes, isCount, usageError } from "../../../internal";
 import { afterLabels, applyModel } from "../apply-model";
 import { kindsWith } from "../estimator-flags";
 import { parseNumberFlag } from "../flags";
@@ -9,6 +9,7 @@ const EXAMPLES = `
 Examples:
   pca-native transform votes.model votes.csv -o scores.csv
   pca-native transform embeddings.model new.parquet -k 32 -o scores.npy
+  pca-native transform embeddings.model new.parquet --codes int8 -o codes.npy
   gunzip -c rows.csv.gz | pca-native transform rows.model - | head`;
 
 function truncated(model: AnyEstimator, k: number): AnyEstimator {
@@ -28,14 +29,18 @@ export function addTransform(program: Command, signal: AbortSignal): void {
     .command("transform")
     .description("write each row's labels and scores")
     .option("-k, --n-components <n>", "use only the first components (default: all)", parseNumberFlag)
+    .addOption(
+      new Option("--codes <kind>", "write compact vectors for a search index").choices(["int8", "bits"]),
+    )
     .addHelpText("after", EXAMPLES);
   applyModel(addOnMissingFlag(command), signal, (whole) => {
-    const { nComponents } = command.opts<{ nComponents?: number }>();
+    const { nComponents, codes } = command.opts<{ nComponents?: number; codes?: Codes }>();
     const model = nComponents === undefined ? whole : truncated(whole, nComponents);
-    const columns = Array.from({ length: model.nComponents }, (_, index) => `PC${index + 1}`);
+    const length = codes === "bits" ? Math.ceil(model.nComponents / 8) : model.nComponents;
+    const columns = Array.from({ length }, (_, index) => `${codes ? "byte" : "PC"}${index + 1}`);
     return {
       columnsFor: (table) => afterLabels(table, columns),
-      apply: async (rows) => ({ matrix: await model.transform(rows, { signal }) }),
+      apply: async (rows) => ({ matrix: await model.transform(rows, { signal, codes }) }),
     };
   });
 }

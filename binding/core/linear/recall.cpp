@@ -1,0 +1,179 @@
+#include "core/linear/recall.h"
+
+#include "core/host_rows.h"
+#include "core/linear/codes.h"
+#include "core/sparse/device_rows.h"
+
+namespace pca {
+namespace {
+
+using Vectors = HostArray<float>;
+
+// Enough for a standard error of about 0.005.
+constexpr Index kMostQueries = 1000;
+
+std::vector<Index> drawQueries(Index rows) {
+  std::vector<Index> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::uint64_t seed = 0;
+  const Index count = std::min(rows, kMostQueries);
+  for (Index i = 0; i < count; ++i)
+    std::swap(order[i], order[i + static_cast<Index>(uniformFrom(seed) * static_cast<double>(rows - i))]);
+  order.resize(count);
+  return order;
+}
+
+// Keeps products within float32's range, and distances from drowning in an offset. No ranking changes.
+void condition(Vectors& x, Metric metric) {
+  const std::vector<float> origin =
+      metric == Metric::l2 ? std::vector(x[0], x[0] + x.cols) : std::vector<float>(x.cols);
+  float largest = 0;
+  for (const float value : x.values) largest = std::max(largest, std::abs(value));
+  const auto factor = static_cast<float>(std::min(1 / unitNear(largest), 0x1p100));
+  for (Index i = 0; i < x.rows; ++i) {
+    for (Index j = 0; j < x.cols; ++j) x[i][j] = x[i][j] * factor - origin[j] * factor;
+  }
+}
+
+// For each query, the places of its nearest other rows, by exhaustive search.
+HostMatrix nearest(const Context& context, Vectors x, const std::vector<Index>& queries, Metric metric,
+                   Index count) {
+  Backend& backend = context.backend;
+  const Index n = x.rows, total = std::ssize(queries);
+  condition(x, metric);
+  const DeviceArray<float> index(backend, n, x.cols);
+  backend.upload(asBytes(x.view()), asBytes(index.view()));
+  const DeviceMatrix sums(backend, 1, n);
+  backend.float32().rowSquares(index, sums);
+  const Vector squares = toHost(backend, sums.view()).values;
+  // A query's own length changes no ranking.
+  const Vector factor = tabulate(
+      n, [&](Index i) { return metric == Metric::cosine && squares[i] > 0 ? 1 / std::sqrt(squares[i]) : 1; });
+  const Vector shift = tabulate(n, [&](Index i) { return metric == Metric::l2 ? -squares[i] / 2 : 0; });
+
+  const Index step = std::clamp<Index>((1 << 22) / n, 32, 256);
+  const DeviceArray<float> asked(backend, step, x.cols), products(backend, step, n);
+  // Its rows have no gaps, as those of a result have none.
+  const Allocation nearness(backend, checkedBytes(step, n, 8));
+  const DeviceMatrix largest(backend, step, count), places(backend, total, count);
+  for (Index first = 0; first < total; first += step) {
+    context.stopIfCancelled();
+    const Index rows = std::min(step, total - first);
+    Vectors tile(rows, x.cols);
+    SparseMatrix selves(n);
+    for (Index i = 0; i < rows; ++i) {
+      std::copy_n(x[queries[first + i]], x.cols, tile[i]);
+      selves.add(queries[first + i], 1);
+      selves.endRow();
+    }
+    const auto top = [&](const auto& array) { return array.view().rowRange(0, rows); };
+    backend.upload(asBytes(tile.view()), asBytes(top(asked)));
+    backend.float32().gemm(Transpose::no, Transpose::yes, 1, top(asked), index, 0, top(products));
+    backend.float32().restore(top(products), factor, shift,
+                              {nearness.address(), Element::float64, rows, n});
+    backend.sparse().largestInRows({static_cast<double*>(nearness.address()), rows, n, n}, DeviceSparse(backend, selves), top(largest),
+                                   places.view().rowRange(first, rows));
+  }
+  HostMatrix found = toHost(backend, places.view());
+  for (Index i = 0; i < total; ++i) std::ranges::sort(found.row(i));
+  return found;
+}
+
+double shareInCommon(const HostMatrix& truth, const HostMatrix& found) {
+  double hits = 0;
+  for (Index i = 0; i < truth.rows; ++i) {
+    for (const double place : found.row(i)) hits += std::ranges::binary_search(truth.row(i), place);
+  }
+  return hits / static_cast<double>(truth.values.size());
+}
+
+class Recall final : public Task {
+ public:
+  Recall(const Context& context, Shape shape, SearchPlan plan) : context_(context), plan_(std::move(plan)) {
+    const double n = static_cast<double>(shape.rows);
+    context.memory.require(n * (16.0 * static_cast<double>(shape.cols) + 512) + (64 << 20),
+                           "Pass fewer rows.");
+    x_ = Vectors(shape.rows, shape.cols);
+  }
+
+  Index blockRows() const override { return context_.host.blockRows(8 * x_.cols); }
+
+  void push(const Slice& slice) override {
+    requireWidth(slice, x_.cols);
+    if (slice.sparse || filled_ + slice.x.rows > x_.rows)
+      throw Error(Code::invalidInput, "The rows do not fit the task.");
+    withCells(slice.x, [&](const auto* cells) {
+      std::transform(cells, cells + slice.x.rows * x_.cols, x_[filled_],
+                     [](auto cell) { return static_cast<float>(cell); });
+    });
+    if (!areAllFinite(x_[filled_], slice.x.rows * x_.cols)) {
+      requireFinite(slice.x, slice.firstRow);
+      throw Error(Code::numerical, "A cell is too large for float32, in which neighbours are searched.");
+    }
+    filled_ += slice.x.rows;
+  }
+
+  // The true neighbours are the first iteration, and each trial another.
+  Next advance() override {
+    if (queries_.empty()) {
+      queries_ = drawQueries(x_.rows);
+      truth_ = nearest(context_, x_, queries_, plan_.metric, plan_.neighbours);
+      return Next::iteration;
+    }
+    const SearchTrial& trial = plan_.trials.at(recalls_.size());
+    const Metric metric = trial.codes == Codes::bits ? Metric::dot : plan_.metric;
+    recalls_.push_back(
+        shareInCommon(truth_, nearest(context_, reduced(trial), queries_, metric, plan_.neighbours)));
+    return recalls_.size() < plan_.trials.size() ? Next::iteration : Next::finished;
+  }
+
+  Index iterationsDone() const override { return std::ssize(recalls_); }
+
+  ModelState result() override {
+    ModelState state;
+    state.set("recall", recalls_);
+    return state;
+  }
+
+ private:
+  // Bits become 1 and -1, whose products rank as Hamming distances do.
+  Vectors reduced(const SearchTrial& trial) const {
+    const Index n = x_.rows, k = trial.model->unchecked("components").rows, width = codeWidth(trial.codes, k);
+    const auto task = makeLinearApply(context_, LinearMethod::transform, *trial.model, plan_.scores, nullptr,
+                                      {.codes = trial.codes});
+    Vectors scores(n, k);
+    std::vector<std::uint8_t> codes(task->givesBytes() ? n * width : 0);
+    const HostOutput out = task->givesBytes() ? HostOutput{codes.data(), Element::uint8, n, width}
+                                              : HostOutput{scores.values.data(), Element::float32, n, k};
+    task->push({{x_.values.data(), Element::float32, n, x_.cols}, 0, true, {out}});
+    for (Index i = 0; task->givesBytes() && i < n; ++i) {
+      const std::uint8_t* row = codes.data() + i * width;
+      for (Index j = 0; j < k; ++j) {
+        scores[i][j] =
+            static_cast<float>(trial.codes == Codes::int8 ? static_cast<std::int8_t>(row[j])
+                                                          : 2 * (row[j / 8] >> (7 - j % 8) & 1) - 1);
+      }
+    }
+    return scores;
+  }
+
+  const Context context_;
+  const SearchPlan plan_;
+  Vectors x_;
+  Index filled_ = 0;
+  std::vector<Index> queries_;
+  HostMatrix truth_;
+  Vector recalls_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> makeRecall(const Context& context, Shape shape, SearchPlan plan) {
+  if (shape.rows <= plan.neighbours) {
+    throw Error(Code::invalidInput, text("The data has ", shape.rows, " rows, but needs more than the ",
+                                         plan.neighbours, " neighbours that are looked for."));
+  }
+  return std::make_unique<Recall>(context, shape, std::move(plan));
+}
+
+}  // namespace pca
