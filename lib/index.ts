@@ -31,6 +31,7 @@ export type { ProbabilisticPCAOptions } from "./estimators/probabilistic/configu
 export { ProbabilisticPCA } from "./estimators/probabilistic/estimator";
 export type { Recommendations, RecommendOptions } from "./estimators/recommendation";
 export { load } from "./estimators/registry";
+export type { Categories } from "./input/categories";
 export type { Device, EstimatorOptions } from "./input/common-options";
 export type {
   Matrix,

@@ -35,6 +35,7 @@ export type { AffineMap } from "./estimators/linear/estimator";
 export { PCA } from "./estimators/pca/estimator";
 export type { SearchSelectionOptions, SearchTrial } from "./estimators/pca/select-for-search";
 export { type AnyEstimator, FAMILIES, familyOf, load } from "./estimators/registry";
+export { areCategories, type Categories, levelName } from "./input/categories";
 export { areOneVector } from "./input/columns";
 export { commonRules, type EstimatorOptions, type Resolved } from "./input/common-options";
 export { countingSort } from "./input/counting-sort";

@@ -106,4 +106,14 @@ main(async () => {
   console.log("\nReports, to open in a browser");
   await writeReport("digits", ["--label", "digit", "-k", String(DIGIT_COMPONENTS)]);
   await writeReport("votes", ["--label", "party", "--model", "logistic"]);
+  await writeReport("penguins", [
+    "--all-categories",
+    "--label",
+    "year",
+    "--model",
+    "probabilistic",
+    "--scale",
+    "--color",
+    "species",
+  ]);
 });

@@ -4,6 +4,7 @@
 #include "core/latent/tensors.h"
 #include "core/linear/codes.h"
 #include "core/procrustes.h"
+#include "core/varimax.h"
 
 namespace pca {
 namespace {
@@ -18,6 +19,7 @@ const Vector& ownOrigin(const ModelState& model) {
 Vector scoreFactorsOf(const ModelState& model, Index k, bool whiten) {
   if (!model.has("scoreScales")) return whiten ? model.row("whiteningFactors", k) : Vector(k, 1.0);
   const Vector& scales = model.row("scoreScales", k);
+  if (model.has(kVarimax)) return reciprocals(scales);
   return tabulate(k, [&](Index i) { return scales[i] > 0; });
 }
 
@@ -34,7 +36,7 @@ Vector scoresAt(const ModelState& model, const HostMatrix& weights, const Vector
       CompleteRow(parameters).mean(deviationIn(areReal ? parameters.frame.units : Vector(weights.cols, 1.0)));
   scores.resize(weights.rows);
   if (!areReal) return scores;
-  return withColumnsScaled(HostMatrix(scores), model.row("scoreScales", weights.rows)).values;
+  return withColumnsScaled(HostMatrix(scores), latentScoreScales(model)).values;
 }
 
 // They fix the scale and the centre of codes.
@@ -50,9 +52,16 @@ void requireInRange(std::span<const double> values) {
 }  // namespace
 
 std::optional<Alignment> Alignment::of(const ModelState& model) {
-  if (!model.has("alignment.rotation")) return {};
+  if (!model.has("alignment.rotation") && !model.has(kVarimax)) return {};
   const Index k = model.unchecked("components").rows;
+  if (!model.has("alignment.rotation")) return Alignment{model.matrix(kVarimax, k, k), Vector(k)};
   return Alignment{model.matrix("alignment.rotation", k, k), model.row("alignment.shift", k)};
+}
+
+Vector latentScoreScales(const ModelState& model) {
+  const Index k = model.unchecked("components").rows;
+  const Vector& scales = model.row("scoreScales", k);
+  return model.has(kVarimax) ? tabulate(k, [&](Index i) { return scales[i] > 0; }) : scales;
 }
 
 const Vector& originOfScores(const ModelState& model) {

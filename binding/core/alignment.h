@@ -19,13 +19,16 @@ ModelState referenceHeldBy(const ModelState& model, bool whiten, bool rotates);
 // `model`, aligned to the "reference." tensors of `holder`, or without one to nothing.
 ModelState aligned(const Context& context, ModelState model, const ModelState* holder, bool whiten);
 
-// An aligned model's scores are rotation * its own + shift.
+// An aligned or rotated model's scores are rotation * its own + shift.
 struct Alignment {
   static std::optional<Alignment> of(const ModelState& model);
 
   HostMatrix rotation;
   Vector shift;
 };
+
+// What a ProbabilisticPCA's z is multiplied by to give its own scores.
+Vector latentScoreScales(const ModelState& model);
 
 // The row that scores 0, or for binary data its logits.
 const Vector& originOfScores(const ModelState& model);

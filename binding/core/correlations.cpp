@@ -1,6 +1,6 @@
 #include "core/correlations.h"
 
-#include "core/vectors.h"
+#include "core/varimax.h"
 
 namespace pca {
 namespace {
@@ -27,7 +27,7 @@ double varianceInColumn(const HostMatrix& components, const Vector& variances, I
   return total;
 }
 
-Deviations latentDeviations(const ModelState& model, bool hasColumnNoise) {
+Deviations latentDeviations(const ModelState& model, bool hasColumnNoise, const Categories& categories) {
   const HostMatrix& components = model.unchecked("components");
   const Vector &explained = model.unchecked("explainedVariance").values,
                &columnNoise = model.unchecked("columnNoise").values;
@@ -45,7 +45,9 @@ Deviations latentDeviations(const ModelState& model, bool hasColumnNoise) {
           tabulate(components.cols, [&](Index j) {
             // Only a scaled column's variance is known. With gaps, the components can claim a little more.
             const double claimed = varianceInColumn(components, along, j);
-            const double whole = model.has("scale") ? 1 : varianceInColumn(components, signal, j) + noise[j];
+            const double scaled = categories.isLevel(j) ? 1 - model.unchecked("mean").values[j] : 1;
+            const double whole =
+                model.has("scale") ? scaled : varianceInColumn(components, signal, j) + noise[j];
             return claimed > 0 ? std::sqrt(std::max(claimed, whole)) : 0;
           })};
 }
@@ -53,24 +55,36 @@ Deviations latentDeviations(const ModelState& model, bool hasColumnNoise) {
 }  // namespace
 
 ModelState columnsOfComponent(const ModelState& model, Index component, bool givesCorrelations,
-                              bool hasColumnNoise) {
+                              bool hasColumnNoise, const Categories& categories) {
   const HostMatrix& components = model.unchecked("components");
   if (component < 0 || component >= components.rows)
     throw Error(Code::invalidOption, "The model has no such component.");
   const Index d = components.cols;
-  const auto loadings = components.row(component);
+  // The axis's row of the components, once each has been multiplied by its factor.
+  const auto axisWith = [&,
+                         turn = model.has(kVarimax) ? turnOf(model) : HostMatrix()](const Vector& factors) {
+    Vector axis(d);
+    for (Index p = 0; p < components.rows; ++p) {
+      const double weight = turn.rows > 0 ? turn[component][p] : p == component;
+      if (weight != 0) addInto(axis, components.row(p), weight * factors[p]);
+    }
+    return axis;
+  };
+  const Vector loadings =
+      axisWith(model.has(kVarimax) ? componentDeviations(model) : Vector(components.rows, 1.0));
   const char* shares = model.has("bias") ? "explainedDevianceRatio" : "explainedVarianceRatio";
   // A component that explains nothing only completes the basis.
   const double squares = model.unchecked(shares).values.at(component) == 0 ? NAN : dot(loadings, loadings);
   ModelState columns;
+  columns.set("loadings", loadings);
   columns.set("contributions", tabulate(d, [&](Index j) { return loadings[j] * loadings[j] / squares; }));
   if (!givesCorrelations) return columns;
-  const Deviations deviations =
-      model.has("columnNoise") ? latentDeviations(model, hasColumnNoise) : linearDeviations(model, d);
+  const Deviations deviations = model.has("columnNoise") ? latentDeviations(model, hasColumnNoise, categories)
+                                                         : linearDeviations(model, d);
+  const Vector covariances = axisWith(deviations.ofComponents);
   columns.set("correlations", tabulate(d, [&](Index j) {
                 const double own = deviations.ofColumns[j];
-                return own > 0 ? std::clamp(loadings[j] * deviations.ofComponents[component] / own, -1.0, 1.0)
-                               : NAN;
+                return own > 0 ? std::clamp(covariances[j] / own, -1.0, 1.0) : NAN;
               }));
   return columns;
 }

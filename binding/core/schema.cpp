@@ -128,6 +128,7 @@ constexpr Tensor kTensors[] = {
     {"cellLimits",             kProbabilistic,        "ends", "d",       finite,      ifFitted},
     {"relations",              kProbabilistic,        "relations", "terms", finite,   ifFitted},
 
+    {"varimax",                kAll,                  "k", "k",          finite,      ifFitted},
     {"reference.weights",      kAll,                  "referenceK", "d", finite,      referenced},
     {"reference.scale",        kAll,                  "",  "d",          positive,    referenced},
     {"reference.origin",       kAll,                  "",  "d",          finite,      referenced},

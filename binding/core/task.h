@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/categories.h"
 #include "core/context.h"
 #include "core/model_state.h"
 
@@ -85,6 +86,8 @@ struct ReadOptions {
   bool wereFitted = false;
   // Of a linear transform.
   Codes codes = Codes::none;
+  // Of impute.
+  Categories categories = {};
 };
 
 // The columns that a task which applies a model takes, and those of each of its outputs.

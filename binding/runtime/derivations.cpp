@@ -11,6 +11,7 @@
 #include "core/monitoring/control_limits.h"
 #include "core/monitoring/evidence.h"
 #include "core/schema.h"
+#include "core/varimax.h"
 
 namespace pca {
 namespace {
@@ -57,6 +58,7 @@ ModelState truncateModel(const Context& context, const Settings& settings, Model
     state.removeAll(LimitSummary::kCalibrated);
     if (model.has(LimitSummary::kFitted)) state.set(LimitSummary::kFitted, LimitSummary().flattened());
     state.sample = model.sample;
+    if (model.has(kVarimax)) state = withVarimax(context, state);
   }
   return aligned(context, state, state.has("reference.weights") ? &state : nullptr, settings.flag("whiten"));
 }
@@ -111,13 +113,25 @@ ModelState describeMap(const Context& context, const Settings& settings, Models 
   return affineMapOf(context, onlyModel(models), settings.flag("whiten"));
 }
 
+ModelState rotateModel(const Context& context, const Settings&, Models models) {
+  return withVarimax(context, onlyModel(models));
+}
+
+ModelState describeLoadings(const Context& context, const Settings&, Models models) {
+  return loadingsOf(context, onlyModel(models));
+}
+
+ModelState describeShares(const Context&, const Settings&, Models models) {
+  return turnedShares(onlyModel(models));
+}
+
 ModelState importArrays(const Context&, const Settings&, Models models) {
   return imported(onlyModel(models));
 }
 
 ModelState describeComponent(const Context&, const Settings& settings, Models models) {
   return columnsOfComponent(onlyModel(models), settings.count("component"), settings.flag("correlations"),
-                            settings.flag("columnNoise"));
+                            settings.flag("columnNoise"), categoriesOf(settings));
 }
 
 ModelState describeVariances(const Context&, const Settings&, Models models) {
@@ -138,6 +152,9 @@ std::unique_ptr<Task> makeDerivation(const Context& context, const Settings& set
                                                            {"fromFile", fromFile},
                                                            {"import", importArrays},
                                                            {"limits", findLimits},
+                                                           {"rotate", rotateModel},
+                                                           {"loadings", describeLoadings},
+                                                           {"turnedShares", describeShares},
                                                            {"affineMap", describeMap},
                                                            {"columnsOfComponent", describeComponent},
                                                            {"impliedVariances", describeVariances}});

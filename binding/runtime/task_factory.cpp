@@ -100,6 +100,7 @@ ReadOptions readOptions(const Settings& settings) {
     return {.givesContributions = settings.flag("contributions"),
             .keepsPlainSums = settings.flag("gaussian")};
   if (method == "int8" || method == "bits") return {.codes = method == "int8" ? Codes::int8 : Codes::bits};
+  if (method == "impute") return {.categories = categoriesOf(settings)};
   if (method != "recommend") return {};
   return {settings.count("n"), settings.flag("lacksZeros")};
 }

@@ -11,6 +11,10 @@ Shape shapeOf(const Settings& settings) {
   return {narrow(settings.count("cols")), settings.countOr("rows", 0)};
 }
 
+Categories categoriesOf(const Settings& settings) {
+  return settings.isNull("categoryOf") ? Categories{} : Categories{settings.vector("categoryOf")};
+}
+
 PcaOptions pcaOptions(const Settings& settings, bool isSparse) {
   using Solver = PcaOptions::Solver;
   const double halfLife = settings.numberOr("halfLife", 0);
@@ -22,6 +26,7 @@ PcaOptions pcaOptions(const Settings& settings, bool isSparse) {
       .slicesAreBatches = halfLife > 0 && settings.flag("partial"),
       .center = settings.flag("center"),
       .scale = settings.flag("scale"),
+      .categories = categoriesOf(settings),
       .solver = settings.choice<Solver>("solver", {{"auto", Solver::automatic},
                                                    {"covariance", Solver::covariance},
                                                    {"gram", Solver::gram},
@@ -57,6 +62,7 @@ LatentOptions sharedLatentOptions(const Settings& settings) {
   if (options.hasRealCells()) {
     options.columnNoise = settings.choice<bool>("noise", {{"shared", false}, {"column", true}});
     options.scale = settings.flag("scale");
+    if (options.scale) options.scaledCategories = categoriesOf(settings);
   } else {
     options.ridge = settings.number("ridge");
   }

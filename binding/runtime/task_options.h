@@ -13,6 +13,7 @@ using Models = std::span<const ModelState* const>;
 const ModelState& onlyModel(Models models);
 Shape shapeOf(const Settings& settings);
 
+Categories categoriesOf(const Settings& settings);
 PcaOptions pcaOptions(const Settings& settings, bool isSparse);
 IncrementalOptions incrementalOptions(const Settings& settings);
 // Those that do not depend on the number of components.

@@ -44,6 +44,7 @@ function readerOf(model: Model, reading: Reading, isNarrow: boolean, sparse?: Ma
       rows: 1,
       first: { rows: 1, sparse },
       isNarrow,
+      meaning: model.meaning,
     };
     readers[key] = unwrap(model.native.reader({ ...jobSettings(options, request, true), ...request.spec }));
   }
@@ -98,13 +99,13 @@ export function* applyModel(
       count === rows ? data : data.subarray(first * cols, (first + count) * cols),
     );
   const onRows = (done: number): void => call.report({ done, total: rows, unit: "rows" });
-  const { names } = meaningOfInput(model, method);
+  const meaning = meaningOfInput(model, method);
 
   if (rows <= mostRows && rows + (sparse?.entries ?? 0) <= mostEntries) {
     for (let first = 0; first < rows; ) {
       const run = matrix.run(first, Math.min(sliceRows, rows - first));
       const outcome = model.native.apply(index, rowsBefore + first, outputs(first, run.rows), ...run.cells);
-      if (outcome) throw toError(outcome.failure, names);
+      if (outcome) throw toError(outcome.failure, meaning.names);
       first += run.rows;
       onRows(first);
       yield* call.yieldToEventLoop();
@@ -120,7 +121,7 @@ export function* applyModel(
     rows,
     first: matrix,
     isNarrow,
-    names,
+    meaning,
     rowsBefore,
     inPlace,
     outputs,

@@ -87,7 +87,7 @@ export function* fitModel(
     const first = { rows: matrix.rows, sparse };
     const isNarrow = matrix.hasFloat32Rows(0, 1) || matrix.fitsFloat32();
     const [models, { items }] = [prior && [prior], input];
-    const request = { spec, models, cols, rows, first, items, isNarrow, names, inPlace };
+    const request = { spec, models, cols, rows, first, items, isNarrow, meaning: pass.meaning, inPlace };
 
     return yield* Job.with(call, options, request, function* (job) {
       const [total, progress] = [rows && { total: rows }, { done: 0 }];
@@ -130,10 +130,15 @@ export function* fitTensors(
 }
 
 /** The model of all the rows that `models` have seen. */
-export function mergeModels(call: Call, fitter: Fitter, models: Model[]): Steps<Model> {
+export function mergeModels(
+  call: Call,
+  fitter: Fitter,
+  models: Model[],
+  meaning = models[0].meaning,
+): Steps<Model> {
   const { cols } = models[0];
   const spec = fitter.plan({ cols, rows: 0, reopens: false, partial: true });
-  return Job.with(call, fitter.options, { spec, models, cols, rows: 0 }, function* (job) {
+  return Job.with(call, fitter.options, { spec, models, cols, rows: 0, meaning }, function* (job) {
     yield* job.advance();
     return yield* job.finish();
   });

@@ -1,9 +1,11 @@
 // Drives a native job, on this thread or in the background.
 import { setTimeout as delay } from "node:timers/promises";
 import { render } from "../errors";
+import { categoryOf } from "../input/categories";
 import type { CommonOptions } from "../input/common-options";
 import type { FloatArray } from "../input/matrix";
 import type { MatrixView } from "../input/matrix-view";
+import type { ColumnMeaning } from "../input/view";
 import {
   type Advanced,
   addon,
@@ -35,8 +37,8 @@ export interface JobRequest {
   first?: Pick<MatrixView, "rows" | "sparse">;
   items?: number;
   isNarrow?: boolean;
-  /** These two are for messages. */
-  names?: readonly string[];
+  meaning?: ColumnMeaning;
+  /** For messages. */
   rowsBefore?: number;
   /** Whether native code may read the matrices themselves. */
   inPlace?: boolean;
@@ -55,6 +57,7 @@ export function jobSettings(options: CommonOptions, request: JobRequest, blockin
     firstRows: first.rows,
     likelyRows: items ? items * first.rows : null,
     rowsBefore,
+    categoryOf: categoryOf(request.meaning?.names, request.meaning?.categories),
     absent: first.sparse?.absent ?? null,
     entriesPerRow: (first.sparse?.entries ?? 0) / Math.max(first.rows, 1),
     device: options.device,
@@ -156,7 +159,7 @@ export class Job {
     if (written.failure) {
       // An earlier row's fault comes first.
       yield* this.#drain();
-      throw toError(written.failure, this.request.names);
+      throw toError(written.failure, this.request.meaning?.names);
     }
     const { taken, due: rows, borrows = false } = written;
     if (rows === undefined) return taken;
@@ -174,7 +177,7 @@ export class Job {
       this.#native.advance(({ failure }: Outcome<void>) => {
         // The call may be waiting on its source, which might never answer, and an error thrown here would be lost.
         try {
-          if (failure) throw toError(failure, this.request.names);
+          if (failure) throw toError(failure, this.request.meaning?.names);
           if (!this.#isClosed) this.onRows?.(done);
         } catch (error) {
           this.call.abort(error, true);
@@ -204,7 +207,7 @@ export class Job {
       const outcome = pending instanceof Promise ? yield* this.call.waitFor(pending) : pending;
       this.#running = undefined;
       this.call.throwIfAborted();
-      return unwrap(outcome, this.request.names);
+      return unwrap(outcome, this.request.meaning?.names);
     } catch (error) {
       Promise.resolve(pending).then(
         (late) => late.failure || freeLate?.(late.value),
@@ -239,9 +242,9 @@ export function derive(
   call: Call,
   options: CommonOptions,
   spec: DeriveSpec,
-  models: Pick<Model, "native" | "cols">[],
+  models: (Pick<Model, "native" | "cols"> & { meaning?: ColumnMeaning })[],
 ): Steps<Model> {
-  const request = { spec, models, cols: models[0].cols, rows: 0 };
+  const request = { spec, models, cols: models[0].cols, rows: 0, meaning: models[0].meaning };
   return Job.with(call, { ...options, device: "cpu" }, request, (job) => job.finish());
 }
 

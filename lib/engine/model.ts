@@ -77,6 +77,15 @@ export class Model implements Disposable {
     return copy;
   }
 
+  /** The same for a tensor of what `derive` gives. */
+  computed(name: string, derive: () => Model): Matrix<Float64Array> {
+    if (!this.#attributes.has(name)) {
+      using derived = derive();
+      this.#attributes.set(name, derived.attribute(name));
+    }
+    return this.attribute(name);
+  }
+
   scalar(name: string): number {
     return this.attribute(name).data[0];
   }

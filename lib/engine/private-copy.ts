@@ -31,7 +31,7 @@ function returnBuffer(buffer: ArrayBuffer): void {
 export function withPrivateCopy(input: DataSource, threads: number): DataSource {
   const { matrix, meaning } = input;
   if (!matrix) return input;
-  const [{ columns, absent, hasSums }] = input.open() as [Record<string, unknown>];
+  const [{ columns, absent, hasSums, categories }] = input.open() as [Record<string, unknown>];
   if (matrix instanceof SparseView) {
     const copy = matrix.copy();
     const said = { columns: Array.isArray(columns) ? [...columns] : undefined, absent, hasSums };
@@ -50,7 +50,10 @@ export function withPrivateCopy(input: DataSource, threads: number): DataSource 
     matrix.copyTo(data, 0, rows, threads);
     // The copy's columns are in the order of the names that they were matched to.
     return {
-      ...matrixSource({ data, rows, cols, columns: meaning.names ?? realNames(columns, cols) }, meaning),
+      ...matrixSource(
+        { data, rows, cols, columns: meaning.names ?? realNames(columns, cols), categories },
+        meaning,
+      ),
       release,
     };
   } catch (error) {

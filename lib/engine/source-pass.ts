@@ -1,5 +1,6 @@
 // A fit's source, read as one matrix after another.
 import { invalidInput, message, option, type PcaError, show } from "../errors";
+import { categoriesAmong } from "../input/categories";
 import { realNames } from "../input/columns";
 import { isMatrixLike, type MatrixView, viewItem } from "../input/matrix-view";
 import type { DataSource } from "../input/source";
@@ -66,11 +67,16 @@ export class SourcePass {
     (async () => this.#iterator?.return?.())().catch(() => {});
   }
 
-  #learn({ columns, absent }: { columns?: unknown; absent?: unknown }, { cols, sparse }: MatrixView): void {
+  #learn(
+    { columns, absent, categories }: { columns?: unknown; absent?: unknown; categories?: unknown },
+    { cols, sparse }: MatrixView,
+  ): void {
     if (!this.meaning.names && columns !== this.#unnamed) {
       this.meaning = { ...this.meaning, names: realNames(columns, cols) };
       this.#unnamed = columns;
     }
+    if (categories && !this.meaning.categories && this.rows === 0)
+      this.meaning = { ...this.meaning, categories: categoriesAmong(categories, this.meaning.names) };
     if (!sparse || this.#hasEntries) return;
     if (this.input.asksForAbsent && absent === undefined && !this.meaning.absent) {
       throw invalidInput(

@@ -9,6 +9,7 @@ import type { ColumnMeaning } from "../input/view";
 import { releaseCardUser } from "../native/cuda-users";
 import type { Update } from "./calls";
 import { type Configuration, configurationOf, type ModelFamily } from "./family";
+import { type RotationOption, rotated } from "./rotation";
 
 export interface AlignOptions {
   /** `"rotate"`, the default, turns the scores about the reference's origin. `"match"` only reorders axes and flips signs. */
@@ -152,7 +153,12 @@ export class Aligner {
     if (reference) checkAlignable(current, configuration, own, reference);
     using holder = reference && (yield* coordinatesOf(call, configuration, reference, how));
     const absent = this.family.allowsMissing ? reference?.meaning.absent : undefined;
-    const meaning = { ...own, names: own.names ?? reference?.meaning.names, absent: own.absent ?? absent };
+    const meaning = {
+      ...own,
+      names: own.names ?? reference?.meaning.names,
+      absent: own.absent ?? absent,
+      categories: own.categories ?? reference?.meaning.categories,
+    };
     if (current) {
       // No rows have come, so a cursor in its metadata still holds.
       return Object.assign(yield* this.#align(call, current, holder, configuration), {
@@ -176,7 +182,7 @@ export class Aligner {
     const [configuration, meaning] = [this.configurationFor(current), this.meaningFor(current, goesOn)];
     const holder = this.#holder(current);
     if (!holder) {
-      const model = yield* update(call, current, configuration, meaning);
+      const model = yield* rotated(call, yield* update(call, current, configuration, meaning), configuration);
       return model && this.adopt(model, configuration);
     }
     const fixed = this.configurationInForce(current);
@@ -184,7 +190,11 @@ export class Aligner {
       checkSame("columns", request.cols, holder.cols);
       return fixed.plan(request);
     };
-    using model = yield* update(call, current, { ...fixed, plan }, meaning);
+    using model = yield* rotated(
+      call,
+      yield* update(call, current, { ...fixed, plan }, meaning),
+      configuration,
+    );
     return model && (yield* this.#align(call, model, holder, configuration));
   }
 
@@ -217,7 +227,7 @@ export class Aligner {
     const { scores } = configurationOf(reference);
     const inherited: Record<string, unknown> = current
       ? { whiten: scores.whiten, normalize: scores.normalize }
-      : { ...scores };
+      : { ...scores, rotation: (configurationOf(reference).options as RotationOption).rotation };
     // Where the data would choose the number, it is held only while the alignment lasts.
     const isHeld = this.initial.fixedComponents === undefined && !this.initial.needsAllComponents;
     if (!current && !isHeld) inherited.nComponents = reference.nComponents;

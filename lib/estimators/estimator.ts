@@ -10,6 +10,7 @@ import { ReadQueue } from "../engine/read-queue";
 import { type LabelledScores, transformItems } from "../engine/transform-stream";
 import { type Change, UpdateQueue } from "../engine/update-queue";
 import { invalidInput, PcaError, render, show } from "../errors";
+import type { Categories } from "../input/categories";
 import type {
   Absent,
   FloatArray,
@@ -114,6 +115,11 @@ export abstract class Estimator<Method extends string = never, Options = unknown
     return this.#aligner.meaningFor(this.#queue.model, true).absent;
   }
 
+  /** The levels of each category in the table of the fit. */
+  get categories(): Categories | undefined {
+    return this.#aligner.meaningFor(this.#queue.model, true).categories;
+  }
+
   /** The `metadata` in the file that this was loaded from. */
   get metadata(): unknown {
     return this.#metadata;
@@ -127,6 +133,11 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   /** k × d. In each row, the entry of largest magnitude is positive. */
   get components(): Matrix<Float64Array> {
     return this.fitted().attribute("components");
+  }
+
+  /** d × k: the components times their deviations, after any rotation. */
+  get loadings(): Matrix<Float64Array> {
+    return this.fitted().computed("loadings", () => this.derived({ task: "loadings" }));
   }
 
   get nComponents(): number {

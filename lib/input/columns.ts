@@ -1,5 +1,6 @@
 // Matches the columns that a matrix names to a model's features.
 import { invalidInput, quoteAll, show } from "../errors";
+import { type Categories, levelName } from "./categories";
 import type { ColumnMeaning } from "./view";
 
 type Names = readonly unknown[];
@@ -52,7 +53,7 @@ function knownOf(features: Names): Known {
 export function matchColumns(
   columns: unknown,
   cols: number,
-  { names: features, areChosen }: ColumnMeaning,
+  { names: features, areChosen, categories }: ColumnMeaning,
   isSparse = false,
 ): Int32Array | undefined {
   // Some libraries' matrices have a count by this name.
@@ -67,9 +68,22 @@ export function matchColumns(
         "To use only their first values, read them with { columns: model.featureNames }.",
     );
   }
+  if (categories) checkLevels(columns, features, categories);
   const match = matchAfresh(columns, cols, features, isSparse);
   entry.last = { columns: columns.slice(), cols, match };
   return match;
+}
+
+/** Left out, the column of a new level would give its rows no level at all. */
+function checkLevels(columns: Names, features: Names, categories: Categories): void {
+  const isLevel = (name: unknown): boolean =>
+    Object.keys(categories).some((category) => String(name).startsWith(levelName(category, "")));
+  const [ours, theirs] = [new Set(features.filter(isLevel)), new Set(columns.filter(isLevel))];
+  const odd = [...theirs].find((name) => !ours.has(name)) ?? [...ours].find((name) => !theirs.has(name));
+  if (odd === undefined || !areReal(columns)) return;
+  throw invalidInput(
+    `Only the ${ours.has(odd) ? "model" : "input"} has the level ${show(odd)}. Read the table with { categories: model.categories }.`,
+  );
 }
 
 /** Whether two models of one width have the same columns in the same order, as far as their names tell. */

@@ -46,7 +46,12 @@ export function toDataSource(source: unknown, meaning: ColumnMeaning): DataSourc
 
 /** The same source, read by what earlier updates have taught the model since it was made. */
 export function withMeaning(input: DataSource, meaning: ColumnMeaning): DataSource {
-  if (meaning.names === input.meaning.names && meaning.absent === input.meaning.absent) return input;
+  if (
+    meaning.names === input.meaning.names &&
+    meaning.absent === input.meaning.absent &&
+    meaning.categories === input.meaning.categories
+  )
+    return input;
   return {
     ...input,
     ...(input.matrix ? matrixSource((input.open() as unknown[])[0], meaning) : { meaning }),

@@ -3,6 +3,7 @@ import { types } from "node:util";
 import { invalidInput, PcaError, show } from "../errors";
 import { addon, unwrap } from "../native/addon";
 import type { Absent, CellSource, FloatArray } from "../native/arrays";
+import type { Categories } from "./categories";
 import { isHalfArray } from "./cells";
 
 /** Some rows of a matrix. Native code must be given them at once, as the next run may overwrite them. */
@@ -46,6 +47,7 @@ export interface ColumnMeaning {
   readonly names?: readonly string[];
   /** Whether the user gave the names, which may then pick the start of a longer vector. */
   readonly areChosen?: boolean;
+  readonly categories?: Categories;
   /** For a sparse matrix that does not say. */
   readonly absent?: Absent;
 }

@@ -4,6 +4,7 @@ import { Call } from "../engine/call";
 import { derive } from "../engine/job";
 import type { Model } from "../engine/model";
 import { type PcaError, show } from "../errors";
+import { areCategories } from "../input/categories";
 import type { ColumnMeaning } from "../input/view";
 import { addon, type NativeModel, unwrap } from "../native/addon";
 import { requireMemory } from "../native/resources";
@@ -55,7 +56,7 @@ export async function fill<Bytes extends Uint8Array>(
 const inconsistent = (problem: string): PcaError => badFile(`${problem}. Save the model again.`);
 
 /** The names that the fit took from its input, and what an absent cell is. */
-function readMeaning(
+function readNames(
   { version, featureNames, absent, metadata }: Header["fields"],
   cols: number,
 ): ColumnMeaning {
@@ -68,6 +69,14 @@ function readMeaning(
   if (!Array.isArray(names) || names.length !== cols || names.some((name) => typeof name !== "string"))
     throw inconsistent(`its featureNames are not ${cols} names`);
   return { names: Object.freeze(names), absent: said };
+}
+
+function readMeaning(fields: Header["fields"], cols: number): ColumnMeaning {
+  const meaning = readNames(fields, cols);
+  if (fields.categories === undefined) return meaning;
+  const categories = parseJson(fields.categories, "categories");
+  if (!areCategories(categories)) throw inconsistent("its categories are not lists of levels");
+  return { ...meaning, categories };
 }
 
 /** Formats 1 to 3 have them in the header. */

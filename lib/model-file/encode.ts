@@ -47,12 +47,13 @@ export class Encoder implements Disposable {
       ...Object.entries(saved.shapes).map(([name, shape]) => ({ name, shape })),
       ...Object.entries(optionTensors).map(([name, { shape }]) => ({ name, shape })),
     ];
-    const { names, areChosen, absent } = model.meaning;
+    const { names, areChosen, absent, categories } = model.meaning;
     const fields = {
       kind,
       // `copy: false` is a promise about one program's buffers, which a file must not make for another.
       options: JSON.stringify({ ...(arrayOptions?.rest ?? options), copy: undefined }),
       featureNames: areChosen ? undefined : JSON.stringify(names),
+      categories: JSON.stringify(categories),
       absent,
       metadata,
     };

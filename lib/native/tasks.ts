@@ -15,6 +15,8 @@ export interface JobSettings {
   /** Null for dense rows. */
   absent: Absent | null;
   entriesPerRow: number;
+  /** For each column, its category from 1, or 0. Null if there are none. */
+  categoryOf: Float64Array | null;
   device: string;
   threads: number;
   precision: "auto" | "float64" | "float32";
@@ -159,7 +161,12 @@ export type DeriveSpec =
   | { task: "import" }
   // Gives "weights" and "offset".
   | { task: "affineMap"; whiten: boolean }
-  // Gives "contributions" and, if asked, "correlations".
+  // Gives the model with its varimax rotation.
+  | { task: "rotate" }
+  | { task: "loadings" }
+  // Gives the "shares" and perhaps the "eigenvalues" of a rotated model's axes.
+  | { task: "turnedShares" }
+  // Gives "loadings", "contributions" and, if asked, "correlations".
   | { task: "columnsOfComponent"; component: number; correlations: boolean; columnNoise: boolean }
   // Gives the "variance" of each column under a ProbabilisticPCA.
   | { task: "impliedVariances" }

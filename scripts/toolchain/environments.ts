@@ -73,6 +73,12 @@ export function peerRscript(): string {
   return join(condaEnvironment("r-peers", packages), "bin", "Rscript");
 }
 
+/** An Rscript with the peers for mixed tables, and the packages that hold their real data. */
+export function surveyRscript(): string {
+  const packages = ["r-base=4.3", "r-missmda", "r-factominer", "r-cardata", "r-psych", "r-jsonlite"];
+  return join(condaEnvironment("r-surveys", packages), "bin", "Rscript");
+}
+
 export function lintEnvironment(): string {
   return condaEnvironment("lint", [
     "python=3.13",

@@ -38,8 +38,8 @@ describe("fit --align-to", () => {
       drift: DRIFT,
     });
     expectClose(freshScores("live.model"), withOpposites([2, 0], [0, 3], [0, 0]).flat(), 1e-12);
-    expect(succeed(["info", "live.model"])).toMatch(/Drift +30\.0° .* 15\.0°/);
-    expect(String(bytesOf("live.html"))).toMatch(/Drift<\/dt><dd>30\.0°/);
+    expect(succeed(["info", "live.model"])).toMatch(/Drift +0\.262 radians .* 0\.524 at most/);
+    expect(String(bytesOf("live.html"))).toMatch(/Drift<\/dt><dd>0\.262 radians/);
   });
 
   test("takes the kind and the options of the reference, but not its half-life", () => {

@@ -6,7 +6,14 @@ import { projectRoot } from "../../scripts/toolchain/run";
 import { newFolder } from "../model-files/support";
 import { codeOf } from "./support";
 
-const PROGRAMS = ["../README.md", "files.md", "embeddings.md", "monitoring.md", "recommending.md"];
+const PROGRAMS = [
+  "../README.md",
+  "files.md",
+  "embeddings.md",
+  "monitoring.md",
+  "recommending.md",
+  "surveys.md",
+];
 
 const TYPED = `
 import { LogisticPCA, PCA, ProbabilisticPCA } from "pca-native";

@@ -31,6 +31,7 @@ const alignedWith = async (options, how?) =>
 describe("with Python's safetensors", () => {
   test.each([
     ["a scaled and whitened PCA", () => newPca({ nComponents: 4, scale: true, whiten: true })],
+    ["a rotated PCA", () => newPca({ nComponents: 3, scale: true, rotation: "varimax" })],
     ["a PCA of unit scores", () => newPca({ nComponents: 3, center: false, normalize: true })],
     ["an aligned PCA", () => alignedWith({ scale: true, whiten: true, normalize: true })],
     ["a matched PCA", () => alignedWith({}, { mode: "match" })],

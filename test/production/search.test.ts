@@ -50,7 +50,10 @@ describe.each([
     const size = (rows) => Math.sqrt(sum(rows.map((row) => dot(row, row))) / rows.length);
     expectClose([size(codes) / Math.sqrt(options.nComponents) / (127 / 4)], [1], 0.01);
     const products = (rows) => rows.slice(1).map((row, i) => dot(row, rows[i]) / size(rows) ** 2);
-    expectClose(products(codes), products(scores), 0.03);
+    const isClipped = (row) => row.some((code) => Math.abs(code) === 127);
+    const whole = (_, i) => !isClipped(codes[i]) && !isClipped(codes[i + 1]);
+    expect(codes.filter(isClipped).length / X.rows).toBeLessThan(0.03);
+    expectClose(products(codes).filter(whole), products(scores).filter(whole), 0.03);
   });
 
   test("each bit is set for about half the rows, and the padding for none", () => {

@@ -24,7 +24,7 @@ struct LatentMap {
         cols(parameters.cols()),
         areReal(parameters.hasRealCells()),
         model(context, parameters),
-        scoreScales(areReal ? state.row("scoreScales", k) : Vector(k, 1.0)),
+        scoreScales(areReal ? latentScoreScales(state) : Vector(k, 1.0)),
         frame(areReal ? parameters.frame : ColumnFrame{Vector(cols), Vector(cols, 1.0)}),
         limits(parameters.limits),
         relations(parameters.relations),
@@ -121,6 +121,7 @@ class LatentApply final : public Task {
       const HostRows given = tile.sparse ? asRows(dense) : tile.x;
       restoreObserved(given, tile.outputs[0]);
       map_->relations.impose(given, tile.outputs[0]);
+      read_.categories.normalise(given, tile.outputs[0]);
     }
     if (map_->areReal && method_ != LatentMethod::recommend) refuseOverflow(tile);
   }

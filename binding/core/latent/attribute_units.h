@@ -15,7 +15,10 @@ struct AttributeUnits {
     const std::vector<ColumnKind> kinds = frame.kinds(counts);
     const auto varies = [&](Index j) { return kinds[j] == ColumnKind::varying; };
     divisors = tabulate(counts.cols(), [&](Index j) {
-      return !options.scale || !varies(j) ? 1 : deviations[j] > 0 ? deviations[j] : frame.units[j];
+      if (!options.scale || !varies(j)) return 1.0;
+      if (deviations[j] == 0) return frame.units[j];
+      const double mean = frame.origins[j] + counts.sums[j] / counts.observed[j] * frame.units[j];
+      return options.scaledCategories.isLevel(j) && mean > 0 ? std::sqrt(mean) : deviations[j];
     });
     // A constant column has weights of 0 to rounding, and a unit that is arbitrary.
     for (Index j = 0; j < counts.cols(); ++j) factors[j] = varies(j) ? frame.units[j] / divisors[j] : 0;

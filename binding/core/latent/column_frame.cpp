@@ -48,7 +48,8 @@ std::vector<ColumnKind> ColumnFrame::kinds(const ColumnCounts& counts) const {
   return kinds;
 }
 
-ColumnFrame ColumnFrame::standardised(const ColumnCounts& counts, bool eachColumn) const {
+ColumnFrame ColumnFrame::standardised(const ColumnCounts& counts, Scaling scaling) const {
+  const bool eachColumn = scaling.eachColumn;
   const Index d = counts.cols();
   const std::vector<ColumnKind> kind = kinds(counts);
   const Vector spreads = deviations(counts), narrowedBy = eachColumn ? Vector(d, 1.0) : narrowings(spreads);
@@ -72,7 +73,9 @@ ColumnFrame ColumnFrame::standardised(const ColumnCounts& counts, bool eachColum
                usualSpread = positive.empty() ? 1 : median(std::move(positive));
   for (Index j = 0; j < d; ++j) {
     if (kind[j] == ColumnKind::empty) frame.origins[j] = usualMean;
-    if (eachColumn && spreads[j] > 0) frame.units[j] = spreads[j];
+    if (eachColumn && spreads[j] > 0)
+      frame.units[j] =
+          scaling.categories.isLevel(j) && frame.origins[j] > 0 ? std::sqrt(frame.origins[j]) : spreads[j];
     if (eachColumn && spreads[j] == 0) {
       // With no spread to go by, the unit must neither magnify the column's rounding nor dwarf its cells.
       const double size = std::abs(frame.origins[j]), guess = kind[j] == ColumnKind::constant ? 1
@@ -144,9 +147,9 @@ ColumnCounts ColumnMoments::countsIn(const ColumnFrame& frame) const {
   return counts;
 }
 
-ColumnFrame ColumnMoments::standardFrame(bool eachColumn) const {
+ColumnFrame ColumnMoments::standardFrame(Scaling scaling) const {
   const ColumnFrame rough{means_, tabulate(std::ssize(means_), [&](Index j) { return unitNear(norms_[j]); })};
-  return rough.standardised(countsIn(rough), eachColumn);
+  return rough.standardised(countsIn(rough), scaling);
 }
 
 }  // namespace pca

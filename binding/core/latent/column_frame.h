@@ -2,12 +2,19 @@
 // overflows, and one prior suits every table.
 #pragma once
 
+#include "core/categories.h"
 #include "core/latent/column_counts.h"
 
 namespace pca {
 
 // A few equal cells, such as a film's only two ratings, do not make a column constant.
 enum class ColumnKind { empty, constant, varying };
+
+struct Scaling {
+  bool eachColumn;
+  // A level's unit is the root of its mean, as in the factor analysis of mixed data.
+  const Categories& categories;
+};
 
 // A cell x of column j is (x - origins[j]) / units[j].
 struct ColumnFrame {
@@ -19,7 +26,7 @@ struct ColumnFrame {
   std::vector<ColumnKind> kinds(const ColumnCounts& counts) const;
   // The frame in which those counts have means of 0, and variances of 1: each column's, or else their
   // average. An empty column takes the median of the others' means.
-  ColumnFrame standardised(const ColumnCounts& counts, bool eachColumn) const;
+  ColumnFrame standardised(const ColumnCounts& counts, Scaling scaling) const;
 };
 
 // Each column's count, mean and spread with no frame yet, merged by Chan's formula.
@@ -38,7 +45,7 @@ class ColumnMoments {
 
   void add(const ColumnMoments& other);
   ColumnCounts countsIn(const ColumnFrame& frame) const;
-  ColumnFrame standardFrame(bool eachColumn) const;
+  ColumnFrame standardFrame(Scaling scaling) const;
 
  private:
   Index rows_ = 0;

@@ -26,8 +26,7 @@ class OnlinePosteriors final : public OnlineOptimiser {
 
   void update() override {
     if (posterior_.traits().hasRealCells) {
-      const ColumnFrame frame =
-          posterior_.frame.standardised(statistics.counts, options_.standardisesColumns());
+      const ColumnFrame frame = posterior_.frame.standardised(statistics.counts, options_.scaling());
       statistics.reframe(posterior_.frame, frame);
       posterior_.reframe(frame);
       posterior_.limits.follow(frame, statistics.counts);

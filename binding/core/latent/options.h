@@ -24,6 +24,8 @@ struct LatentOptions {
   // For real cells.
   bool columnNoise = false;
   bool scale = false;
+  // Empty without `scale`.
+  Categories scaledCategories = {};
   // A row's weight halves after so many later rows. 0 for never.
   double halfLife = 0;
   // For a fit in memory: this many of its rows count as one.
@@ -33,6 +35,7 @@ struct LatentOptions {
   // A noise for each column makes the model indifferent to the columns' units, and its prior should be so
   // too.
   bool standardisesColumns() const { return scale || columnNoise; }
+  Scaling scaling() const { return {standardisesColumns(), scaledCategories}; }
   // The most components that a fit on d columns can start with.
   Index mostComponents(Index d) const {
     return choosesComponents ? std::clamp<Index>(d - 1, 1, nComponents) : nComponents;

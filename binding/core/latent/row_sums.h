@@ -21,9 +21,7 @@ struct RowSums {
   Index rows() const { return columns.rows(); }
   double cells() const { return sum(columns.observed()); }
   // In which the factor is stated.
-  ColumnFrame frame(const LatentOptions& options) const {
-    return columns.standardFrame(options.standardisesColumns());
-  }
+  ColumnFrame frame(const LatentOptions& options) const { return columns.standardFrame(options.scaling()); }
 
   // `cells` has NaN for missing, and no row without a cell. `model` has seen them, and may fill their gaps.
   void add(const Context& context, const LatentOptions& options, const ModelState& model, HostMatrix cells);

@@ -84,7 +84,7 @@ class VariationalEm final : public Optimiser {
   void begin(SufficientStatistics statistics) {
     if (point_.traits().hasRealCells) {
       // The start's frame may come from the first rows alone.
-      const ColumnFrame frame = point_.frame.standardised(statistics.counts, options_.standardisesColumns());
+      const ColumnFrame frame = point_.frame.standardised(statistics.counts, options_.scaling());
       if (isFarFrom(frame) && ++restarts_ <= kMostRestarts) {
         trial_.parameters.frame = point_.frame = frame;
         return;

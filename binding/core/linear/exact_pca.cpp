@@ -184,7 +184,9 @@ class PcaFit final : public Task {
     const Vector mean = moments.mean();
     return tabulate(shape_.cols, [&](Index j) {
       const double deviation = moments.deviationNorms()[j] / root;
-      if (!isRounding(deviation, mean[j], element_)) return deviation;
+      // As in the factor analysis of mixed data, where a category weighs as much along an axis as a number.
+      const bool isLevel = options_.categories.isLevel(j) && mean[j] > 0;
+      if (!isRounding(deviation, mean[j], element_)) return isLevel ? std::sqrt(mean[j]) : deviation;
       // Uncentred, its mean is still data.
       return options_.center ? INFINITY : 1.0;
     });

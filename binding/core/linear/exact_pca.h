@@ -21,6 +21,7 @@ struct PcaOptions {
   bool slicesAreBatches = false;
   bool center = true;
   bool scale = false;
+  Categories categories = {};
   Solver solver = Solver::automatic;
   std::uint64_t seed = 0;
   // Whether the caller can push all the model's rows a second time.

@@ -19,7 +19,7 @@ export interface IncrementalPCAOptions extends EstimatorOptions, LinearOptions {
 
 type Options = Resolved<
   IncrementalPCAOptions,
-  "threads" | "featureNames" | "nComponents" | "batchSize" | "halfLife"
+  "threads" | "featureNames" | "nComponents" | "batchSize" | "halfLife" | "rotation"
 >;
 
 const rules: Rules<Options> = {

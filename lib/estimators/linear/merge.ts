@@ -47,11 +47,13 @@ export function merging(checkpoint: Promise<Model | undefined>): Update {
     if (cols !== theirs.cols)
       throw invalidInput(`Cannot merge a model of ${theirs.cols} columns into one of ${cols}.`);
     using ordered = yield* inOrderOf(call, meaning.names, theirs);
-    const merged = yield* mergeModels(call, configuration, ours ? [ours, ordered] : [ordered]);
-    merged.meaning = {
+    const joint = {
       names: meaning.names ?? theirs.meaning.names,
       absent: meaning.absent ?? theirs.meaning.absent,
+      categories: meaning.categories ?? theirs.meaning.categories,
     };
-    return merged;
+    return Object.assign(yield* mergeModels(call, configuration, ours ? [ours, ordered] : [ordered], joint), {
+      meaning: joint,
+    });
   };
 }

@@ -25,6 +25,7 @@ import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life
 import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
+import { type RotationOption, rotationRule } from "../rotation";
 import { logisticJudge } from "./warnings";
 
 const DEFAULT_RIDGE = 0.01;
@@ -35,7 +36,7 @@ export interface LogisticStart {
   b: Row | MatrixLike;
 }
 
-export interface LogisticPCAOptions extends EstimatorOptions, HalfLifeOption {
+export interface LogisticPCAOptions extends EstimatorOptions, HalfLifeOption, RotationOption {
   /** Defaults to 2. `"auto"` keeps as many as the data supports. */
   nComponents?: number | "auto";
   /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
@@ -62,7 +63,10 @@ export interface GivenStart {
 
 type Start = "svd" | "random" | GivenStart;
 export type LogisticOptions = Omit<
-  Resolved<LogisticPCAOptions, "threads" | "featureNames" | "maxComponents" | "halfLife" | "ridge">,
+  Resolved<
+    LogisticPCAOptions,
+    "threads" | "featureNames" | "maxComponents" | "halfLife" | "rotation" | "ridge"
+  >,
   "init"
 > & {
   init: Start;
@@ -86,6 +90,7 @@ export const logisticRules: Rules<LogisticOptions> = {
   method: withDefault("auto", oneOf("auto", "tipping", "bayes")),
   ...iterationRules,
   halfLife: halfLifeRule,
+  rotation: rotationRule,
   ridge: optional(nonNegative),
   init: withDefault<Start>("svd", (value, name) =>
     (value && typeof value === "object" ? givenStart : namedStart)(value, name),

@@ -12,7 +12,7 @@ import {
 } from "./configuration";
 
 export interface SelectionOptions
-  extends Omit<LogisticPCAOptions, "nComponents" | "maxComponents" | "init" | "halfLife"> {
+  extends Omit<LogisticPCAOptions, "nComponents" | "maxComponents" | "init" | "halfLife" | "rotation"> {
   candidates: readonly number[];
 }
 
@@ -27,6 +27,7 @@ const {
   maxComponents: _most,
   init: _start,
   halfLife: _halfLife,
+  rotation: _rotation,
   ...fitRules
 } = logisticRules;
 const rules = {
@@ -43,7 +44,9 @@ export async function selectComponents(
   callOptions?: CallOptions,
 ): Promise<Selection> {
   const { candidates: listed, ...options } = parseOptions<
-    Omit<LogisticOptions, "nComponents" | "maxComponents" | "init" | "halfLife"> & { candidates: number[] }
+    Omit<LogisticOptions, "nComponents" | "maxComponents" | "init" | "halfLife" | "rotation"> & {
+      candidates: number[];
+    }
   >("selectComponents", rules, given);
   const { maxIter, tol, seed, featureNames } = options;
   const source = matrixSource(X, { names: featureNames, areChosen: true });

@@ -31,7 +31,7 @@ export interface PCAOptions extends EstimatorOptions, LinearOptions {
   seed?: number;
 }
 
-type Options = Resolved<PCAOptions, "threads" | "featureNames" | "nComponents" | "halfLife">;
+type Options = Resolved<PCAOptions, "threads" | "featureNames" | "nComponents" | "halfLife" | "rotation">;
 
 const isFraction = (value: unknown): boolean => typeof value === "number" && value > 0 && value < 1;
 

@@ -17,9 +17,10 @@ import { type HalfLifeOption, halfLifeRule, whyNotMergeable } from "../half-life
 import { componentSettings, countOrAuto, iterationRules, mostComponents } from "../latent/options";
 import { latentTasks } from "../latent/tasks";
 import { latentWarnings } from "../latent/warnings";
+import { type RotationOption, rotationRule } from "../rotation";
 import { probabilisticJudge } from "./warnings";
 
-export interface ProbabilisticPCAOptions extends EstimatorOptions, HalfLifeOption {
+export interface ProbabilisticPCAOptions extends EstimatorOptions, HalfLifeOption, RotationOption {
   /** `"auto"`, the default, keeps as many as the data supports. */
   nComponents?: number | "auto";
   /** The most that `nComponents: "auto"` keeps. Without it, a fit starts from 32 and goes on up to 128. */
@@ -37,7 +38,7 @@ export interface ProbabilisticPCAOptions extends EstimatorOptions, HalfLifeOptio
 
 export type ProbabilisticOptions = Resolved<
   ProbabilisticPCAOptions,
-  "threads" | "featureNames" | "maxComponents" | "halfLife"
+  "threads" | "featureNames" | "maxComponents" | "halfLife" | "rotation"
 >;
 
 const rules: Rules<ProbabilisticOptions> = {
@@ -48,6 +49,7 @@ const rules: Rules<ProbabilisticOptions> = {
   scale: withDefault(false, flag),
   ...iterationRules,
   halfLife: halfLifeRule,
+  rotation: rotationRule,
   seed: withDefault(0, integer),
 };
 
@@ -64,7 +66,13 @@ export function configureProbabilistic(given: unknown): Configuration {
     options,
     ...componentLimits(fixed),
     fileTerms: { maxComponents: mostComponents(components), hasPosterior: true },
-    scores: { whiten: false, scale, center: true, normalize: false, ofBinaryCells: false },
+    scores: {
+      whiten: options.rotation !== undefined,
+      scale,
+      center: true,
+      normalize: false,
+      ofBinaryCells: false,
+    },
     asksForAbsent: true,
     notMergeable: whyNotMergeable(options),
     withFixedComponents: { maxComponents: undefined },

@@ -29,7 +29,7 @@ export class Cluster {
    * Lists the folders among the shards, and settles which columns every shard must have: the model's if it names them, or else the first shard's, or all
    * the shards' where each has only some.
    */
-  *agreeOnColumns({ names, absent }: ColumnMeaning): Steps<Columns> {
+  *agreeOnColumns({ names, absent, categories }: ColumnMeaning): Steps<Columns> {
     const plan = this.#plan;
     if (this.shards.some((shard) => typeof shard === "string")) {
       const listed = String(yield* this.onOneWorker("list"));
@@ -37,7 +37,7 @@ export class Cluster {
       this.shards = JSON.parse(listed);
     }
     plan.usualAbsent = absent;
-    const named: Columns | undefined = names && { count: names.length, names };
+    const named: Columns | undefined = names && { count: names.length, names, categories };
     plan.columns = named;
     // Only the models that are fitted in passes have a choice of what an absent cell is.
     const isKnown = named && this.configuration.sharding.method === "onePass";

@@ -38,7 +38,7 @@ function* fitShards(
   const { sharding } = configuration;
   // Options that do not suit the columns show here, not as the fault of a shard.
   configuration.plan({ cols: columns.count, reopens: true, partial: false });
-  if (sharding.method === "multiPass") return yield* fitInPasses(cluster, sharding, columns.count);
+  if (sharding.method === "multiPass") return yield* fitInPasses(cluster, sharding, columns);
   if (!onMissing) return yield* fitInOnePass(cluster, sharding);
 
   const strategy: MissingStrategy =
@@ -71,7 +71,11 @@ export async function fitOnWorkers(
       const cluster = new Cluster(call, configuration, session, shards, reading);
       const columns = yield* cluster.agreeOnColumns(meaning);
       const model = yield* fitShards(cluster, columns, onMissing, onNotice);
-      model.meaning = { names: columns.names && Object.freeze(columns.names), absent: columns.absent };
+      model.meaning = {
+        names: columns.names && Object.freeze(columns.names),
+        absent: columns.absent,
+        categories: columns.categories,
+      };
       return model;
     }),
   );

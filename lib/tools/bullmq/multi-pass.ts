@@ -69,30 +69,36 @@ export function multiPassWorker(
   };
 }
 
-export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, cols: number): Steps<Model> {
+export function* fitInPasses(cluster: Cluster, sharding: MultiPassSharding, columns: Columns): Steps<Model> {
+  const cols = columns.count;
   const { call, configuration } = cluster;
   const settings = sharding.settings(cols);
   const hasStart = "init" in settings && settings.init === "given";
   let given = hasStart ? undefined : toDoubles(yield* cluster.onOneWorker("start"));
   const spec = { task: "latentCoordinator", ...settings } as const;
-  return yield* Job.with(call, configuration.options, { spec, cols }, function* (coordinator) {
-    const lengths = new Map<Shard, number>();
-    for (;;) {
-      const { iterations, request } = yield* coordinator.advance(given);
-      if (!request) return yield* coordinator.finish();
-      const bytes = yield* cluster.overShards((shard, rows) => {
-        const before = lengths.get(shard) ?? rows;
-        if (rows !== before) {
-          throw invalidInput(
-            `${shardName(shard)}: it gave ${before} rows on one pass and ${rows} on the next. It must stay the same during the fit.`,
-          );
-        }
-        lengths.set(shard, rows);
-        return { done: iterations, total: settings.maxIter, unit: "iterations" };
-      }, toBytes(request));
-      given = toDoubles(bytes);
-      if (given.length === 0) throw noRows();
-      configuration.checkRows(rowsIn(given), cols);
-    }
-  });
+  return yield* Job.with(
+    call,
+    configuration.options,
+    { spec, cols, meaning: columns },
+    function* (coordinator) {
+      const lengths = new Map<Shard, number>();
+      for (;;) {
+        const { iterations, request } = yield* coordinator.advance(given);
+        if (!request) return yield* coordinator.finish();
+        const bytes = yield* cluster.overShards((shard, rows) => {
+          const before = lengths.get(shard) ?? rows;
+          if (rows !== before) {
+            throw invalidInput(
+              `${shardName(shard)}: it gave ${before} rows on one pass and ${rows} on the next. It must stay the same during the fit.`,
+            );
+          }
+          lengths.set(shard, rows);
+          return { done: iterations, total: settings.maxIter, unit: "iterations" };
+        }, toBytes(request));
+        given = toDoubles(bytes);
+        if (given.length === 0) throw noRows();
+        configuration.checkRows(rowsIn(given), cols);
+      }
+    },
+  );
 }

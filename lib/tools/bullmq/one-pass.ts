@@ -39,7 +39,8 @@ function* merge(
       // An abort does not cut this wait short, so that the model is not left unreleased.
       if (bytes.length > 0) yield modelFromBytes(from, bytes).then((model) => models.push(model));
     }
-    return models.length > 0 ? yield* mergeModels(call, into, models) : undefined;
+    if (models.length === 0) return undefined;
+    return Object.assign(yield* mergeModels(call, into, models), { meaning: models[0].meaning });
   } finally {
     for (const model of models) model[Symbol.dispose]();
   }

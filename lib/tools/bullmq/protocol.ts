@@ -1,5 +1,13 @@
 // What a fit and its workers say to each other.
-import { type Absent, invalidInput, type MessageParts, message, option, PcaError } from "../../internal";
+import {
+  type Absent,
+  type Categories,
+  invalidInput,
+  type MessageParts,
+  message,
+  option,
+  PcaError,
+} from "../../internal";
 import type { MissingStrategy } from "../io/table/gaps";
 import type { ReadOptions } from "../io/table/options";
 import type { SparseForm } from "../io/table/table";
@@ -12,6 +20,7 @@ export const VERSION: string = require("../../../package.json").version;
 export interface Columns {
   count: number;
   names?: readonly string[];
+  categories?: Categories;
   /** The shard that decided them, unless the model's featureNames or a survey of all the shards did. */
   from?: Shard;
   /** Of the first shard, if it was described. */

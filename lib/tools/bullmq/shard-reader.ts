@@ -13,6 +13,7 @@ import {
   type Steps,
   show,
 } from "../../internal";
+import { levelsIn } from "../io/open";
 import { CELL_RULES } from "../io/table/cell-rule";
 import { openForModel } from "../io/table/checked";
 import { allowingMissing, MissingHandler } from "../io/table/gaps";
@@ -26,8 +27,9 @@ import { fileUnder, partsUnder } from "./root";
 export class ShardReader {
   readonly notices: Notice[] = [];
   readonly missingHandler: MissingHandler | undefined;
+  #levels: Columns["categories"];
   /** Of the last file that was opened. */
-  #described: Pick<Columns, "names" | "sparse"> = {};
+  #described: Pick<Columns, "names" | "sparse" | "categories"> = {};
 
   constructor(
     private readonly call: Call,
@@ -49,7 +51,7 @@ export class ShardReader {
         reopens: false,
         open,
         asksForAbsent,
-        meaning: { names: columns?.names, absent: usualAbsent },
+        meaning: { names: columns?.names, categories: columns?.categories, absent: usualAbsent },
       });
     } catch (error) {
       const name = `${shardName(shard)}: `;
@@ -126,15 +128,29 @@ export class ShardReader {
   /** The columns of the first shard that has rows. */
   *describe(shards: Shard[]): Steps<Columns> {
     let columns: Columns | undefined;
+    yield* this.#findLevels(shards);
     for (const shard of shards) {
-      yield* this.peek(shard, ({ cols }, { names, absent }) => {
+      yield* this.peek(shard, ({ cols }, { names, absent, categories }) => {
         if (cols === 0) throw invalidInput("it has 0 columns, but needs at least 1.");
-        columns = { count: cols, names, absent, ...this.#described, from: shard };
+        columns = { count: cols, names, absent, categories, ...this.#described, from: shard };
         return false;
       });
       if (columns) return columns;
     }
     throw noRows();
+  }
+
+  /** Every shard must have the same columns, so one worker reads them all for their levels. */
+  *#findLevels(shards: Shard[]): Steps<void> {
+    const [{ root }, { readOptions, columns }] = [this.from, this.plan];
+    if (!root || !readOptions.categories || columns) return;
+    const names = new Map<string, string>();
+    for (const shard of shards)
+      names.set(yield* this.read(shard, () => this.call.waitFor(fileUnder(root, shard))), shardName(shard));
+    const reading = { ...this.#readingOf(shards[0]), signal: this.signal };
+    this.#levels = yield* this.call.waitFor(
+      levelsIn([...names.keys()], reading, (path) => names.get(path) ?? path),
+    );
   }
 
   #checkLoaderServes(): undefined {
@@ -153,7 +169,7 @@ export class ShardReader {
     const name = shardName(shard);
     return {
       name,
-      options: readOptions,
+      options: { ...readOptions, categories: columns?.categories ?? this.#levels ?? readOptions.categories },
       usualAbsent,
       notify: (remark) => void this.notices.push({ shard: name, remark }),
       expected:
@@ -170,7 +186,11 @@ export class ShardReader {
     const request = { ...this.#readingOf(shard), cells: gaps ? allowingMissing(cells) : cells };
     try {
       const table = await openForModel(await fileUnder(root, shard), request, this.signal);
-      this.#described = { names: table.named ? table.columns : undefined, sparse: table.sparse };
+      this.#described = {
+        names: table.named ? table.columns : undefined,
+        sparse: table.sparse,
+        categories: table.categories,
+      };
       return table;
     } catch (error) {
       if (hasParts && error instanceof EmptyTableError) return undefined;

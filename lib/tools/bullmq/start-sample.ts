@@ -57,7 +57,7 @@ export function* sampleRows(reader: ShardReader, shards: Shard[], leastRows: num
   }
   if (rows === 0) throw noRows();
   return {
-    meaning: { names: reader.plan.columns?.names },
+    meaning: { names: reader.plan.columns?.names, categories: reader.plan.columns?.categories },
     items: parts.length,
     reopens: false,
     open: () => parts,

@@ -33,8 +33,16 @@ interface ApplyFlags extends ReadingFlags, LoadOptions, OnMissingFlag {
 /** How a command turns a table's rows into output. */
 export interface RowProcessor {
   columnsFor(table: OpenTable): OutputColumns;
-  /** Its `labels` are columns of text that follow the table's own. `sources` has each line's row, unless every row gives one. */
-  apply(rows: Rows): Promise<{ matrix: Matrix<NumericArray>; labels?: string[][]; sources?: number[] }>;
+  /** Its `labels` are columns of text that follow the table's own. `sources` has each line's row, unless every row gives one. `ownLabels` replace the table's. */
+  apply(
+    rows: Rows,
+    labels: string[][],
+  ): Promise<{
+    matrix: Matrix<NumericArray>;
+    ownLabels?: string[][];
+    labels?: string[][];
+    sources?: number[];
+  }>;
   /** The most numbers that a row gives, if that is more than one line's. */
   numbersPerRow?: number;
   /** Whether it leaves missing cells out by itself, so that `--on-missing mean` must not fill them. */
@@ -99,7 +107,12 @@ export function applyModel(
       const missingHandler = strategy && new MissingHandler(strategy);
 
       const terminal = new Terminal(flags.quiet);
-      const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
+      const expected = {
+        owner: "the model",
+        count: model.nFeaturesIn,
+        names: model.featureNames,
+        categories: model.categories,
+      };
       const cells =
         missingHandler || keepsGaps ? allowingMissing(CELL_RULES[model.kind]) : CELL_RULES[model.kind];
       const table = await openChecked(path, {
@@ -122,8 +135,10 @@ export function applyModel(
             missingHandler?.apply(chunk) ?? chunk,
             numbersPerRow ?? columns.columns.length,
           )) {
-            const result = await apply(matrix);
-            const own = labels.map((column) => result.sources?.map((row) => column[row]) ?? column);
+            const result = await apply(matrix, labels);
+            const own = (result.ownLabels ?? labels).map(
+              (column) => result.sources?.map((row) => column[row]) ?? column,
+            );
             await writer.write(result.matrix, [...own, ...(result.labels ?? [])]);
             rows += result.matrix.rows;
           }

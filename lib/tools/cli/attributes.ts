@@ -10,6 +10,7 @@ const COMMON = [
   "nSamplesSeen",
   "featureNames",
   "absent",
+  "categories",
   "device",
   "components",
 ];

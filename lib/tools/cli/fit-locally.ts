@@ -25,7 +25,9 @@ async function fitExact(model: AnyEstimator, { files, sample, signal }: LocalFit
   const isLarge = (chunks: Rows[]): boolean =>
     chunks.reduce((sum, { data }) => sum + data.length, 0) > maxCells;
   const { head, all } = await lookAhead(files.pass(sample), isLarge);
-  const whole = isLarge(head) ? undefined : { ...stacked(head), columns: files.featureNames };
+  const whole = isLarge(head)
+    ? undefined
+    : { ...stacked(head), columns: files.featureNames, categories: files.first.categories };
   head.length = 0;
   // The solver asks for a second pass if the first was not accurate enough.
   let passes = 0;

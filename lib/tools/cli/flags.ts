@@ -16,10 +16,13 @@ export function addDeviceFlags(command: Command): Command {
     .option("--threads <n>", "the most CPU threads to use (default: all)", parseNumberFlag);
 }
 
-export interface ReadingFlags extends Omit<ReadOptions, "labels" | "features" | "skipLines" | "onNotice"> {
+export interface ReadingFlags
+  extends Omit<ReadOptions, "labels" | "features" | "skipLines" | "onNotice" | "categories"> {
   label?: string[];
   feature?: string[];
   skipLine?: number[];
+  category?: string[];
+  allCategories?: boolean;
   quiet?: boolean;
 }
 
@@ -28,6 +31,7 @@ export const ITEM_FLAGS: Record<string, keyof ReadingFlags> = {
   labels: "label",
   features: "feature",
   skipLines: "skipLine",
+  categories: "category",
 };
 
 const DELIMITER_NAMES = new Map([
@@ -45,6 +49,16 @@ export function addReadingFlags(command: Command): Command {
       "--feature <column>",
       "read a column as numbers, even if like an id (repeatable)",
       repeatable(String),
+    )
+    .option(
+      "--category <column>",
+      "give a column a feature for each of its levels (repeatable)",
+      repeatable(String),
+    )
+    .addOption(
+      new Option("--all-categories", "the same for every text column of at most 30 levels").conflicts(
+        "category",
+      ),
     )
     .option("--columns <a,b,...>", "read only these columns as numbers; a..b is a run of them", (text) =>
       text.split(","),
@@ -101,6 +115,7 @@ export function readOptionsFrom(flags: ReadingFlags): ReadOptions {
     header,
     encoding,
     ...sparse,
+    categories: flags.allCategories ?? flags.category,
     transpose: flags.transpose,
     vectorType: flags.vectorType,
   };

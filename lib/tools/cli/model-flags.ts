@@ -37,6 +37,7 @@ const componentsOrAuto = (byDefault: number | "auto"): Flag[] => [
 /** Every model has these. */
 export const COMMON_FLAGS = [
   flag("--precision <type>", "auto, float64 or float32, for the large products"),
+  flag("--rotation <name>", "varimax turns the scores so that each column loads on few of them"),
   numeric("--half-life <rows>", "halve a row's weight after this many later rows"),
 ];
 

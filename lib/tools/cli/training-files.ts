@@ -1,6 +1,14 @@
 import { statSync } from "node:fs";
-import { invalidInput, type Message, requireMemory } from "../../internal";
+import {
+  type Categories,
+  invalidInput,
+  levelName,
+  type Message,
+  requireMemory,
+  usageError,
+} from "../../internal";
 import { labelsNamed } from "../io/folder";
+import { levelsIn } from "../io/open";
 import { joinTables, mayGainColumns } from "../io/sparse/join";
 import {
   ColumnMeans,
@@ -10,7 +18,7 @@ import {
   type MissingStrategy,
   type OnMissing,
 } from "../io/table/gaps";
-import type { Rows } from "../io/table/rows";
+import { columnOf, type Rows } from "../io/table/rows";
 import type { OpenTable } from "../io/table/table";
 import { count } from "../report/format";
 import type { RowSample } from "../report/sample";
@@ -22,6 +30,21 @@ const KINDS = {
   libsvm: "a libsvm file",
   long: "a long table",
 };
+
+function isReopenable(path: string): boolean {
+  const status = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
+  return Boolean(status?.isFile() || status?.isDirectory());
+}
+
+/** 1 for each column, but 0 for a category's levels after its first. */
+function cellWeights({ columns, categories = {} }: OpenTable): Uint8Array {
+  const later = new Set(
+    Object.entries(categories).flatMap(([name, levels]) =>
+      levels.slice(1).map((level) => levelName(name, level)),
+    ),
+  );
+  return Uint8Array.from(columns, (name) => Number(!later.has(name)));
+}
 
 /** Removes each item from the array as it yields it. */
 function* drained<Item>(items: Item[]): Generator<Item> {
@@ -56,8 +79,24 @@ async function openJoined(
   }
 }
 
+/** The options, with the levels of all the files. A lone pipe finds its own. */
+async function withLevels(paths: readonly string[], request: TableRequest): Promise<TableRequest["options"]> {
+  const { options, expected, terminal, signal } = request;
+  if (!options.categories || expected) return options;
+  if (!paths.every(isReopenable)) {
+    if (paths.length === 1) return options;
+    throw usageError(
+      "categories' levels are found in a pass of their own, which a pipe among other files does not allow.",
+    );
+  }
+  const reading = { name: paths[0], options, signal, notify: (notice: Message) => terminal.notify(notice) };
+  return { ...options, categories: await levelsIn(paths, reading, (path) => path) };
+}
+
 /** The files of one fit, read as one table with the expected features, or else the first file's, or all files' if they are joined. */
 export class TrainingFiles {
+  /** In the last whole pass, before any were dropped or filled. A category counts once. */
+  missingCells = 0;
   private isFirstUnread = true;
   private strategy: MissingStrategy | undefined;
   /** A pipe's rows, kept between computing their means and fitting. */
@@ -74,7 +113,11 @@ export class TrainingFiles {
   static async open(paths: readonly string[], asked: TableRequest): Promise<TrainingFiles> {
     // Another file may have values for a column that the first leaves empty.
     const isOneFile = paths.length === 1 && !statSync(paths[0], { throwIfNoEntry: false })?.isDirectory();
-    const request: TableRequest = { ...asked, dropsEmpty: isOneFile ? "proven" : undefined };
+    const request: TableRequest = {
+      ...asked,
+      options: await withLevels(paths, asked),
+      dropsEmpty: isOneFile ? "proven" : undefined,
+    };
     const first = await openChecked(paths[0], request);
     if (paths.length === 1 || !mayGainColumns(first)) return new TrainingFiles(paths, request, first, false);
     return new TrainingFiles([paths[0]], request, await openJoined(first, paths, request), true);
@@ -86,13 +129,7 @@ export class TrainingFiles {
 
   /** False if a pipe is among them. */
   get canReopen(): boolean {
-    return (
-      this.isJoined ||
-      this.paths.every((path) => {
-        const status = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
-        return status?.isFile() || status?.isDirectory();
-      })
-    );
+    return this.isJoined || this.paths.every(isReopenable);
   }
 
   /** Drops or fills missing cells in every later pass. The request's cell rule must allow them. */
@@ -101,14 +138,18 @@ export class TrainingFiles {
   }
 
   /** Reads every row once, and offers each to `sample`. */
-  async *pass(sample?: RowSample, status = ""): AsyncGenerator<Rows & { columns?: readonly string[] }> {
+  async *pass(
+    sample?: RowSample,
+    status = "",
+  ): AsyncGenerator<Rows & { columns?: readonly string[]; categories?: Categories }> {
     const missingHandler = this.strategy && new MissingHandler(this.strategy);
     let kept = 0;
     for await (const chunk of this.held ? drained(this.held) : this.chunks(status)) {
       const rows = missingHandler?.apply(chunk) ?? chunk;
       sample?.add(rows);
       kept += rows.matrix.rows;
-      if (rows.matrix.rows > 0) yield { ...rows.matrix, columns: this.featureNames };
+      if (rows.matrix.rows > 0)
+        yield { ...rows.matrix, columns: this.featureNames, categories: this.first.categories };
     }
     if (!missingHandler) return;
     this.request.terminal.notify(describeHandled(missingHandler));
@@ -136,9 +177,11 @@ export class TrainingFiles {
       owner: "the first file",
       count: first.columns.length,
       names: this.featureNames,
+      categories: first.categories,
       isSameTable: !request.expected,
     };
-    let rows = 0;
+    const weights = cellWeights(first);
+    let [rows, missing] = [0, 0];
     for (const [index, path] of paths.entries()) {
       const table =
         this.isFirstUnread || this.isJoined
@@ -149,6 +192,9 @@ export class TrainingFiles {
       const labelsOf = labelsNamed(first.labelNames, table);
       for await (const chunk of table.chunks) {
         rows += chunk.matrix.rows;
+        const { data } = chunk.matrix;
+        for (let at = 0; at < data.length; at++)
+          if (Number.isNaN(data[at])) missing += weights[columnOf(chunk.matrix, at)];
         request.terminal.progress(
           (index + table.fractionRead()) / paths.length,
           `${status}${count(rows)} rows`,
@@ -156,5 +202,6 @@ export class TrainingFiles {
         yield { matrix: chunk.matrix, labels: labelsOf(chunk) };
       }
     }
+    this.missingCells = missing;
   }
 }

@@ -1,9 +1,10 @@
 /// <reference types="node" preserve="true" />
 import { fileURLToPath } from "node:url";
-import { invalidInput, type Matrix, type Message, render } from "../../internal";
+import { type Categories, invalidInput, type Matrix, type Message, render } from "../../internal";
+import { beforeEncoding, findLevels, hasCategories, knownLevels, withLevelColumns } from "./categories";
 import { recordsOf } from "./objects";
 import { checkOptionsApply, openTable } from "./open";
-import { collect } from "./table/collect";
+import { collect, repeatable } from "./table/collect";
 import { checkReadOptions, type ReadOptions, warnOfNotice } from "./table/options";
 import { tableFromRecords } from "./table/records";
 import type { SparseRows } from "./table/rows";
@@ -18,6 +19,8 @@ export interface Table extends Matrix {
   columns: string[];
   /** Each other column, by name, with one string for each row. */
   labels: Record<string, string[]>;
+  /** The levels of each label that is also a category, whose columns are called `name=level`. */
+  categories?: Categories;
 }
 
 /** What a sparse file gives: `data` holds only its entries. Tell it from a dense one by `"format" in table`. */
@@ -47,10 +50,12 @@ export function read(
 ): () => AsyncIterable<Table | SparseTable> {
   const reading = prepare(path, options);
   return async function* pass() {
-    const { chunks, columns, labelNames } = await openTable(reading.name, reading);
+    const { chunks, columns, labelNames, categories } = await openTable(reading.name, reading);
+    // Later passes need not look for the levels again.
+    if (categories) reading.options = { ...reading.options, categories };
     for await (const { matrix, labels } of chunks) {
       const byName = labelNames.map((name, index) => [name, labels[index]]);
-      yield { ...matrix, columns, labels: Object.fromEntries(byName) };
+      yield { ...matrix, columns, labels: Object.fromEntries(byName), ...(categories && { categories }) };
     }
   };
 }
@@ -58,7 +63,8 @@ export function read(
 async function whole(table: OpenTable, reading: Reading, advice: string): Promise<Table | SparseTable> {
   const { matrix, labels } = await collect(table, reading, advice);
   const byName = table.labelNames.map((name, index) => [name, labels[index]]);
-  return { ...matrix, columns: table.columns, labels: Object.fromEntries(byName) };
+  const { columns, categories } = table;
+  return { ...matrix, columns, labels: Object.fromEntries(byName), ...(categories && { categories }) };
 }
 
 /** Reads a whole file or folder into memory. */
@@ -77,13 +83,14 @@ export async function toTable(
   options: ReadOptions = {},
 ): Promise<Table | SparseTable> {
   const reading = prepare("the records", options);
-  const inner = options.transpose ? beforeTransposing(reading) : reading;
-  const table = alreadyHeld(
-    checkOptionsApply(await tableFromRecords(await recordsOf(records, inner), inner), inner),
-  );
-  return whole(
-    options.transpose ? alreadyHeld(await transposed(table, reading)) : table,
-    reading,
-    "Convert fewer at a time.",
-  );
+  const advice = "Convert fewer at a time.";
+  async function open(how: Reading): Promise<OpenTable> {
+    if (hasCategories(how)) {
+      const table = await repeatable(await open(beforeEncoding(how)), how, advice);
+      return withLevelColumns(table, knownLevels(how) ?? (await findLevels([table], how)), how);
+    }
+    if (how.options.transpose) return alreadyHeld(await transposed(await open(beforeTransposing(how)), how));
+    return alreadyHeld(checkOptionsApply(await tableFromRecords(await recordsOf(records, how), how), how));
+  }
+  return whole(await open(reading), reading, advice);
 }

@@ -1,8 +1,9 @@
 import { stat } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
-import { message, option, PcaError, quoteAll } from "../../internal";
+import { type Categories, message, option, PcaError, quoteAll } from "../../internal";
 import { ByteReader } from "./byte-reader";
+import { beforeEncoding, findLevels, hasCategories, knownLevels, withLevelColumns } from "./categories";
 import { isColumnar } from "./columnar/columnar";
 import { openColumnar } from "./columnar/columnar-thread";
 import { openFolder } from "./folder";
@@ -10,6 +11,7 @@ import { readNpy } from "./numpy/npy";
 import { readNpz } from "./numpy/npz";
 import { isLibsvm, readLibsvm } from "./sparse/libsvm";
 import { isMatrixMarket, readMatrixMarket } from "./sparse/matrix-market";
+import { repeatable } from "./table/collect";
 import { lookAhead } from "./table/look-ahead";
 import { suggest } from "./table/options";
 import { tableFromRecords } from "./table/records";
@@ -17,6 +19,7 @@ import {
   alreadyHeld,
   badFile,
   type Chunk,
+  EmptyTableError,
   type OpenTable,
   type Reading,
   type TableStream,
@@ -131,6 +134,7 @@ export async function openTable(
 ): Promise<OpenTable> {
   const open = async (file: string | Readable, how: Reading): Promise<OpenTable> =>
     check(await openFile(file, how), how);
+  if (hasCategories(reading)) return check(await openWithCategories(from, reading), reading);
   const held = (table: TableStream): OpenTable => check(alreadyHeld(checkExpected(table, reading)), reading);
   if (reading.options.transpose)
     return held(await transposed(await openTable(from, beforeTransposing(reading)), reading));
@@ -141,6 +145,50 @@ export async function openTable(
     return tenx ? held(await readTenx(from, tenx, reading, openFile)) : await openFolder(from, reading, open);
   } catch (error) {
     throw reading.signal?.reason ?? asPcaError(error as Error, reading);
+  }
+}
+
+/** The levels in all these files, each of which is read once for them. */
+export function levelsIn(
+  paths: readonly string[],
+  reading: Reading,
+  nameOf = (_: string) => reading.name,
+): Promise<Categories> {
+  async function* tables(): AsyncGenerator<OpenTable> {
+    // What there is to say of a file is said when it is read for its rows.
+    for (const path of paths) {
+      const table = await openTable(path, {
+        ...beforeEncoding(reading),
+        name: nameOf(path),
+        notify() {},
+      }).catch((error) => (error instanceof EmptyTableError ? undefined : Promise.reject(error)));
+      if (table) yield table;
+    }
+  }
+  return findLevels(tables(), reading);
+}
+
+async function openWithCategories(from: string | Readable, reading: Reading): Promise<OpenTable> {
+  const status = typeof from === "string" ? await stat(from).catch(() => undefined) : undefined;
+  const canReopen = status?.isFile() || status?.isDirectory();
+  let levels = knownLevels(reading) ?? (canReopen ? await levelsIn([from as string], reading) : undefined);
+  let table = await openTable(
+    from,
+    beforeEncoding(levels ? { ...reading, options: { ...reading.options, categories: levels } } : reading),
+  );
+  try {
+    if (!levels) {
+      table = await repeatable(
+        table,
+        reading,
+        "A pipe is held whole, to find its categories' levels. Name a file.",
+      );
+      levels = await findLevels([table], reading);
+    }
+    return withLevelColumns(table, levels, reading);
+  } catch (error) {
+    await table.close();
+    throw error;
   }
 }
 

@@ -9,6 +9,14 @@ import { largest } from "./variables";
 export const MAX_ARROWS = 16;
 const LEAST_PIXELS = 3;
 
+/** Gives a column its number when it first needs one, for all the panels of a page. */
+export type Numbering = (name: string) => number;
+
+export function numbering(): Numbering {
+  const numbers = new Map<string, number>();
+  return (name) => numbers.get(name) ?? numbers.set(name, numbers.size + 1).size;
+}
+
 export interface Arrow {
   name: string;
   x: number;
@@ -33,6 +41,7 @@ function drawArrows(
   description: string,
   behind: Html | false,
   arrows: readonly Arrow[],
+  numberOf: Numbering,
   rows: readonly Label[] = [],
 ): Html {
   const [x0, y0] = [chart.x(0), chart.y(0)];
@@ -49,9 +58,10 @@ function drawArrows(
     return html`<path class="arrow" d="M${x0} ${y0}L${x} ${y}M${barb(0.4)}L${x} ${y}L${barb(-0.4)}"><title>${shorten(name, 200)}</title></path>`;
   });
   const minor = rows.map((row) => ({ ...row, name: row.text, isMinor: true }));
-  const { marks, keyed } = placeLabels([...tips, ...minor], chart.area, 11);
+  const { marks, keyed } = placeLabels([...tips, ...minor], chart.area, 11, ({ name }) => numberOf(name));
+  keyed.sort((a, b) => numberOf(a.name) - numberOf(b.name));
   return html`${chart.draw(description, html`${behind}${shafts}${marks}`)}
-${keyed.length > 0 && html`<ol class="key">${keyed.map(({ name }, index) => html`<li><b>${index + 1}</b> ${shorten(name, 60)}</li>`)}</ol>`}
+${keyed.length > 0 && html`<ol class="key">${keyed.map(({ name }) => html`<li><b>${numberOf(name)}</b> ${shorten(name, 60)}</li>`)}</ol>`}
 ${hidden > 0 && html`<p>Too short to draw: ${plural(hidden, "arrow")}.</p>`}`;
 }
 
@@ -61,6 +71,7 @@ export async function arrowChart(
   titles: readonly string[],
   plane: Plane,
   areCorrelations: boolean,
+  numberOf: Numbering,
 ): Promise<Html> {
   const reach = areCorrelations ? 1 : reachOf(arrows.flatMap(({ x, y }) => [x, y]));
   const chart = await squareFrame(
@@ -76,11 +87,17 @@ export async function arrowChart(
     areCorrelations &&
       html`<circle class="unit" cx="${chart.x(0)}" cy="${chart.y(0)}" r="${chart.x(1) - chart.x(0)}"/>`,
     arrows,
+    numberOf,
   );
 }
 
 /** `steps` has, for each of the first two components, what one unit of its score adds to each column. */
-export async function biplot(cloud: Cloud, names: readonly string[], steps: Float64Array[]): Promise<Html> {
+export async function biplot(
+  cloud: Cloud,
+  names: readonly string[],
+  steps: Float64Array[],
+  numberOf: Numbering,
+): Promise<Html> {
   const [xs, ys] = [0, 1].map((component) => scoresOn(cloud.scores, component));
   const [across, up] = [reachOf(xs), reachOf(ys)];
   const chart = await frame(
@@ -108,6 +125,7 @@ export async function biplot(cloud: Cloud, names: readonly string[], steps: Floa
     "The rows and the columns on PC1 and PC2",
     html`<g class="behind">${specks(chart, cloud, xs, ys)}</g>`,
     fitted,
+    numberOf,
     rowLabels(chart, cloud.rowNames ?? [], xs, ys),
   );
 }

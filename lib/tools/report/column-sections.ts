@@ -1,15 +1,16 @@
 // The parts of the page that are about the columns.
 
 import type { AnyEstimator } from "../../internal";
-import { arrowChart, biplot, longestArrows, MAX_ARROWS } from "./arrows";
-import { type Facts, factsOf } from "./facts";
+import { arrowChart, biplot, longestArrows, MAX_ARROWS, type Numbering, numbering } from "./arrows";
+import { type Facts, factsOf, isRotated } from "./facts";
 import { count, percent, significant } from "./format";
 import { type Html, html } from "./html";
 import type { Cloud, Plane } from "./scatter";
 import { contributionsTable, correlationTable, loadingsTable } from "./tables";
 import { type ComponentColumns, columnNames, componentColumns, largest } from "./variables";
 
-const COMPONENTS_SHOWN = 4;
+const COMPONENTS_SHOWN = 10;
+const CONTRIBUTIONS_SHOWN = 4;
 const BARS_SHOWN = 10;
 const CORRELATIONS_SHOWN = 20;
 
@@ -18,7 +19,9 @@ export interface Columns {
   names: readonly string[];
   /** The first few. */
   components: ComponentColumns[];
+  /** Whether the scores have unit variance, while the loadings are unit vectors. */
   isWhitened: boolean;
+  numberOf: Numbering;
 }
 
 export function columnsOf(model: AnyEstimator): Columns {
@@ -26,7 +29,8 @@ export function columnsOf(model: AnyEstimator): Columns {
     facts: factsOf(model),
     names: columnNames(model),
     components: [...componentColumns(model, COMPONENTS_SHOWN)],
-    isWhitened: model.configuration.scores.whiten,
+    isWhitened: model.configuration.scores.whiten && !isRotated(model),
+    numberOf: numbering(),
   };
 }
 
@@ -52,10 +56,12 @@ export function loadingsSection(columns: Columns): Html {
 
 export function contributionsSection(columns: Columns): Html | false {
   const { names, components } = columns;
-  const tables = components.map(
-    ({ contributions }) =>
-      !Number.isNaN(contributions[0]) && contributionsTable(contributions, names, BARS_SHOWN),
-  );
+  const tables = components
+    .slice(0, CONTRIBUTIONS_SHOWN)
+    .map(
+      ({ contributions }) =>
+        !Number.isNaN(contributions[0]) && contributionsTable(contributions, names, BARS_SHOWN),
+    );
   return (
     tables.some(Boolean) &&
     html`<section id="contributions"><h3>Contributions</h3>
@@ -92,7 +98,7 @@ export async function arrowSection(columns: Columns, { axisTitles }: Cloud, plan
     : `Each column's loadings. ${facts.caveat}`;
   return html`<section class="arrows"><h3>${isCircle ? "Correlation circle" : "Loadings"} <span>PC${plane[0] + 1} and PC${plane[1] + 1}</span></h3>
 ${plane[1] === 1 && html`<p>${meaning}${longestOnly(columns)}</p>`}
-${await arrowChart(longestArrows(names, xs, ys), axisTitles, plane, isCircle)}</section>`;
+${await arrowChart(longestArrows(names, xs, ys), axisTitles, plane, isCircle, columns.numberOf)}</section>`;
 }
 
 export async function biplotSection(columns: Columns, cloud: Cloud): Promise<Html> {
@@ -105,5 +111,5 @@ export async function biplotSection(columns: Columns, cloud: Cloud): Promise<Htm
     );
   return html`<section id="biplot"><h3>Biplot <span>PC1 and PC2</span></h3>
 <p>The further a row lies along an arrow, the higher the model puts it in that column. The axes measure the rows only.${longestOnly(columns)}</p>
-${await biplot(cloud, names, steps)}</section>`;
+${await biplot(cloud, names, steps, columns.numberOf)}</section>`;
 }

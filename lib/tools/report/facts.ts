@@ -90,7 +90,23 @@ function probabilisticFacts(model: OfKind<"probabilistic">): Facts {
   };
 }
 
+export const isRotated = (model: AnyEstimator): boolean => model.options.rotation !== undefined;
+
+/** Of a rotated model, they are about its rotated axes. */
 export function factsOf(model: AnyEstimator): Facts {
+  const facts = ownFacts(model);
+  if (!isRotated(model)) return facts;
+  using turned = model.derived({ task: "turnedShares" });
+  return {
+    ...facts,
+    shares: [...turned.attribute("shares").data],
+    eigenvalues: facts.eigenvalues && turned.attribute("eigenvalues").data,
+    details: [...(facts.details ?? []), ["Rotation", "varimax"]],
+    loadingMeaning: facts.loadingMeaning ?? "what one standard deviation of the rotated score adds to each",
+  };
+}
+
+function ownFacts(model: AnyEstimator): Facts {
   switch (model.kind) {
     case "pca":
       return pcaFacts(model);

@@ -77,8 +77,8 @@ function byQuantile(values: readonly string[]): Group[] | undefined {
   ].filter(({ rows }) => rows.length > 0);
 }
 
-/** Colours by the first label that forms groups, trying those that the user named before the others. */
-export function groupRows(sample: RowSample, preferred: readonly string[]): Grouping {
+/** Colours by `colourBy`, or else by the first label that forms groups, trying those that the user named before the others. */
+export function groupRows(sample: RowSample, preferred: readonly string[], colourBy?: string): Grouping {
   const { rows } = sample.matrix;
   const candidates = [...new Set([...preferred, ...sample.labelNames])].map((label) => {
     const values = sample.labels[sample.labelNames.indexOf(label)];
@@ -87,6 +87,7 @@ export function groupRows(sample: RowSample, preferred: readonly string[]): Grou
   const varied = candidates.filter(({ distinct }) => distinct > 1);
   const repeating = varied.filter(({ distinct }) => distinct <= rows / 2);
   const chosen =
+    candidates.find(({ label }) => label === colourBy) ??
     repeating.find(({ isNamed }) => isNamed) ??
     varied.find(
       ({ isNamed, values }) => isNamed && values.some((value) => /[.,]/.test(value)) && byQuantile(values),

@@ -12,6 +12,7 @@ import { factsOf } from "./facts";
 import { count, percent, plural, shorten } from "./format";
 import { type Grouping, groupRows, rowNamesOf } from "./groups";
 import { type Html, html } from "./html";
+import { levelsSection } from "./levels";
 import { ownScores } from "./own-scores";
 import type { RowSample } from "./sample";
 import { type Cloud, ellipsesOn, mainScatter, type Plane, planeScatter } from "./scatter";
@@ -26,6 +27,9 @@ export interface Report {
   sample: RowSample;
   /** The labels to colour by, if they form groups. */
   preferredLabels: readonly string[];
+  /** The one to colour by in any case. */
+  colourBy?: string;
+  missingCells?: number;
   facts: readonly (readonly [name: string, value: string])[];
   /** What was said while the files were read. */
   notices: readonly string[];
@@ -105,6 +109,20 @@ function headline(model: AnyEstimator): string {
   return `${plural(shares.length, "component")} explain${shares.length === 1 ? "s" : ""} ${percent(total)} of the ${quantity}.`;
 }
 
+/** What a reader must know of the table before trusting the page. */
+function inputNote({ model, sample, missingCells = 0 }: Report): string {
+  const leftOut = sample.labelNames.filter((name) => !Object.hasOwn(model.categories ?? {}, name));
+  const gaps =
+    missingCells > 0
+      ? `${plural(missingCells, "cell")} ${missingCells === 1 ? "was" : "were"} missing`
+      : "No cell was missing";
+  const columns =
+    leftOut.length > 0
+      ? `Left out of the fit: ${shorten(leftOut.join(", "), 300)}`
+      : "No column was left out";
+  return `${gaps}${model.absent === "missing" ? ", beside those with no entry" : ""}. ${columns}.`;
+}
+
 /** The commonest way for a PCA to mislead: one column in larger units than the rest. */
 function unitsWarning(model: AnyEstimator): Html | false {
   const { unscaled } = factsOf(model);
@@ -143,7 +161,7 @@ async function cloudOf({ model, sample }: Report, { groups }: Grouping): Promise
 /** One page that needs no network and runs no script. */
 export async function renderReport(report: Report): Promise<string> {
   const { title, model, sample, preferredLabels, facts, notices, warning } = report;
-  const grouping = groupRows(sample, preferredLabels);
+  const grouping = groupRows(sample, preferredLabels, report.colourBy);
   const cloud = await cloudOf(report, grouping);
   const columns = columnsOf(model);
   // A component that explains nothing spans no plane.
@@ -161,10 +179,11 @@ export async function renderReport(report: Report): Promise<string> {
 <body><main>
 <header><h1>${title}</h1>
 <p>${model.family.name} of ${plural(model.nSamplesSeen, "row")} and ${plural(model.nFeaturesIn, "column")}.
-<b>${headline(model)}</b></p></header>
+<b>${headline(model)}</b></p>
+<p id="input">${inputNote(report)}</p></header>
 ${warning !== undefined && html`<section class="warning">${warning}</section>`}${unitsWarning(model)}
 <div class="charts">${await scoresSection(report, grouping, cloud)}<div class="side">${await explainedSections(model)}</div></div>
-${hasSecond && html`<div class="pairs">${await biplotSection(columns, cloud)}${await arrowSection(columns, cloud, [0, 1])}${planeSections}</div>`}
+${hasSecond && html`<div class="pairs">${await levelsSection(model, sample.matrix, cloud)}${await biplotSection(columns, cloud)}${await arrowSection(columns, cloud, [0, 1])}${planeSections}</div>`}
 <div class="tables">${eigenvalueSection(model)}${correlationsSection(columns)}</div>
 ${loadingsSection(columns)}
 ${contributionsSection(columns)}

@@ -82,12 +82,13 @@ const OFFSETS = DISTANCES.flatMap((distance) => TURNS.map((turn) => ({ distance,
 
 /**
  * The most crowded marks choose first, and a name that finds no room is left out. An arrow means nothing without its
- * name, so it gets a number instead: its place in `keyed`, from 1.
+ * name, so it gets its `numberOf` instead, and is among the `keyed`.
  */
 export function placeLabels<L extends Label>(
   labels: readonly L[],
   area: Box,
   size: number,
+  numberOf: (label: L) => number = () => 0,
 ): { marks: Html; keyed: L[] } {
   const crowd = ({ x, y }: Label): number =>
     labels.reduce((sum, other) => sum + 1 / (size + Math.hypot((other.x - x) / 2, other.y - y)), 0);
@@ -136,7 +137,7 @@ export function placeLabels<L extends Label>(
     const isHemmedIn =
       labels.filter(({ tail, x, y }) => tail && Math.hypot(x - label.x, y - label.y) < 2 * size).length > 2;
     if (!isHemmedIn && place(label, label.text, 1.8, 0.7 * Math.PI)) continue;
-    const number = String(keyed.length + 1);
+    const number = String(numberOf(label));
     // As a last resort, its leading line may cross names.
     if (place(label, number, Number.MAX_VALUE) || place(label, number, Number.MAX_VALUE, Math.PI, []))
       keyed.push(label);

@@ -1,5 +1,6 @@
 import { type AnyEstimator, Estimator, FAMILIES, loadOneOf, type Matrix } from "../../internal";
 import type { Rows } from "../io/table/rows";
+import { isRotated } from "./facts";
 import { servingAttributes } from "./serving";
 
 /** Scores before any alignment or normalising: only those belong with the components' shares and loadings. */
@@ -14,7 +15,8 @@ export async function ownScores(model: AnyEstimator, rows: Rows): Promise<Matrix
     state,
   );
   try {
-    await copy.alignTo(null);
+    // A rotated model's loadings are in its reference's axes too.
+    if (!isRotated(model)) await copy.alignTo(null);
     return await copy.transform(rows);
   } finally {
     copy.dispose();

@@ -38,6 +38,7 @@ svg .name { font-size: var(--size); font-weight: 700; text-anchor: middle; fill:
 .specks { fill: none; stroke: var(--colour); stroke-opacity: 0.7; stroke-linecap: round; }
 .behind .specks { stroke-opacity: 0.35; }
 .ellipse { fill: var(--colour); fill-opacity: 0.04; stroke: var(--colour); stroke-width: 1.2; }
+.level { fill: var(--ink); stroke: #fff; }
 .unit { fill: none; stroke: #98a2b1; }
 .arrow { fill: none; stroke: #4d6a9c; stroke-width: 1.3; stroke-linejoin: round; }
 .arrow:hover { stroke: var(--ink); stroke-width: 2.5; }

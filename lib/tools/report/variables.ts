@@ -23,7 +23,7 @@ export function* componentColumns(
   model: AnyEstimator,
   most = model.nComponents,
 ): Generator<ComponentColumns> {
-  const { data, rows, cols } = model.components;
+  const rows = model.nComponents;
   const request = {
     task: "columnsOfComponent",
     correlations: factsOf(model).hasCorrelations,
@@ -32,7 +32,7 @@ export function* componentColumns(
   for (let component = 0; component < Math.min(most, rows); component++) {
     using columns = model.derived({ ...request, component });
     yield {
-      loadings: Float64Array.from(data.subarray(component * cols, (component + 1) * cols)),
+      loadings: columns.attribute("loadings").data,
       contributions: columns.attribute("contributions").data,
       correlations: request.correlations ? columns.attribute("correlations").data : undefined,
     };

@@ -117,7 +117,7 @@ void shards(Backend& backend) {
   withoutTask.erase("task");
   const Run run(backend, withoutTask, 12);
   for (Vector request = run.coordinator->step({}); !request.empty();) {
-    const Options pass{{"task", "latentPass"}, {"request", request}};
+    const Options pass = given | Options{{"task", "latentPass"}, {"request", request}};
     const HostMatrix a = tensor(fit(backend, pass, rowsOf(data.x, 0, 250)), "statistics"),
                      b = tensor(fit(backend, pass, rowsOf(data.x, 250, 350)), "statistics");
     request =

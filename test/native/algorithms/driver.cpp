@@ -13,6 +13,7 @@ Run::Run(Backend& backend, const Options& options, Index cols, const std::vector
                                            {"cols", 1.0 * cols},
                                            {"rows", nullptr},
                                            {"halfLife", nullptr},
+                                           {"categoryOf", nullptr},
                                            {"partial", 1.0},
                                            {"addsComponents", 0.0},
                                            {"gaussian", 0.0},
@@ -76,8 +77,10 @@ std::vector<HostMatrix> read(Backend& backend, const Options& options, const Mod
 
 void expectSameState(const ModelState& found, const ModelState& expected) {
   expect(found.tensors().size() == expected.tensors().size(), "as many tensors");
-  for (const auto& [name, values] : expected.tensors())
-    expectEqual(name.c_str(), tensor(found, name.c_str()), *values);
+  for (const auto& [name, values] : expected.tensors()) {
+    // Limits are measured on a sample of each update's rows, so they depend on where the updates end.
+    if (!name.starts_with("limits.")) expectEqual(name.c_str(), tensor(found, name.c_str()), *values);
+  }
 }
 
 }  // namespace pca::test

@@ -137,7 +137,7 @@ void overShards(Backend& backend) {
   const Run run(backend, withoutTask, 27);
   Vector given = tensor(fit(backend, start, rowsOf(data.x, 0, 200)), "request").values;
   for (Vector request; !(request = run.coordinator->step(given)).empty();) {
-    const Options pass{{"task", "latentPass"}, {"request", request}};
+    const Options pass = data.options | Options{{"task", "latentPass"}, {"request", request}};
     given = tensor(fit(backend, pass, rowsOf(data.x, 0, 250)), "statistics").values;
     const HostMatrix rest = tensor(fit(backend, pass, rowsOf(data.x, 250, 350)), "statistics");
     std::ranges::transform(given, rest.values, given.begin(), std::plus{});

@@ -40,7 +40,7 @@ StartingPoint GaussianLikelihood::start(const Context& context, const LatentOpti
                                         const CellTiles& table, Index k, const Vector& counted) const {
   const Index d = table.cols();
   Parameters start{traits.name, HostMatrix(k + 1, d)};
-  start.frame = table.moments().standardFrame(options.standardisesColumns());
+  start.frame = table.moments().standardFrame(options.scaling());
   start.counted = counted;
   // In a unit without end, a column's cells are all 0.
   ColumnFrame frame = start.frame;

@@ -33,7 +33,12 @@ async function runCalibrate(
   const model = requireDiagnose(loaded, "calibrate");
   checkAbsent(options, model.family);
   const output = await Output.open(flags.output);
-  const expected = { owner: "the model", count: model.nFeaturesIn, names: model.featureNames };
+  const expected = {
+    owner: "the model",
+    count: model.nFeaturesIn,
+    names: model.featureNames,
+    categories: model.categories,
+  };
   const cells = allowingMissing(CELL_RULES[model.kind]);
   const table = await openChecked(path, {
     options,

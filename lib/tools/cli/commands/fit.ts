@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { type AnyEstimator, type FitWarning, familyOf, render, usageError } from "../../../internal";
+import { type AnyEstimator, type FitWarning, familyOf, quote, render, usageError } from "../../../internal";
 import { CELL_RULES } from "../../io/table/cell-rule";
 import { checkAbsent } from "../../io/table/checked";
 import { allowingMissing, type OnMissing } from "../../io/table/gaps";
@@ -16,7 +16,7 @@ import { fitLocally, isIterative } from "../fit-locally";
 import { fitOnCluster } from "../fit-on-cluster";
 import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
 import { displayName, type TableRequest } from "../inputs";
-import { checkLoadingsPath, LOADINGS_FLAG, openLoadings } from "../loadings";
+import { checkLoadingsPath, LOADINGS_FLAG, openLoadings, TOP_FLAG } from "../loadings";
 import { addOnMissingFlag, type OnMissingFlag, onMissingFor } from "../on-missing";
 import { checkDistinct, Output } from "../output";
 import { type AlignFlags, addAlignFlags, loadReference } from "../reference";
@@ -28,10 +28,19 @@ interface FitFlags extends EstimatorFlags, AlignFlags, ReadingFlags, OnMissingFl
   output?: string;
   report?: string;
   loadings?: string;
+  top?: number;
+  color?: string;
+  title?: string;
   json?: boolean;
   lowMemory?: boolean;
   redis?: string;
   resumable: boolean;
+}
+
+/** What the report takes from the rows. */
+interface Drawn {
+  sample: RowSample;
+  missingCells: number;
 }
 
 interface FinishedFit {
@@ -50,6 +59,7 @@ Examples:
   pca-native fit wine.csv --scale -k 0.95 --json
   pca-native fit wine.csv --scale -k 5 --report wine.html --loadings loadings.csv
   pca-native fit survey.csv --model probabilistic --scale -o survey.model
+  pca-native fit survey.csv --all-categories --scale -k 5 --rotation varimax --report survey.html
   pca-native fit ratings.csv --triplets user,item,rating --absent missing --model probabilistic -o ratings.model
   pca-native fit part-*.parquet --model incremental -k 64 -o embeddings.model
   pca-native fit fresh.parquet --align-to embeddings.model -o embeddings.model
@@ -58,7 +68,7 @@ Examples:
 
 function checkRequest(
   paths: readonly string[],
-  { output, report, loadings, json, redis, alignTo }: FitFlags,
+  { output, report, loadings, json, redis, alignTo, top, color, title }: FitFlags,
 ): void {
   if ([output === "-", report === "-", loadings === "-", json].filter(Boolean).length > 1) {
     throw usageError("only one of -o -, --report -, --loadings - and --json can have standard output.");
@@ -73,7 +83,8 @@ function checkRequest(
       "--report draws rows, and with --redis none reach this machine. Use -o, --loadings or --json.",
     );
   }
-  checkLoadingsPath(loadings);
+  if ((color ?? title) !== undefined && !report) throw usageError("--color and --title are for --report.");
+  checkLoadingsPath(loadings, top);
   checkDistinct(paths, [output, report, loadings]);
   // The new model may replace its reference, which is read first.
   if (alignTo !== undefined) checkDistinct([alignTo], [report, loadings]);
@@ -81,13 +92,16 @@ function checkRequest(
 
 function reportOn(
   { paths, flags, options, model, seconds, warning }: FinishedFit,
-  sample: RowSample,
+  { sample, missingCells }: Drawn,
   terminal: Terminal,
 ): Promise<string> {
   const names = paths.map((path) => basename(displayName(path)));
   const findLabel = nameFinder(sample.labelNames.map((name) => ({ name })));
   return renderReport({
-    title: names[0] + (names.length > 1 ? ` and ${plural(names.length - 1, "more file")}` : ""),
+    title:
+      flags.title ?? names[0] + (names.length > 1 ? ` and ${plural(names.length - 1, "more file")}` : ""),
+    colourBy: flags.color === undefined ? undefined : findLabel(flags.color)?.name,
+    missingCells,
     model,
     sample,
     warning,
@@ -119,10 +133,10 @@ function reportOn(
 async function fitHere(
   model: AnyEstimator,
   paths: readonly string[],
-  { report, lowMemory = false }: FitFlags,
+  { report, color, lowMemory = false }: FitFlags,
   request: TableRequest,
   onMissing: OnMissing | undefined,
-): Promise<RowSample | undefined> {
+): Promise<Drawn | undefined> {
   const { terminal, signal } = request;
   const files = await TrainingFiles.open(
     paths,
@@ -131,9 +145,13 @@ async function fitHere(
   const { columns, labelNames } = files.first;
   const sample = report ? new RowSample(columns.length, labelNames) : undefined;
   try {
+    if (color !== undefined && !nameFinder(labelNames.map((name) => ({ name })))(color))
+      throw usageError(
+        `--color names no label or category. If ${quote(color)} holds numbers, add --label for it.`,
+      );
     if (onMissing) await files.handleMissing(onMissing);
     await fitLocally(model, { files, sample, terminal, signal, lowMemory });
-    return sample;
+    return sample && { sample, missingCells: files.missingCells };
   } finally {
     terminal.clearProgress();
     await files.first.close();
@@ -144,6 +162,9 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const flags = command.opts<FitFlags>();
   const readOptions = readOptionsFrom(flags);
   checkRequest(paths, flags);
+  // Under --all-categories, naming a label would keep it from being one.
+  if (flags.color !== undefined && !flags.allCategories)
+    readOptions.labels = [...(readOptions.labels ?? []), flags.color];
   const reference = await loadReference(flags, signal);
   const isKindChosen = command.getOptionValueSource("model") === "cli";
   const family = familyOf(reference && !isKindChosen ? reference.kind : flags.model);
@@ -156,7 +177,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const onMissing = onMissingFor(family, flags);
   const modelFile = flags.output ? await Output.open(flags.output) : undefined;
   const reportFile = flags.report ? await Output.open(flags.report) : undefined;
-  const writeLoadings = flags.loadings ? await openLoadings(flags.loadings) : undefined;
+  const writeLoadings = flags.loadings ? await openLoadings(flags.loadings, flags.top) : undefined;
 
   const start = performance.now();
   const terminal = new Terminal(flags.quiet, command);
@@ -165,6 +186,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     owner: "the reference",
     count: reference.nFeaturesIn,
     names: reference.featureNames,
+    categories: reference.categories,
   };
   const request = {
     expected,
@@ -175,8 +197,8 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     cells: CELL_RULES[family.kind],
   };
   const { redis } = flags;
-  let sample: RowSample | undefined;
-  if (redis === undefined) sample = await fitHere(model, paths, flags, request, onMissing);
+  let drawn: Drawn | undefined;
+  if (redis === undefined) drawn = await fitHere(model, paths, flags, request, onMissing);
   else await fitOnCluster(model, { paths, redis, readOptions, onMissing, terminal, signal });
   const seconds = (performance.now() - start) / 1000;
   const warning = warnings.map(({ message }) => render(message, terminal.spell)).at(0);
@@ -195,9 +217,9 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   }
 
   await modelFile?.write(await model.toBuffer({ resumable: flags.resumable }));
-  if (sample)
+  if (drawn)
     await reportFile?.write(
-      await reportOn({ paths, flags, options, model, seconds, warning }, sample, terminal),
+      await reportOn({ paths, flags, options, model, seconds, warning }, drawn, terminal),
     );
   const tables = (await writeLoadings?.(model)) ?? [];
   signal.throwIfAborted();
@@ -222,7 +244,13 @@ export function addFit(program: Command, signal: AbortSignal): void {
     .option("-o, --output <model>", "write the model file")
     .option("--no-resumable", "leave out of it what only partialFit and merge need")
     .option("--report <html>", "write a report with charts")
+    .option(
+      "--color <column>",
+      "colour the report's rows by this column, which is then a label or a category",
+    )
+    .option("--title <text>", "the report's title (default: the file's name)")
     .option(...LOADINGS_FLAG)
+    .option(...TOP_FLAG)
     .option("--json", "print the fitted attributes as JSON")
     .option("--redis <url>", "fit on the workers of this Redis server, which find the files under their root")
     .addHelpText("after", EXAMPLES);

@@ -6,7 +6,7 @@ import { servingFacts } from "../../report/serving";
 import { aligned, attributesJson } from "../attributes";
 import { printable } from "../failures";
 import { loadModel } from "../inputs";
-import { checkLoadingsPath, LOADINGS_FLAG, openLoadings } from "../loadings";
+import { checkLoadingsPath, LOADINGS_FLAG, openLoadings, TOP_FLAG } from "../loadings";
 import { checkDistinct, Output } from "../output";
 
 const SHARES_SHOWN = 8;
@@ -48,23 +48,26 @@ export function addInfo(program: Command, signal: AbortSignal): void {
     .argument("<model>", "a model file, or - for standard input")
     .option("--json", "print the fitted attributes and the metadata as JSON")
     .option(...LOADINGS_FLAG)
+    .option(...TOP_FLAG)
     .addHelpText(
       "after",
       "\nExamples:\n  pca-native info votes.model --json | jq .explainedDevianceRatio\n  pca-native info wine.model --loadings loadings.csv",
     )
-    .action(async (path: string, { json, loadings }: { json?: boolean; loadings?: string }) => {
-      if (json && loadings === "-")
-        throw usageError("only one of --loadings - and --json can have standard output.");
-      checkLoadingsPath(loadings);
-      checkDistinct([path], [loadings]);
-      const model = await loadModel(path, { device: "cpu" }, signal);
-      const description = json ? attributesJson(model, { metadata: model.metadata }) : describe(model);
-      if (loadings) {
-        const writeLoadings = await openLoadings(loadings);
-        const outputs = await writeLoadings(model);
-        signal.throwIfAborted();
-        await Output.commit(outputs);
-      }
-      if (loadings !== "-") console.log(description);
-    });
+    .action(
+      async (path: string, { json, loadings, top }: { json?: boolean; loadings?: string; top?: number }) => {
+        if (json && loadings === "-")
+          throw usageError("only one of --loadings - and --json can have standard output.");
+        checkLoadingsPath(loadings, top);
+        checkDistinct([path], [loadings]);
+        const model = await loadModel(path, { device: "cpu" }, signal);
+        const description = json ? attributesJson(model, { metadata: model.metadata }) : describe(model);
+        if (loadings) {
+          const writeLoadings = await openLoadings(loadings, top);
+          const outputs = await writeLoadings(model);
+          signal.throwIfAborted();
+          await Output.commit(outputs);
+        }
+        if (loadings !== "-") console.log(description);
+      },
+    );
 }

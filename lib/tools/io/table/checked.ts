@@ -57,8 +57,12 @@ export function openForModel(
   }
   // A model that refuses missing cells cannot use a column that starts with them either.
   const dropsEmpty = cells.allowsMissing ? how.dropsEmpty : "presumed";
-  return openTable(from, { ...how, dropsEmpty, signal }, (table, reading) => ({
-    ...table,
-    chunks: checkedChunks(table, reading),
-  }));
+  return openTable(
+    from,
+    { ...how, dropsEmpty, signal, refusesGaps: !cells.allowsMissing },
+    (table, reading) => ({
+      ...table,
+      chunks: checkedChunks(table, reading),
+    }),
+  );
 }

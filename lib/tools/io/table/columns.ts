@@ -151,11 +151,11 @@ export async function planColumns(sampled: Sampled, reading: Reading): Promise<C
   const both = [...askedLabels].find((column) => used[column.field] || askedFeatures.has(column));
   if (both) throw usageError(`${quote(both.name)} cannot be both a label and a feature.`);
   const labels = columns.filter(({ field }) => !used[field]);
-  if (features.length === 0) {
+  if (features.length === 0 && !reading.awaitsCategories) {
     throw badFile(
       reading,
       message`found no column of numbers among ${quoteAll(columns.map(({ name }) => name))}. Check the delimiter, \
-or name a column to read as numbers, as in ${suggest("features", columns[columns.length - 1].name)}.`,
+read words as a category with ${suggest("categories", columns[0].name)}, or name a column to read as numbers, as in ${suggest("features", columns[columns.length - 1].name)}.`,
     );
   }
 
@@ -183,8 +183,10 @@ function notifyOfChoices(columns: readonly Column[], used: Uint8Array, reading: 
     setAside.filter(({ holds }) => kinds.includes(holds)).map(({ name }) => name);
   const [text, numeric] = [namesOf("text", "nothing"), namesOf("ids", "values")];
   const vector = columns.find(({ field, holds }) => holds === "lists" && used[field]);
-  if (text.length > 0 && !(reading.keepsLabels && reading.expected))
-    notify(`text columns are labels, not features: ${quoteAll(text)}.`);
+  if (text.length > 0 && !(reading.keepsLabels && reading.expected) && !reading.awaitsCategories) {
+    const advice = vector ? "" : message` To fit on one, use ${suggest("categories", text[0])}.`;
+    notify(message`text columns are labels, not features: ${quoteAll(text)}.${advice}`);
+  }
   if (numeric.length > 0) {
     const beside = vector ? `beside the vectors in ${quote(vector.name)}, ` : "";
     notify(

@@ -1,4 +1,12 @@
-import { type Absent, type Message, message, option, usageError } from "../../../internal";
+import {
+  type Absent,
+  areCategories,
+  type Categories,
+  type Message,
+  message,
+  option,
+  usageError,
+} from "../../../internal";
 
 export type Quotes = "doubled" | "backslash" | "none";
 
@@ -40,6 +48,11 @@ export interface ReadOptions {
   absent?: Absent;
   /** The index of a libsvm file's first column. By default 0 if the file has that index, and otherwise 1. */
   firstIndex?: 0 | 1;
+  /**
+   * Columns to read as categories, with a feature for each level: their names, `true` for every text column of at most 30
+   * levels, or a model's `categories`.
+   */
+  categories?: readonly string[] | boolean | Categories;
   /** The file's columns are the table's rows. The file is held whole. */
   transpose?: boolean;
   /** The type of the numbers in a vector that is stored as bytes or as base64. */
@@ -94,6 +107,10 @@ const rules: Record<keyof ReadOptions, Rule> = {
   ],
   absent: [(value) => value === "zero" || value === "missing", '"zero" or "missing"'],
   firstIndex: [(value) => value === 0 || value === 1, "0 or 1"],
+  categories: [
+    (value) => typeof value === "boolean" || strings[0](value) || areCategories(value),
+    "an array of names, true, or a model's categories",
+  ],
   transpose: [(value) => typeof value === "boolean", "true or false"],
   vectorType: [
     (value) => Object.hasOwn(VECTOR_TYPES, value as string),
@@ -118,6 +135,6 @@ export function checkReadOptions(options: ReadOptions): void {
 
 /** Names an option in a message, with a value to try. For a list, `value` is its one item. */
 export function suggest(name: keyof ReadOptions, value: string | number | boolean): Message {
-  const isList = rules[name] === strings || name === "skipLines";
+  const isList = rules[name] === strings || name === "skipLines" || name === "categories";
   return [{ option: name, value: isList ? [value] : value, inBraces: true }];
 }

@@ -1,5 +1,6 @@
 import {
   type Absent,
+  type Categories,
   invalidInput,
   type Message,
   message,
@@ -35,6 +36,7 @@ export interface Reading {
     owner: string;
     count: number;
     names?: readonly string[];
+    categories?: Categories;
     /** Whether they come from an earlier file of the same table. */
     isSameTable?: boolean;
     /** The earlier file's other columns, which are not reported again. */
@@ -46,6 +48,10 @@ export interface Reading {
   dropsEmpty?: "proven" | "presumed";
   /** The model's `absent`, used for a sparse file if the options give none. */
   usualAbsent?: Absent;
+  /** Whether labels will give features too, so that the file need have no numbers. */
+  awaitsCategories?: boolean;
+  /** Whether the rows are for a model that takes no missing cells. */
+  refusesGaps?: boolean;
   /** Whether the file's rows will become the columns. */
   isTransposed?: boolean;
   signal?: AbortSignal;
@@ -88,6 +94,8 @@ export interface TableStream {
   named: boolean;
   /** The place in the file of each of `columns`, then of each label. */
   places: number[];
+  /** The labels that also have a column for each level. */
+  categories?: Categories;
   sparse?: SparseForm;
   /** Of the whole matrix, where the file declares its shape. */
   leastBytes?: number;
