@@ -142,6 +142,11 @@ describe("arrays of objects", () => {
     );
   });
 
+  test("a comma too many is called damage", () =>
+    expectError(() => contentsOf(save('[{"x": 1},]', "t.json")), "ERR_INVALID_INPUT", {
+      mentions: ["damaged"],
+    }));
+
   test("Python's NaN is missing, and a long id keeps its digits", async () => {
     const text = '[{"id": 1234567890123456789, "x": NaN},\n {"id":\n1234567890123456788, "x": 2}]';
     expect(await contentsOf(save(text, "p.json"))).toMatchObject({

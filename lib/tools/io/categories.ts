@@ -3,7 +3,7 @@ import { type Categories, levelName, message, option, quote, quoteAll } from "..
 import { sortIds } from "./sparse/ids";
 import { cellClassifier } from "./table/cells";
 import { checkColumnCount, overLimit } from "./table/limits";
-import { foldName, nameFinder } from "./table/names";
+import { nameFinder } from "./table/names";
 import { suggest } from "./table/options";
 import { badFile, type Chunk, locate, type Reading, rowsPerChunk, type TableStream } from "./table/table";
 import { detached } from "./text/text";
@@ -49,7 +49,7 @@ export function beforeEncoding(reading: Reading): Reading {
       names,
       count: names?.length ?? expected.count,
     },
-    awaitsCategories: true,
+    awaitsCategories: named.length > 0 ? "named" : "any",
   };
 }
 
@@ -106,11 +106,16 @@ export async function findLevels(
       `${quoteAll(others)} stay labels: a category found unasked has 2 to ${MOST_LEVELS.unasked} words that repeat.`,
     );
   for (const [name, levels] of chosen) {
-    const folded = levels.map(foldName);
+    const folded = levels.map((level) =>
+      level
+        .normalize("NFKC")
+        .toLowerCase()
+        .replace(/\s|\.$/g, ""),
+    );
     const twins = levels.filter((_, at) => folded.indexOf(folded[at]) !== folded.lastIndexOf(folded[at]));
     if (twins.length > 0)
       reading.notify(
-        `${quote(name)} has levels that differ only in case or spaces, and are kept apart: ${quoteAll(twins)}.`,
+        `${quote(name)} has levels that differ only in case or spaces or the like, and are kept apart: ${quoteAll(twins)}.`,
       );
   }
   return Object.fromEntries(chosen);

@@ -183,7 +183,7 @@ function notifyOfChoices(columns: readonly Column[], used: Uint8Array, reading: 
     setAside.filter(({ holds }) => kinds.includes(holds)).map(({ name }) => name);
   const [text, numeric] = [namesOf("text", "nothing"), namesOf("ids", "values")];
   const vector = columns.find(({ field, holds }) => holds === "lists" && used[field]);
-  if (text.length > 0 && !(reading.keepsLabels && reading.expected) && !reading.awaitsCategories) {
+  if (text.length > 0 && !(reading.keepsLabels && reading.expected) && reading.awaitsCategories !== "any") {
     const advice = vector ? "" : message` To fit on one, use ${suggest("categories", text[0])}.`;
     notify(message`text columns are labels, not features: ${quoteAll(text)}.${advice}`);
   }

@@ -49,7 +49,7 @@ export interface Reading {
   /** The model's `absent`, used for a sparse file if the options give none. */
   usualAbsent?: Absent;
   /** Whether labels will give features too, so that the file need have no numbers. */
-  awaitsCategories?: boolean;
+  awaitsCategories?: "named" | "any";
   /** Whether the rows are for a model that takes no missing cells. */
   refusesGaps?: boolean;
   /** Whether the file's rows will become the columns. */

@@ -53,9 +53,13 @@ export async function* arrayItems(
     checkColumnCount(values, reading);
     if (!skipped.has(firstLine)) items.push({ value, line: firstLine });
   };
+  let hasEnded = false;
+  parser.onEnd = () => {
+    hasEnded = true;
+  };
   parser.onError = (cause) => {
     if (cause.name === "PcaError") throw cause;
-    const fault = depth === 0 ? "more follows the JSON array" : `the JSON array is damaged: ${cause.message}`;
+    const fault = hasEnded ? "more follows the JSON array" : `the JSON array is damaged: ${cause.message}`;
     throw badFile(reading, `line ${line}: ${fault}.`, { cause });
   };
 
