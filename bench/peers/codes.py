@@ -39,7 +39,9 @@ def main() -> None:
     bits = min(cols, 8 * size)
 
     def recall(vectors: Any) -> float:
-        return float((nearest(vectors)[:, :, None] == truth[:, None, :]).sum() / truth.size)
+        return float(
+            (nearest(vectors)[:, :, None] == truth[:, None, :]).sum() / truth.size
+        )
 
     quantiser = faiss.index_factory(cols, f"PCAR{size},SQ8")
     quantiser.train(rows)
@@ -51,8 +53,14 @@ def main() -> None:
     itq = faiss.ITQTransform(cols, bits, True)
     itq.train(rows)
     figures = {
-        "int8": recall(np.fromfile(folder / "int8.bin", np.int8).reshape(len(rows), -1)),
-        "bits": recall(signs(np.fromfile(folder / "bits.bin", np.uint8).reshape(len(rows), -1), bits)),
+        "int8": recall(
+            np.fromfile(folder / "int8.bin", np.int8).reshape(len(rows), -1)
+        ),
+        "bits": recall(
+            signs(
+                np.fromfile(folder / "bits.bin", np.uint8).reshape(len(rows), -1), bits
+            )
+        ),
         # Decoding restores the mean, which favours Faiss.
         "sq8": recall(quantiser.sa_decode(codes)),
         "itq": recall(np.where(itq.apply(rows) > 0, 1, -1).astype(np.int16)),

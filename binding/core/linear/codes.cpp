@@ -26,6 +26,22 @@ Vector columnMeansOf(const ModelState& model) {
   return means;
 }
 
+// What brings a row to unit length, after any rescaling that its squares need.
+template <class T>
+T overLength(std::span<T> row) {
+  constexpr std::size_t kChains = 16;
+  T sums[kChains] = {};
+  std::size_t at = 0;
+  for (; at + kChains <= row.size(); at += kChains) {
+    for (std::size_t chain = 0; chain < kChains; ++chain) sums[chain] += row[at + chain] * row[at + chain];
+  }
+  for (; at < row.size(); ++at) sums[at % kChains] += row[at] * row[at];
+  const T squares = std::accumulate(sums, sums + kChains, T{0});
+  if (squares > static_cast<T>(1e-20) && squares < static_cast<T>(1e20)) return 1 / std::sqrt(squares);
+  scaleToUnitLength(row);
+  return 1;
+}
+
 template <class T>
 void writeBytes(const T* scores, Index count, T factor, std::int8_t* codes) {
   for (Index i = 0; i < count; ++i) {
@@ -37,11 +53,11 @@ void writeBytes(const T* scores, Index count, T factor, std::int8_t* codes) {
 }
 
 template <class T>
-void writeBits(const T* scores, const Vector& centre, std::uint8_t* codes) {
+void writeBits(const T* scores, T factor, const Vector& centre, std::uint8_t* codes) {
   const Index k = std::ssize(centre);
   for (Index first = 0; first < k; first += 8) {
     unsigned byte = 0;
-    for (Index i = first; i < first + 8; ++i) byte = 2 * byte + (i < k && scores[i] > centre[i]);
+    for (Index i = first; i < first + 8; ++i) byte = 2 * byte + (i < k && scores[i] * factor > centre[i]);
     codes[first / 8] = static_cast<std::uint8_t>(byte);
   }
 }
@@ -51,7 +67,11 @@ class Coding final : public Task {
  public:
   Coding(const Context& context, std::unique_ptr<Task> scoring, Codes codes, const ScoreMoments& moments,
          bool normalize)
-      : context_(context), scoring_(std::move(scoring)), codes_(codes), k_(std::ssize(moments.means)) {
+      : context_(context),
+        scoring_(std::move(scoring)),
+        codes_(codes),
+        normalize_(normalize),
+        k_(std::ssize(moments.means)) {
     const double length = lengthOf(moments.rootMeanSquares);
     const double perLength = length > 0 ? 1 / length : 0;
     factor_ = 127 / kClip * std::sqrt(static_cast<double>(k_)) * (normalize ? 1 : perLength);
@@ -84,18 +104,23 @@ class Coding final : public Task {
     scoring_->push(part);
     shareOutRows(
         context_.host, out.rows, context_.host.tileRows(8 * k_), [&](Backend&, Index first, Index count) {
-          void* codes = out.rowRange(first, count).address;
-          const T* from = scores.data() + first * k_;
-          if (codes_ == Codes::int8)
-            return writeBytes(from, count * k_, static_cast<T>(factor_), static_cast<std::int8_t*>(codes));
-          for (Index i = 0; i < count; ++i)
-            writeBits(from + i * k_, centre_, static_cast<std::uint8_t*>(codes) + i * out.cols);
+          for (Index i = first; i < first + count; ++i) {
+            void* codes = out.rowRange(i, 1).address;
+            T* row = scores.data() + i * k_;
+            const T factor = normalize_ ? overLength(std::span(row, k_)) : 1;
+            if (codes_ == Codes::int8) {
+              writeBytes(row, k_, static_cast<T>(factor_) * factor, static_cast<std::int8_t*>(codes));
+            } else {
+              writeBits(row, factor, centre_, static_cast<std::uint8_t*>(codes));
+            }
+          }
         });
   }
 
   const Context context_;
   const std::unique_ptr<Task> scoring_;
   const Codes codes_;
+  const bool normalize_;
   const Index k_;
   double factor_;
   Vector centre_;

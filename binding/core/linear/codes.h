@@ -25,7 +25,7 @@ void keepColumnMeans(ModelState& model);
 
 inline Index codeWidth(Codes codes, Index k) { return codes == Codes::bits ? ceilDiv(k, 8) : k; }
 
-// `scoring` gives the turned scores, which are of unit length if `normalize`.
+// `scoring` gives the turned scores, which are then given unit length if `normalize`.
 std::unique_ptr<Task> withCodes(const Context& context, std::unique_ptr<Task> scoring, Codes codes,
                                 const ScoreMoments& moments, bool normalize);
 

@@ -320,11 +320,12 @@ std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod metho
   if (!givesScores && method != LinearMethod::inverseTransform)
     return makeRowStatistics(context, method, state, whiten, maps, read);
   const bool forCodes = read.codes != Codes::none;
+  const bool scoresAreUnit = givesScores && normalize && !forCodes;
   const int variant = 4 * static_cast<int>(method) + 2 * forCodes + whiten;
   const auto applying = [&]<class T>() -> std::unique_ptr<Task> {
     return std::make_unique<AffineApply<T>>(
         context, sharedMap<Affine<T>>(context.backend, maps, variant, method, state, whiten, forCodes),
-        givesScores && normalize);
+        scoresAreUnit);
   };
   const bool isSingle = context.precision == Precision::float32 ||
                         (context.precision == Precision::automatic && (!whiten || whitensInSingle(state)));
@@ -332,7 +333,7 @@ std::unique_ptr<Task> makeLinearApply(const Context& context, LinearMethod metho
   if (givesScores && context.isSparse()) {
     task = std::make_unique<SparseTransform>(
         context, sharedMap<SparseProjection>(context.backend, maps, variant, state, whiten, forCodes),
-        normalize);
+        scoresAreUnit);
   } else {
     task = givesScores && isSingle ? applying.operator()<float>() : applying.operator()<double>();
   }

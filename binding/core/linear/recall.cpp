@@ -69,9 +69,9 @@ HostMatrix nearest(const Context& context, Vectors x, const std::vector<Index>& 
     const auto top = [&](const auto& array) { return array.view().rowRange(0, rows); };
     backend.upload(asBytes(tile.view()), asBytes(top(asked)));
     backend.float32().gemm(Transpose::no, Transpose::yes, 1, top(asked), index, 0, top(products));
-    backend.float32().restore(top(products), factor, shift,
-                              {nearness.address(), Element::float64, rows, n});
-    backend.sparse().largestInRows({static_cast<double*>(nearness.address()), rows, n, n}, DeviceSparse(backend, selves), top(largest),
+    backend.float32().restore(top(products), factor, shift, {nearness.address(), Element::float64, rows, n});
+    backend.sparse().largestInRows({static_cast<double*>(nearness.address()), rows, n, n},
+                                   DeviceSparse(backend, selves), top(largest),
                                    places.view().rowRange(first, rows));
   }
   HostMatrix found = toHost(backend, places.view());

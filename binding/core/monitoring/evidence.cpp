@@ -44,7 +44,8 @@ void addLatentSample(const Context& context, const ModelState& model, const RowS
   try {
     for (Index top = 0; top < std::ssize(rows); top += tileRows) {
       std::vector<const RowSample::Row*> tile;
-      for (Index i = top; i < std::min<Index>(top + tileRows, std::ssize(rows)); ++i) tile.push_back(&rows[i]);
+      for (Index i = top; i < std::min<Index>(top + tileRows, std::ssize(rows)); ++i)
+        tile.push_back(&rows[i]);
       const HostMatrix cells = sample.cellsOf(tile);
       appendDistances(*diagnose, {asRows(cells), 0, true, {}}, distances);
     }
