@@ -1,14 +1,14 @@
 // Reading files: time beside pyarrow, peak memory, the longest stall of the event loop, and growth with the columns.
-// Usage: npx tsx bench/files.ts [--genotypes]
+// Usage: npx tsx bench/files.ts [--genotypes | --csv]
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { columnarPython } from "../scripts/toolchain/environments";
 import { main } from "../scripts/toolchain/run";
 import { peakMegabytes } from "./harness/resident-memory";
-import { fileWriter, outputDirectory } from "./locations";
+import { fileWriter, loadPackage, loadReaders, outputDirectory } from "./locations";
 
-const TARGETS = { ratio: 4, megabytes: 500, stall: 50, growth: 15 };
+const TARGETS = { ratio: 4, csv: 3, megabytes: 500, stall: 50, growth: 15 };
 const RUNS = 3;
 
 /** Run by plain Node, so that its memory is the reader's alone. */
@@ -112,11 +112,36 @@ function compareWidths(folder: string): void {
   }
 }
 
-main(() => {
+async function compareWithPandas(folder: string): Promise<void> {
+  const [path, rows, cols] = [join(folder, "long.csv"), 200_000, 100];
+  python("table", path, rows, cols);
+  const [{ PCA }, { read }] = [loadPackage(), loadReaders()];
+  const model = await new PCA({ nComponents: 8 }).fit(read(path));
+  const start = performance.now();
+  for await (const _ of model.transformStream(read(path)));
+  const [seconds, peer] = [
+    (performance.now() - start) / 1000,
+    Math.min(...python("time", path).trim().split("\n").map(Number)),
+  ];
+  console.log(
+    "\n| CSV through transformStream | MB | Seconds | pandas' read_csv | Ratio |\n|---|---|---|---|---|",
+  );
+  printRow(
+    shape(rows, cols),
+    (statSync(path).size / 1e6).toFixed(0),
+    seconds.toFixed(2),
+    peer.toFixed(2),
+    held(seconds / peer, TARGETS.csv, 1),
+  );
+}
+
+main(async () => {
   // Not the system's temporary folder, which may itself be memory.
   mkdirSync(outputDirectory, { recursive: true });
   const folder = mkdtempSync(join(outputDirectory, "files-"));
   try {
+    await compareWithPandas(folder);
+    if (process.argv.includes("--csv")) return;
     compareWithPyarrow(folder);
     compareWidths(folder);
   } finally {

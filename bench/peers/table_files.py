@@ -1,4 +1,4 @@
-"""Writes the files of bench/files.ts, and times pyarrow on them.
+"""Writes the files of bench/files.ts, and times pyarrow or pandas on them.
 
 Usage: table_files.py embeddings PATH ROWS | table PATH ROWS COLS | genotypes PATH ROWS COLS | time PATH
 """
@@ -48,7 +48,9 @@ def print_seconds(path: str) -> None:
     """Of reading it whole, which like our figure includes loading the reader, and then of reading it in batches."""
 
     def read_whole() -> None:
-        if path.endswith(".parquet"):
+        if path.endswith(".csv"):
+            pd.read_csv(path)
+        elif path.endswith(".parquet"):
             pq.read_table(path)
         else:
             pa.ipc.open_file(path).read_all()

@@ -5,7 +5,7 @@ import { toTable } from "../../lib/tools/io";
 import { decimalValue, timeValue } from "../../lib/tools/io/columnar/exact-values";
 import { expectError } from "../support/assertions";
 import { uniforms } from "../support/data";
-import { contentsOf, scratchFolder } from "./support";
+import { contentsOf, fixture, scratchFolder } from "./support";
 
 const { save } = scratchFolder();
 const draw = uniforms(3);
@@ -163,6 +163,26 @@ test.each([
   [12n, -2, 1200],
 ])("the decimal %d with scale %d is %s", (units, scale, value) =>
   expect(decimalValue(units, scale)).toBe(value),
+);
+
+test.each(["exact.parquet", "exact.arrow"])(
+  "%s keeps its labels' digits, and its blobs are vectors once told",
+  async (name) => {
+    await expectError(() => contentsOf(fixture(name)), "ERR_INVALID_INPUT", { mentions: ["vectorType"] });
+    const { rows, labels } = await contentsOf(fixture(name), { vectorType: "float32" });
+    expect(rows).toEqual([
+      [0.5, -1.25, 3, 7],
+      [2, 2, 2, 2],
+      [0.125, 9, -4, 1],
+    ]);
+    expect(labels).toEqual({
+      key: ["1234567890123456789", "-1234567890123456790", ""],
+      sum: ["1234567890123456.789", "-1234567890123456.79", ""],
+      at: ["2023-11-14T22:13:20.123456789Z", "1969-12-31T23:59:59.999999999Z", ""],
+    });
+    const { rows: sums } = await contentsOf(fixture(name), { columns: ["sum"] });
+    expect(sums.flat()).toEqual([Number(labels.sum[0]), Number(labels.sum[1]), Number.NaN]);
+  },
 );
 
 test("a time keeps its nanoseconds, before 1970 too", () => {
