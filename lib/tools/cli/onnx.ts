@@ -2,78 +2,87 @@
 import type { AffineMap } from "../../internal";
 import { version } from "./version";
 
-/** The fields of onnx.proto that are written. */
-const SCHEMA = `
-message Model { optional int64 ir_version = 1; optional string producer_name = 2; optional string producer_version = 3;
-  optional Graph graph = 7; repeated Opset opset_import = 8; repeated Entry metadata_props = 14; }
-message Opset { optional int64 version = 2; }
-message Entry { optional string key = 1; optional string value = 2; }
-message Graph { repeated Node node = 1; optional string name = 2; repeated Tensor initializer = 5;
-  repeated Value input = 11; repeated Value output = 12; }
-message Node { repeated string input = 1; repeated string output = 2; optional string op_type = 4; repeated Attribute attribute = 5; }
-message Attribute { optional string name = 1; optional int64 i = 3; optional int32 type = 20; }
-message Tensor { repeated int64 dims = 1; optional int32 data_type = 2; optional string name = 8; optional bytes raw_data = 9; }
-message Value { optional string name = 1; optional Type type = 2; }
-message Type { optional TensorType tensor_type = 1; }
-message TensorType { optional int32 elem_type = 1; optional Shape shape = 2; }
-message Shape { repeated Dimension dim = 1; }
-message Dimension { optional int64 dim_value = 1; optional string dim_param = 2; }`;
+/** A protobuf message, by the numbers that onnx.proto gives its fields. A list is a repeated field. */
+interface Fields {
+  [number: number]: Value | Value[];
+}
+type Value = number | string | Uint8Array | Fields;
 
 const [FLOAT, DOUBLE, INTEGER_ATTRIBUTE] = [1, 11, 2];
+const [IR_VERSION, OPSET] = [7, 13];
+
+const attribute = ([name, integer]: [string, number]): Fields => ({
+  1: name,
+  3: integer,
+  20: INTEGER_ATTRIBUTE,
+});
 
 const node = (
-  opType: string,
-  input: string[],
+  operator: string,
+  inputs: string[],
   output: string,
   attributes: Record<string, number>,
-): object => ({
-  opType,
-  input,
-  output: [output],
-  attribute: Object.entries(attributes).map(([name, i]) => ({ name, i, type: INTEGER_ATTRIBUTE })),
+): Fields => ({
+  1: inputs,
+  2: output,
+  4: operator,
+  5: Object.entries(attributes).map(attribute),
 });
 
-const tensor = (name: string, dims: number[], { buffer }: Float64Array): object => ({
-  name,
-  dims,
-  dataType: DOUBLE,
-  rawData: Buffer.from(buffer),
+const tensor = (name: string, shape: number[], { buffer }: Float64Array): Fields => ({
+  1: shape,
+  2: DOUBLE,
+  8: name,
+  9: new Uint8Array(buffer),
 });
 
-const rowsOf = (name: string, cols: number): object => ({
-  name,
-  type: { tensorType: { elemType: FLOAT, shape: { dim: [{ dimParam: "rows" }, { dimValue: cols }] } } },
-});
+function floatRows(name: string, cols: number): Fields {
+  const shape = { 1: [{ 2: "rows" }, { 1: cols }] as Fields[] };
+  const tensorType = { 1: FLOAT, 2: shape };
+  return { 1: name, 2: { 1: tensorType } };
+}
 
 /** It computes in double, as a large offset or whitening would take float32's digits. */
-export function toOnnx(
-  { weights, offset, normalize }: AffineMap,
-  metadata: Record<string, string>,
-): Uint8Array {
-  // Required here, so that only an export loads it.
-  const { parse }: typeof import("protobufjs") = require("protobufjs");
-  const graph = {
-    name: "pca",
-    node: [
-      node("Cast", ["x"], "cells", { to: DOUBLE }),
-      node("Gemm", ["cells", "weights", "offset"], "raw", { transB: 1 }),
-      ...(normalize ? [node("LpNormalization", ["raw"], "unit", { axis: 1, p: 2 })] : []),
-      node("Cast", [normalize ? "unit" : "raw"], "scores", { to: FLOAT }),
-    ],
-    initializer: [
-      tensor("weights", [weights.rows, weights.cols], weights.data),
-      tensor("offset", [weights.rows], offset),
-    ],
-    input: [rowsOf("x", weights.cols)],
-    output: [rowsOf("scores", weights.rows)],
+function graphOf({ weights, offset, normalize }: AffineMap): Fields {
+  const nodes = [
+    node("Cast", ["x"], "cells", { to: DOUBLE }),
+    node("Gemm", ["cells", "weights", "offset"], "raw", { transB: 1 }),
+    ...(normalize ? [node("LpNormalization", ["raw"], "unit", { axis: 1, p: 2 })] : []),
+    node("Cast", [normalize ? "unit" : "raw"], "scores", { to: FLOAT }),
+  ];
+  const constants = [
+    tensor("weights", [weights.rows, weights.cols], weights.data),
+    tensor("offset", [weights.rows], offset),
+  ];
+  return {
+    1: nodes,
+    2: "pca",
+    5: constants,
+    11: floatRows("x", weights.cols),
+    12: floatRows("scores", weights.rows),
   };
-  const model = {
-    irVersion: 7,
-    opsetImport: [{ version: 13 }],
-    producerName: "pca-native",
-    producerVersion: version,
-    metadataProps: Object.entries(metadata).map(([key, value]) => ({ key, value })),
-    graph,
-  };
-  return parse(SCHEMA).root.lookupType("Model").encode(model).finish();
+}
+
+export async function toOnnx(map: AffineMap, metadata: Record<string, string>): Promise<Uint8Array> {
+  const { PbfWriter } = await import("pbf");
+  function encode(fields: Fields): Uint8Array {
+    const writer = new PbfWriter();
+    for (const [number, values] of Object.entries(fields)) {
+      for (const value of Array.isArray(values) ? values : [values]) {
+        if (typeof value === "number") writer.writeVarintField(Number(number), value);
+        else if (typeof value === "string") writer.writeStringField(Number(number), value);
+        else writer.writeBytesField(Number(number), value instanceof Uint8Array ? value : encode(value));
+      }
+    }
+    return writer.finish();
+  }
+  const entries = Object.entries(metadata).map(([key, value]) => ({ 1: key, 2: value }));
+  return encode({
+    1: IR_VERSION,
+    2: "pca-native",
+    3: version,
+    7: graphOf(map),
+    8: { 2: OPSET },
+    14: entries,
+  });
 }

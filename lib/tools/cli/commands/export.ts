@@ -17,7 +17,7 @@ function toSafetensors(
   return Buffer.concat([header, Buffer.from(weights.data.buffer), Buffer.from(offset.buffer)]);
 }
 
-const FORMATS = new Map([
+const FORMATS = new Map<string, (...given: Parameters<typeof toOnnx>) => Uint8Array | Promise<Uint8Array>>([
   [".onnx", toOnnx],
   [".safetensors", toSafetensors],
 ]);
@@ -39,7 +39,7 @@ export function addExport(program: Command, signal: AbortSignal): void {
       const { featureNames } = model;
       const file = await Output.open(output);
       await file.write(
-        encode(model.affineMap(), featureNames ? { featureNames: JSON.stringify(featureNames) } : {}),
+        await encode(model.affineMap(), featureNames ? { featureNames: JSON.stringify(featureNames) } : {}),
       );
       signal.throwIfAborted();
       await Output.commit([file]);
