@@ -345,6 +345,7 @@ test("the main entry loads none of this, and without the peers the error gives t
   cpSync(join(projectRoot, "package.json"), join(copy, "package.json"));
   mkdirSync(join(copy, "node_modules"));
   for (const name of Object.keys(require("../../package.json").dependencies)) {
+    mkdirSync(join(copy, "node_modules", name, ".."), { recursive: true });
     symlinkSync(join(projectRoot, "node_modules", name), join(copy, "node_modules", name));
   }
   const script = `
