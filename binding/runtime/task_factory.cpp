@@ -32,8 +32,10 @@ std::unique_ptr<Task> pcaFit(const Context& context, const Settings& settings, M
 std::unique_ptr<Task> incrementalFit(const Context& context, const Settings& settings, Models models) {
   const IncrementalOptions options = incrementalOptions(settings);
   const Shape shape = shapeOf(settings);
+  // Measuring even a few such rows would raise the peak of a partialFit by a batch.
+  const bool isVeryWideBatch = shape.cols > 1 << 15 && options.batchSize == 0 && !context.isSparse();
   return withRowSample(context, makeIncrementalFit(context, shape, options, models), shape,
-                       {options.halfLife}, models);
+                       {.halfLife = options.halfLife, .takesRows = !isVeryWideBatch}, models);
 }
 
 template <auto make>

@@ -84,7 +84,7 @@ class SampledFit final : public Task {
 
   void push(const Slice& slice) override {
     fit_->push(slice);
-    if (isFirstPass_) sample_->add(slice);
+    if (isFirstPass_ && sampling_.takesRows) sample_->add(slice);
   }
 
   Next advance() override {

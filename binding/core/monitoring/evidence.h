@@ -18,6 +18,8 @@ struct Sampling {
   double halfLife = 0;
   // For a shard's fit that gives no attributes: the model by which to measure its rows.
   std::function<ModelState(const ModelState&)> withAttributes = {};
+  // Without rows, it only carries on the summaries.
+  bool takesRows = true;
 };
 
 // Gives the result of `fit`, which goes on from `models`, a sample of its rows and their summaries.
