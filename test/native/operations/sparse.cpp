@@ -283,7 +283,7 @@ void largestInRows(Backend& backend) {
           if (std::isnan(excluded[i][j]) && !std::isnan(cells[i][j])) order.emplace_back(-cells[i][j], j);
         }
         std::ranges::sort(order);
-        for (Index rank = 0; rank < std::min(count, std::ssize(order)); ++rank) {
+        for (Index rank = 0; rank < std::min<Index>(count, std::ssize(order)); ++rank) {
           values[i][rank] = -order[rank].first;
           columns[i][rank] = static_cast<double>(order[rank].second);
         }
