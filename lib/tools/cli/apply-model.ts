@@ -20,7 +20,7 @@ import type { OpenTable } from "../io/table/table";
 import { rowsPerChunk } from "../io/table/table";
 import { count, plural } from "../report/format";
 import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "./flags";
-import { displayName, loadModel, openChecked } from "./inputs";
+import { displayName, expectedBy, loadModel, openChecked } from "./inputs";
 import { type OnMissingFlag, onMissingFor, strategyForNewRows } from "./on-missing";
 import { checkDistinct, Output } from "./output";
 import { Terminal } from "./terminal";
@@ -107,12 +107,7 @@ export function applyModel(
       const missingHandler = strategy && new MissingHandler(strategy);
 
       const terminal = new Terminal(flags.quiet);
-      const expected = {
-        owner: "the model",
-        count: model.nFeaturesIn,
-        names: model.featureNames,
-        categories: model.categories,
-      };
+      const expected = expectedBy(model, "the model");
       const cells =
         missingHandler || keepsGaps ? allowingMissing(CELL_RULES[model.kind]) : CELL_RULES[model.kind];
       const table = await openChecked(path, {

@@ -16,6 +16,11 @@ export function displayName(path: string): string {
   return path === "-" ? "standard input" : path;
 }
 
+/** The features that a file must have for this model, which messages call `owner`. */
+export function expectedBy(model: AnyEstimator, owner: string): Reading["expected"] {
+  return { owner, count: model.nFeaturesIn, names: model.featureNames, categories: model.categories };
+}
+
 /** Opens a file, or standard input for "-", as a table whose every cell suits the model. */
 export function openChecked(path: string, { terminal, signal, ...how }: TableRequest): Promise<OpenTable> {
   const name = displayName(path);

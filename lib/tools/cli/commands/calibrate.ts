@@ -6,7 +6,7 @@ import { allowingMissing } from "../../io/table/gaps";
 import type { Rows } from "../../io/table/rows";
 import type { OpenTable } from "../../io/table/table";
 import { addDeviceFlags, addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
-import { loadModel, openChecked } from "../inputs";
+import { expectedBy, loadModel, openChecked } from "../inputs";
 import { checkDistinct, Output } from "../output";
 import { Terminal } from "../terminal";
 import { requireDiagnose } from "./diagnose";
@@ -33,12 +33,7 @@ async function runCalibrate(
   const model = requireDiagnose(loaded, "calibrate");
   checkAbsent(options, model.family);
   const output = await Output.open(flags.output);
-  const expected = {
-    owner: "the model",
-    count: model.nFeaturesIn,
-    names: model.featureNames,
-    categories: model.categories,
-  };
+  const expected = expectedBy(model, "the model");
   const cells = allowingMissing(CELL_RULES[model.kind]);
   const table = await openChecked(path, {
     options,

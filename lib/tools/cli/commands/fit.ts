@@ -15,7 +15,7 @@ import { addEstimatorFlags, type EstimatorFlags, estimatorOptions, kindsWhere } 
 import { fitLocally, isIterative } from "../fit-locally";
 import { fitOnCluster } from "../fit-on-cluster";
 import { addReadingFlags, type ReadingFlags, readOptionsFrom } from "../flags";
-import { displayName, type TableRequest } from "../inputs";
+import { displayName, expectedBy, type TableRequest } from "../inputs";
 import { checkLoadingsPath, LOADINGS_FLAG, openLoadings, TOP_FLAG } from "../loadings";
 import { addOnMissingFlag, type OnMissingFlag, onMissingFor } from "../on-missing";
 import { checkDistinct, Output } from "../output";
@@ -182,12 +182,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const start = performance.now();
   const terminal = new Terminal(flags.quiet, command);
   // Files are read as `transform` would read them for the reference.
-  const expected = reference && {
-    owner: "the reference",
-    count: reference.nFeaturesIn,
-    names: reference.featureNames,
-    categories: reference.categories,
-  };
+  const expected = reference && expectedBy(reference, "the reference");
   const request = {
     expected,
     usualAbsent: model.absent,
