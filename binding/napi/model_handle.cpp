@@ -11,6 +11,14 @@ namespace {
 // Unmapping takes tens of milliseconds a gigabyte, which the event loop cannot spare.
 constexpr Index kMostBytesFreedAtOnce = 128 << 20;
 
+#ifdef __EMSCRIPTEN__
+// emnapi's weak references are WeakRefs. A look at one keeps its target alive through the collection that is
+// under way, so a sweep would save the very models that it looks for.
+constexpr bool kLooksForCollected = false;
+#else
+constexpr bool kLooksForCollected = true;
+#endif
+
 template <class... Held>
 void freeInBackground(Held... held) {
   try {
@@ -61,7 +69,7 @@ void ModelHandle::hold(Napi::Env env, std::shared_ptr<const ModelState> state) {
   siblings_->live.insert(this);
   Napi::MemoryManagement::AdjustExternalMemory(env, bytes_);
   siblings_->bytesSinceSweep += bytes_;
-  if (siblings_->bytesSinceSweep > (4 << 20)) freeCollected(env);
+  if (kLooksForCollected && siblings_->bytesSinceSweep > (4 << 20)) freeCollected(env);
 }
 
 void ModelHandle::free(Napi::Env env) {
