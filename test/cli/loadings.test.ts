@@ -60,3 +60,15 @@ test.each([
 ])("refuses %s", (line, reason) => {
   expect(run(line.split(" "))).toMatchObject({ status: 2, stderr: expect.stringMatching(reason) });
 });
+
+test("transform -k keeps a rotated model's first axes, or refuses", () => {
+  const fit = ["fit", dataFile("wine"), "--scale", "-k", "4", "--rotation", "varimax", "-o", "turned.model"];
+  const transform = ["transform", "turned.model", dataFile("wine")];
+  succeed(fit);
+  const firstTwo = linesOf(succeed(transform)).map(({ PC3, PC4, ...rest }) => rest);
+  expect(linesOf(succeed([...transform, "-k", "2"]))).toEqual(firstTwo);
+  const refusal = { status: 2, stderr: expect.stringContaining("Fit it again with -k 2") };
+  expect(run([...transform, "-k", "2", "--codes", "int8"])).toMatchObject(refusal);
+  succeed([...fit, "--normalize"]);
+  expect(run([...transform, "-k", "2"])).toMatchObject(refusal);
+});

@@ -1,5 +1,12 @@
 import { type Command, Option } from "commander";
-import { type AnyEstimator, type Codes, isCount, usageError } from "../../../internal";
+import {
+  type AnyEstimator,
+  type Codes,
+  isCount,
+  type Matrix,
+  type NumericArray,
+  usageError,
+} from "../../../internal";
 import { afterLabels, applyModel } from "../apply-model";
 import { kindsWith } from "../estimator-flags";
 import { parseNumberFlag } from "../flags";
@@ -12,7 +19,8 @@ Examples:
   pca-native transform embeddings.model new.parquet --codes int8 -o codes.npy
   gunzip -c rows.csv.gz | pca-native transform rows.model - | head`;
 
-function truncated(model: AnyEstimator, k: number): AnyEstimator {
+/** The model whose first k scores are written. */
+function truncated(model: AnyEstimator, k: number, codes: Codes | undefined): AnyEstimator {
   if (!("truncate" in model)) {
     throw usageError(
       `-k needs a model fitted with --model ${kindsWith("truncate").join(" or ")}, but this one is ${model.family.name}, ` +
@@ -21,7 +29,19 @@ function truncated(model: AnyEstimator, k: number): AnyEstimator {
   }
   if (!isCount(k) || k > model.nComponents)
     throw usageError(`-k must be an integer from 1 to the model's ${model.nComponents}, but got ${k}.`);
-  return k === model.nComponents ? model : model.truncate(k);
+  if (k === model.nComponents) return model;
+  // Truncating would rotate again, and give other axes under the same names.
+  if (!model.options.rotation) return model.truncate(k);
+  if (codes || model.options.normalize)
+    throw usageError(
+      `-k keeps a rotated model's first axes, but ${codes ? "--codes mixes" : "its unit length takes"} all ${model.nComponents}. Fit it again with -k ${k}.`,
+    );
+  return model;
+}
+
+function firstColumns(matrix: Matrix<NumericArray>, cols: number): Matrix<NumericArray> {
+  if (cols === matrix.cols) return matrix;
+  return { data: matrix.data.filter((_, at) => at % matrix.cols < cols), rows: matrix.rows, cols };
 }
 
 export function addTransform(program: Command, signal: AbortSignal): void {
@@ -35,12 +55,15 @@ export function addTransform(program: Command, signal: AbortSignal): void {
     .addHelpText("after", EXAMPLES);
   applyModel(addOnMissingFlag(command), signal, (whole) => {
     const { nComponents, codes } = command.opts<{ nComponents?: number; codes?: Codes }>();
-    const model = nComponents === undefined ? whole : truncated(whole, nComponents);
-    const length = codes === "bits" ? Math.ceil(model.nComponents / 8) : model.nComponents;
+    const model = nComponents === undefined ? whole : truncated(whole, nComponents, codes);
+    const k = nComponents ?? model.nComponents;
+    const length = codes === "bits" ? Math.ceil(k / 8) : k;
     const columns = Array.from({ length }, (_, index) => `${codes ? "byte" : "PC"}${index + 1}`);
     return {
       columnsFor: (table) => afterLabels(table, columns),
-      apply: async (rows) => ({ matrix: await model.transform(rows, { signal, codes }) }),
+      apply: async (rows) => ({
+        matrix: firstColumns(await model.transform(rows, { signal, codes }), length),
+      }),
     };
   });
 }
