@@ -1,8 +1,9 @@
 // Files and folders that follow one program's conventions.
+import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { commandLineIn, dataFile } from "../cli/support";
+import { commandLineIn, dataFile, PROGRAM } from "../cli/support";
 import { expectError } from "../support/assertions";
 import { contentsOf, scratchFolder } from "./support";
 
@@ -112,4 +113,39 @@ test("fit with no flag prints its summary, and names a column that takes the var
   expect(stdout).toMatch(/^PCA of 178 rows/);
   expect(stderr).toMatch(/"proline" has over 99% of the variance.*--scale/);
   expect(run(["fit", dataFile("wine"), "--scale"]).stderr).not.toMatch(/99%/);
+});
+
+test("a DatasetDict's splits are named in a notice", async () => {
+  for (const split of ["train", "test"]) {
+    mkdirSync(join(folder, "dict", split), { recursive: true });
+    save("x,y\n1.5,2\n", `dict/${split}/a.csv`);
+    save("{}", `dict/${split}/dataset_info.json`);
+    save('{"_data_files": [{"filename": "a.csv"}]}', `dict/${split}/state.json`);
+  }
+  save('{"splits": ["train", "test"]}', "dict/dataset_dict.json");
+  expect((await contentsOf(join(folder, "dict"))).notices).toMatch(/one table: "test", "train"/);
+  expect(await contentsOf(join(folder, "dict", "train"))).toMatchObject({ rows: [[1.5, 2]], notices: "" });
+});
+
+test("a first column that may be ids is not transposed unasked", async () => {
+  for (const rows of ["7157,1,2\n672,4,2\n", "7157,1.5,2\n7157,4,2\n"]) {
+    const path = save(`entrez,s1,s2\n${rows}`);
+    expect(run(["fit", path, "--transpose"])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/ambiguous.*--label entrez.*--feature entrez/),
+    });
+    const named = await contentsOf(path, { transpose: true, labels: ["entrez"] });
+    expect([named.columns[0], named.labels.name]).toEqual(["7157", ["s1", "s2"]]);
+    expect((await contentsOf(path, { transpose: true, features: ["entrez"] })).rows).toHaveLength(3);
+  }
+  expect((await contentsOf(save("s1,s2\n0,1\n0,5\n3,2\n"), { transpose: true })).rows).toHaveLength(2);
+});
+
+test("a tiny file of very many rows is refused before it is transposed", () => {
+  const path = save("%%MatrixMarket matrix coordinate real general\n16000000 1000000 1\n1 1 1\n", "tall.mtx");
+  const args = ["--max-old-space-size=256", PROGRAM, "fit", path, "--transpose"];
+  expect(spawnSync(process.execPath, args, { encoding: "utf8" })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("1000000 × 16000000, but has only 1 entries"),
+  });
 });

@@ -40,6 +40,11 @@ async function filesUnder(folder: string, above: string[], reading: Reading): Pr
       return { names: [...above, name], isLink: entry.isSymbolicLink() };
     });
   }
+  const splits = entryNamed("dataset_dict.json") ? entries.filter((entry) => entry.isDirectory()) : [];
+  if (splits.length > 1)
+    reading.notify(
+      `its splits are read as one table: ${quoteAll(splits.map(({ name }) => join(...above, name)).sort())}. To keep one apart, name its folder.`,
+    );
   const parts: Part[][] = [];
   for (const entry of entries.sort((a, b) => byNumber(a.name, b.name))) {
     const [, logged] = LOGGED_TABLES.find(([sign]) => sign.test(entry.name)) ?? [];

@@ -1,12 +1,15 @@
 // A table whose rows are the file's columns.
-import { message, quoteAll } from "../../internal";
-import { GrowingEntries, inSteps, listInSteps } from "./sparse/entries";
+import { type Matrix, message, quote, quoteAll } from "../../internal";
+import { checkShape, checkSizes, GrowingEntries, inSteps, listInSteps } from "./sparse/entries";
 import { sparseTable } from "./sparse/sparse-table";
 import { collect } from "./table/collect";
-import { giveUniqueNames } from "./table/names";
+import { checkColumnCount } from "./table/limits";
+import { giveUniqueNames, nameFinder } from "./table/names";
+import { suggest } from "./table/options";
 import { tableFromRecords } from "./table/records";
-import { isSparse } from "./table/rows";
+import { isSparse, type Rows } from "./table/rows";
 import {
+  badFile,
   defaultColumnName,
   type Field,
   type OpenTable,
@@ -32,6 +35,40 @@ export const beforeTransposing = (reading: Reading): Reading => ({
   isTransposed: true,
 });
 
+/** Refuses a first column that may be ids, such as genes' numbers. As a row they would outweigh all the others. */
+function checkFirstColumn(
+  { named, columns, places }: OpenTable,
+  { data, rows, cols }: Matrix,
+  reading: Reading,
+): void {
+  const [name] = columns;
+  const isFirstField = named && places[0] === 0 && places[1] !== 0;
+  if (!isFirstField || rows < 2 || reading.options.features?.some(nameFinder([{ name }]))) return;
+  const ids = Array.from({ length: rows }, (_, row) => data[row * cols]).filter((id) => !Number.isNaN(id));
+  if (ids.length === 0 || !ids.every(Number.isInteger)) return;
+  // Counts repeat. So may ids, but then the fractions beside them give them away.
+  if (new Set(ids).size < ids.length && !data.some((value) => Math.abs(value % 1) > 0)) return;
+  throw badFile(
+    reading,
+    message`the first column, ${quote(name)}, is ambiguous: its whole numbers may be ids. To name the columns by them, \
+use ${suggest("labels", name)}; to read them as a row, ${suggest("features", name)}.`,
+  );
+}
+
+/** Before any name is made, since a sparse file's rows cost it nothing. */
+function checkWidth(matrix: Rows, reading: Reading): void {
+  if (isSparse(matrix)) {
+    checkSizes({ columns: matrix.rows }, reading, "transposed, it");
+    checkShape(matrix.cols, matrix.rows, matrix.data.length, reading);
+  } else checkColumnCount(matrix.rows, reading);
+}
+
+async function uniqueNames(names: readonly string[], reading: Reading): Promise<string[]> {
+  const columns = await listInSteps(names.length, reading, (field) => ({ name: names[field], field }));
+  await giveUniqueNames(columns, reading);
+  return columns.map(({ name }) => name);
+}
+
 /** Unless `margins` has them, the file's first label names the columns, and its header the rows. */
 export async function transposed(
   file: OpenTable,
@@ -43,6 +80,8 @@ export async function transposed(
     given,
     "A transposed file is held whole. Save it the other way round.",
   );
+  checkWidth(matrix, given);
+  if (!isSparse(matrix)) checkFirstColumn(file, matrix, given);
   const { columns: chosen, absent } = given.options;
   const reading = { ...given, options: { columns: chosen, absent }, optionalLabels: undefined };
   if (file.labelNames.length > 1)
@@ -54,11 +93,9 @@ export async function transposed(
     rows = file.named ? { label: "name", names: file.columns } : undefined,
   } = margins;
   const named = names !== undefined;
-  const columns = await listInSteps(matrix.rows, reading, (field) => ({
-    name: names?.[field] ?? defaultColumnName(field),
-    field,
-  }));
-  await giveUniqueNames(columns, reading);
+  const columns = await (named
+    ? uniqueNames(names, reading)
+    : listInSteps(matrix.rows, reading, defaultColumnName));
 
   const { data, cols } = matrix;
   if (isSparse(matrix)) {
@@ -72,15 +109,12 @@ export async function transposed(
     });
     const labelled = { labelNames: rows ? [rows.label] : [], labels: rows ? [rows.names] : [] };
     const form = file.sparse === "long" ? "long" : "matrix";
-    return sparseTable(
-      { form, entries, rows: cols, columns: columns.map(({ name }) => name), named, ...labelled },
-      reading,
-    );
+    return sparseTable({ form, entries, rows: cols, columns, named, ...labelled }, reading);
   }
 
   const type = data.BYTES_PER_ELEMENT === 4 ? "float32" : "number";
   const labelFields: Field[] = rows ? [{ name: rows.label, type: "other", isIndex: true }] : [];
-  const fields = labelFields.concat(columns.map(({ name }) => ({ name, type })));
+  const fields = labelFields.concat(columns.map((name) => ({ name, type })));
   async function* batches(): AsyncGenerator<RecordBatch> {
     const step = rowsPerChunk(fields.length);
     for (let first = 0; first < cols; first += step) {
