@@ -192,3 +192,91 @@ test("a time keeps its nanoseconds, before 1970 too", () => {
     new Date(1),
   ]);
 });
+
+describe("a driver's objects", () => {
+  // As bson and decimal.js define them.
+  class ObjectId {
+    constructor(readonly buffer: Buffer) {}
+    toJSON() {
+      return this.buffer.toString("hex");
+    }
+  }
+  class Decimal128 {
+    constructor(readonly digits: number[]) {}
+    toString() {
+      return this.digits.join(".");
+    }
+    toJSON() {
+      return { $numberDecimal: this.toString() };
+    }
+  }
+
+  test("an id is a label, and a decimal a number or a label with all its digits", async () => {
+    const records = [1, 2].map((n) => {
+      const user = new ObjectId(Buffer.alloc(12, 0xa0 + n));
+      return { user, owner: { user }, price: new Decimal128([n, 50]), x: n };
+    });
+    const table = await toTable(records, quiet);
+    expect(table.columns).toEqual(["price", "x"]);
+    expect(toRows(table)).toEqual([
+      [1.5, 1],
+      [2.5, 2],
+    ]);
+    expect(table.labels.user).toEqual(["a1".repeat(12), "a2".repeat(12)]);
+    expect((await toTable(records, { labels: ["price"], ...quiet })).labels.price).toEqual(["1.50", "2.50"]);
+  });
+
+  test("a class that does not write itself is a struct", async () => {
+    class Reply {
+      constructor(readonly embedding: number[]) {}
+    }
+    expect(
+      toRows(
+        await toTable(
+          vectors.map((row) => ({ reply: new Reply(row) })),
+          quiet,
+        ),
+      ),
+    ).toEqual(vectors);
+  });
+
+  test.each([
+    ["nested", (row) => ({ inner: bytes(row) })],
+    ["in an ArrayBuffer", (row) => Float32Array.from(row).buffer],
+    ["as JSON has a Buffer", (row) => bytes(row).toJSON()],
+    ["as JSON text", (row) => JSON.stringify(bytes(row))],
+  ])("bytes %s are a blob", async (_, wrap) => {
+    const records = vectors.map((row, tokens) => ({ tokens, v: wrap(row) }));
+    await expectError(() => toTable(records, quiet), "ERR_INVALID_INPUT", { mentions: ["vectorType"] });
+    expect(toRows(await toTable(records, { vectorType: "float32", ...quiet }))).toEqual(vectors);
+  });
+});
+
+test.each([
+  ["wrapped", (blob) => blob.toString("base64").replace(/.{76}/g, "$&\n")],
+  ["wrapped as COPY writes it", (blob) => blob.toString("base64").replace(/.{76}/g, "$&\\n")],
+  ["for URLs", (blob) => blob.toString("base64url")],
+])("base64 %s gives the vectors", async (_, encode) => {
+  const records = vectors.map((row, tokens) => ({ tokens, v: encode(bytes(row)) }));
+  expect(toRows(await toTable(records, quiet))).toEqual(vectors);
+});
+
+test("a short name is not base64url, though it decodes to likely floats", async () => {
+  const records = vectors.map(([x], i) => ({ x, name: bytes([1, 0.5, 1.5 + i / 64]).toString("base64url") }));
+  expect((await toTable(records, quiet)).columns).toEqual(["x"]);
+});
+
+test.each([
+  ["Gemini", (group) => group.map((values) => ({ values })), undefined],
+  ["Cohere", (float) => ({ float, int8: null }), undefined],
+  ["Cohere in base64", (group) => ({ base64: group.map((row) => bytes(row).toString("base64")) }), undefined],
+  ["Cohere in two types", (float) => ({ int8: float.map(() => [1, 2]), float }), ["embeddings.float"]],
+])("a reply of %s gives a row for each vector", async (_, embed, columns) => {
+  for (const groups of [[vectors], [vectors.slice(0, 1), vectors.slice(1)]]) {
+    const path = save(
+      lines(groups.map((group, tokens) => ({ tokens, embeddings: embed(group) }))),
+      "r.jsonl",
+    );
+    expect((await contentsOf(path, { columns })).rows).toEqual(vectors);
+  }
+});

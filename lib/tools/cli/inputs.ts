@@ -7,7 +7,7 @@ import type { Terminal } from "./terminal";
 
 export interface TableRequest
   extends ModelRequirements,
-    Pick<Reading, "options" | "keepsLabels" | "expected" | "usualAbsent" | "dropsEmpty"> {
+    Pick<Reading, "options" | "optionalLabels" | "keepsLabels" | "expected" | "usualAbsent" | "dropsEmpty"> {
   terminal: Terminal;
   signal: AbortSignal;
 }

@@ -10,19 +10,23 @@ export class LevelDecoder {
   /** The table's, without those of the levels. */
   readonly columns: OutputColumns;
   readonly #numbers: number[];
-  readonly #groups: { label: number; levels: readonly string[]; columns: number[] }[];
-  readonly #levelOf: (cell: string) => string | undefined;
+  readonly #groups: {
+    label: number;
+    levels: readonly string[];
+    columns: number[];
+    levelOf: ReturnType<typeof levelReader>;
+  }[];
 
   constructor({ columns, labelNames, places, categories = {} }: TableStream, options: ReadOptions) {
     const findLabel = nameFinder(labelNames.map((name, label) => ({ name, label })));
     this.#groups = Object.entries(categories).map(([name, levels]) => ({
       label: findLabel(name)?.label ?? -1,
       levels,
+      levelOf: levelReader(options, levels),
       columns: levels.map((level) => columns.indexOf(levelName(name, level))),
     }));
     const ofLevels = new Set(this.#groups.flatMap((group) => group.columns));
     this.#numbers = [...columns.keys()].filter((column) => !ofLevels.has(column));
-    this.#levelOf = levelReader({ options });
     this.columns = {
       columns: this.#numbers.map((column) => columns[column]),
       labelNames,
@@ -35,9 +39,9 @@ export class LevelDecoder {
     if (this.#groups.length === 0) return { matrix: filled, ownLabels: labels };
     const { data, rows, cols } = filled;
     const ownLabels = [...labels];
-    for (const { label, levels, columns } of this.#groups) {
+    for (const { label, levels, levelOf, columns } of this.#groups) {
       ownLabels[label] = labels[label].map((cell, row) => {
-        if (this.#levelOf(cell) !== undefined) return cell;
+        if (levelOf(cell) !== undefined) return cell;
         const chances = columns.map((column) => data[row * cols + column]);
         return levels[chances.indexOf(Math.max(...chances))];
       });

@@ -8,7 +8,7 @@ import {
   usageError,
 } from "../../internal";
 import { labelsNamed } from "../io/folder";
-import { levelsIn } from "../io/open";
+import { isReopenable, levelsIn } from "../io/open";
 import { joinTables, mayGainColumns } from "../io/sparse/join";
 import {
   ColumnMeans,
@@ -31,11 +31,6 @@ const KINDS = {
   long: "a long table",
 };
 
-function isReopenable(path: string): boolean {
-  const status = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
-  return Boolean(status?.isFile() || status?.isDirectory());
-}
-
 /** 1 for each column, but 0 for a category's levels after its first. */
 function cellWeights({ columns, categories = {} }: OpenTable): Uint8Array {
   const later = new Set(
@@ -44,6 +39,14 @@ function cellWeights({ columns, categories = {} }: OpenTable): Uint8Array {
     ),
   );
   return Uint8Array.from(columns, (name) => Number(!later.has(name)));
+}
+
+function countMissing(matrix: Rows, weights: Uint8Array): number {
+  const { data } = matrix;
+  let missing = 0;
+  for (let at = 0; at < data.length; at++)
+    if (Number.isNaN(data[at])) missing += weights[columnOf(matrix, at)];
+  return missing;
 }
 
 /** Removes each item from the array as it yields it. */
@@ -80,22 +83,32 @@ async function openJoined(
 }
 
 /** The options, with the levels of all the files. A lone pipe finds its own. */
-async function withLevels(paths: readonly string[], request: TableRequest): Promise<TableRequest["options"]> {
-  const { options, expected, terminal, signal } = request;
+async function withLevels(
+  paths: readonly string[],
+  request: TableRequest,
+  hasPipe: boolean,
+): Promise<TableRequest["options"]> {
+  const { options, optionalLabels, expected, terminal, signal } = request;
   if (!options.categories || expected) return options;
-  if (!paths.every(isReopenable)) {
+  if (hasPipe) {
     if (paths.length === 1) return options;
     throw usageError(
       "categories' levels are found in a pass of their own, which a pipe among other files does not allow.",
     );
   }
-  const reading = { name: paths[0], options, signal, notify: (notice: Message) => terminal.notify(notice) };
+  const reading = {
+    name: paths[0],
+    options,
+    optionalLabels,
+    signal,
+    notify: (notice: Message) => terminal.notify(notice),
+  };
   return { ...options, categories: await levelsIn(paths, reading, (path) => path) };
 }
 
 /** The files of one fit, read as one table with the expected features, or else the first file's, or all files' if they are joined. */
 export class TrainingFiles {
-  /** In the last whole pass, before any were dropped or filled. A category counts once. */
+  /** In the pass that filled the sample, before any were dropped or filled. A category counts once. */
   missingCells = 0;
   private isFirstUnread = true;
   private strategy: MissingStrategy | undefined;
@@ -108,19 +121,22 @@ export class TrainingFiles {
     readonly first: OpenTable,
     /** Whether `first` holds the rows of all the files, and gives them any number of times. */
     private readonly isJoined: boolean,
+    private readonly hasPipe: boolean,
   ) {}
 
   static async open(paths: readonly string[], asked: TableRequest): Promise<TrainingFiles> {
     // Another file may have values for a column that the first leaves empty.
     const isOneFile = paths.length === 1 && !statSync(paths[0], { throwIfNoEntry: false })?.isDirectory();
+    const hasPipe = paths.includes("-") || (await Promise.all(paths.map(isReopenable))).includes(false);
     const request: TableRequest = {
       ...asked,
-      options: await withLevels(paths, asked),
+      options: await withLevels(paths, asked, hasPipe),
       dropsEmpty: isOneFile ? "proven" : undefined,
     };
     const first = await openChecked(paths[0], request);
-    if (paths.length === 1 || !mayGainColumns(first)) return new TrainingFiles(paths, request, first, false);
-    return new TrainingFiles([paths[0]], request, await openJoined(first, paths, request), true);
+    if (paths.length === 1 || !mayGainColumns(first))
+      return new TrainingFiles(paths, request, first, false, hasPipe);
+    return new TrainingFiles([paths[0]], request, await openJoined(first, paths, request), true, hasPipe);
   }
 
   get featureNames(): readonly string[] | undefined {
@@ -129,7 +145,7 @@ export class TrainingFiles {
 
   /** False if a pipe is among them. */
   get canReopen(): boolean {
-    return this.isJoined || this.paths.every(isReopenable);
+    return this.isJoined || !this.hasPipe;
   }
 
   /** Drops or fills missing cells in every later pass. The request's cell rule must allow them. */
@@ -143,14 +159,17 @@ export class TrainingFiles {
     status = "",
   ): AsyncGenerator<Rows & { columns?: readonly string[]; categories?: Categories }> {
     const missingHandler = this.strategy && new MissingHandler(this.strategy);
-    let kept = 0;
+    const weights = sample && cellWeights(this.first);
+    let [kept, missing] = [0, 0];
     for await (const chunk of this.held ? drained(this.held) : this.chunks(status)) {
+      if (weights) missing += countMissing(chunk.matrix, weights);
       const rows = missingHandler?.apply(chunk) ?? chunk;
       sample?.add(rows);
       kept += rows.matrix.rows;
       if (rows.matrix.rows > 0)
         yield { ...rows.matrix, columns: this.featureNames, categories: this.first.categories };
     }
+    if (sample) this.missingCells = missing;
     if (!missingHandler) return;
     this.request.terminal.notify(describeHandled(missingHandler));
     if (kept === 0)
@@ -180,8 +199,7 @@ export class TrainingFiles {
       categories: first.categories,
       isSameTable: !request.expected,
     };
-    const weights = cellWeights(first);
-    let [rows, missing] = [0, 0];
+    let rows = 0;
     for (const [index, path] of paths.entries()) {
       const table =
         this.isFirstUnread || this.isJoined
@@ -192,9 +210,6 @@ export class TrainingFiles {
       const labelsOf = labelsNamed(first.labelNames, table);
       for await (const chunk of table.chunks) {
         rows += chunk.matrix.rows;
-        const { data } = chunk.matrix;
-        for (let at = 0; at < data.length; at++)
-          if (Number.isNaN(data[at])) missing += weights[columnOf(chunk.matrix, at)];
         request.terminal.progress(
           (index + table.fractionRead()) / paths.length,
           `${status}${count(rows)} rows`,
@@ -202,6 +217,5 @@ export class TrainingFiles {
         yield { matrix: chunk.matrix, labels: labelsOf(chunk) };
       }
     }
-    this.missingCells = missing;
   }
 }

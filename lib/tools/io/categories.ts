@@ -1,10 +1,10 @@
 // Label columns that also give features: a column of 0 and 1 for each of their levels.
 import { type Categories, levelName, message, option, quote, quoteAll } from "../../internal";
-import { sortIds } from "./sparse/ids";
+import { normalizeId, sortIds } from "./sparse/ids";
 import { cellClassifier } from "./table/cells";
 import { checkColumnCount, overLimit } from "./table/limits";
 import { nameFinder } from "./table/names";
-import { suggest } from "./table/options";
+import { type ReadOptions, suggest } from "./table/options";
 import { badFile, type Chunk, locate, type Reading, rowsPerChunk, type TableStream } from "./table/table";
 import { detached } from "./text/text";
 
@@ -29,19 +29,20 @@ function namedCategories(reading: Reading): readonly string[] {
 export function beforeEncoding(reading: Reading): Reading {
   const { options, expected } = reading;
   const named = namedCategories(reading);
-  const levels = Object.entries(knownLevels(reading) ?? {}).flatMap(([name, all]) =>
-    all.map((level) => levelName(name, level)),
+  const known = knownLevels(reading);
+  const categoryOf = new Map(
+    Object.entries(known ?? {}).flatMap(([name, levels]) =>
+      levels.map((level) => [levelName(name, level), name]),
+    ),
   );
-  const encoded = new Set([...named, ...levels]);
-  const numbers = (names?: readonly string[]) => names?.filter((name) => !encoded.has(name));
-  const names = numbers(expected?.names);
+  const names = expected?.names?.filter((name) => !categoryOf.has(name));
   return {
     ...reading,
     options: {
       ...options,
       categories: undefined,
       labels: [...(options.labels ?? []), ...named],
-      columns: numbers(options.columns),
+      columns: options.columns?.map((name) => categoryOf.get(name) ?? name),
     },
     expected: expected && {
       ...expected,
@@ -49,14 +50,33 @@ export function beforeEncoding(reading: Reading): Reading {
       names,
       count: names?.length ?? expected.count,
     },
-    awaitsCategories: named.length > 0 ? "named" : "any",
+    awaitsCategories: !known && options.categories === true ? "any" : named,
+    // A name without levels may be a typo, so some object must have it.
+    optionalKeys: known && named,
   };
 }
 
-/** Gives a cell's level, or undefined if it is missing. */
-export function levelReader({ options }: Pick<Reading, "options">): (cell: string) => string | undefined {
+/** Gives a cell's level, or undefined if it is missing. A `listed` level never is. */
+export function levelReader(
+  options: ReadOptions,
+  listed: readonly string[] = [],
+): (cell: string) => string | undefined {
   const kindOf = cellClassifier(options);
-  return (cell) => (kindOf(cell.trim()) === "missing" ? undefined : cell.trim().normalize());
+  const spelling = (text: string): string => normalizeId(text.trim());
+  const known = new Map([
+    ...listed.map((level) => [spelling(level), level] as const),
+    ...listed.map((level) => [level, level] as const),
+  ]);
+  // Among numbers None is Python's gap, but among words it is an answer.
+  const isNone = (word: string): boolean => /^none$/i.test(word.trim());
+  const keepsNone = !options.missing?.some(isNone);
+  return (cell) => {
+    if (known.has(cell)) return known.get(cell);
+    const level = spelling(cell);
+    const isGap =
+      [cell.trim(), level].some((text) => kindOf(text) === "missing") && !(keepsNone && isNone(level));
+    return known.get(level) ?? (isGap ? undefined : level);
+  };
 }
 
 /** The levels in these tables, which were opened `beforeEncoding`. A level may first come in the last row. */
@@ -65,7 +85,7 @@ export async function findLevels(
   reading: Reading,
 ): Promise<Categories> {
   const { options } = reading;
-  const [levelOf, kindOf, named] = [levelReader(reading), cellClassifier(options), namedCategories(reading)];
+  const [levelOf, kindOf, named] = [levelReader(options), cellClassifier(options), namedCategories(reading)];
   const most = named.length > 0 ? MOST_LEVELS.named : MOST_LEVELS.unasked;
   const found = new Map<string, Set<string>>();
   let rows = 0;
@@ -73,8 +93,9 @@ export async function findLevels(
     const columns = table.labelNames.map((name, place) => ({ name, place }));
     const pick = (names: readonly string[]) => names.flatMap((name) => nameFinder(columns)(name) ?? []);
     const kept = pick(options.labels ?? []);
+    const allowed = table.picked ? [...new Set(pick(table.picked))] : columns;
     const candidates =
-      options.categories === true ? columns.filter((column) => !kept.includes(column)) : pick(named);
+      options.categories === true ? allowed.filter((column) => !kept.includes(column)) : pick(named);
     for await (const { matrix, labels } of table.chunks) {
       reading.signal?.throwIfAborted();
       rows += matrix.rows;
@@ -93,19 +114,25 @@ export async function findLevels(
       }
     }
   }
+  const isWord = (level: string): boolean => ["word", "boolean"].includes(kindOf(level));
   const isCategory = (levels: string[]): boolean =>
-    levels.length > 1 &&
-    levels.length <= most &&
-    levels.length < rows &&
-    levels.some((level) => kindOf(level) !== "number");
-  const all = [...found].map(([name, levels]): [string, string[]] => [name, sortIds([...levels])]);
+    levels.length > 1 && levels.length <= most && levels.length < rows;
+  const all = [...found]
+    .map(([name, levels]): [string, string[]] => [name, sortIds([...levels])])
+    .filter(([, levels]) => named.length > 0 || levels.some(isWord));
   const chosen = all.filter(([, levels]) => (named.length > 0 ? levels.length > 0 : isCategory(levels)));
   const others = all.filter((each) => !chosen.includes(each)).map(([name]) => name);
   if (others.length > 0)
     reading.notify(
-      `${quoteAll(others)} stay labels: a category found unasked has 2 to ${MOST_LEVELS.unasked} words that repeat.`,
+      `not taken for categories: ${quoteAll(others)}. One found unasked has 2 to ${MOST_LEVELS.unasked} words that repeat.`,
     );
   for (const [name, levels] of chosen) {
+    const words = levels.filter(isWord);
+    if (named.length === 0 && levels.some((level) => kindOf(level) === "number"))
+      reading.notify(
+        message`${quote(name)} holds both numbers and words, and is a category. If ${quote(words[0])} means a missing value, \
+use ${suggest("missing", words[0].slice(0, 60))}.`,
+      );
     const folded = levels.map((level) =>
       level
         .normalize("NFKC")
@@ -121,7 +148,7 @@ export async function findLevels(
   return Object.fromEntries(chosen);
 }
 
-/** The table with each category's columns where the category stands, or else in the expected order. It keeps its labels. */
+/** The table with each category's columns in the expected order, or that of `columns`, or else where the category stands. It keeps its labels. */
 export function withLevelColumns<Table extends TableStream>(
   table: Table,
   categories: Categories,
@@ -138,10 +165,15 @@ export function withLevelColumns<Table extends TableStream>(
   // The numbers were matched to the expected ones already, and may be spelt otherwise.
   const numberNames = beforeEncoding(reading).expected?.names ?? table.columns;
   const sources = [
-    ...numberNames.map((name, column) => ({ name, place: table.places[column] })),
+    ...numberNames.map((name, column) => ({
+      name,
+      from: table.columns[column],
+      place: table.places[column],
+    })),
     ...groups.flatMap(({ name, levels, label }) =>
       levels.map((level) => ({
         name: levelName(name, level),
+        from: table.labelNames[label],
         place: table.places[table.columns.length + label],
       })),
     ),
@@ -155,17 +187,31 @@ export function withLevelColumns<Table extends TableStream>(
       message`found no column of numbers, and no category. Name some with ${option("categories")}.`,
     );
   checkColumnCount(sources.length, reading);
+  const ranks = new Map(table.picked?.map((name, rank) => [name, rank]));
+  // A vector's item has its vector's rank. A category that `columns` leaves out comes last.
+  const rankOf = ({ from, place }: (typeof sources)[number]): number =>
+    table.picked ? (ranks.get(from) ?? ranks.get(from.replace(/_\d+$/, "")) ?? table.picked.length) : place;
   const columns = [
-    ...(reading.expected?.names ?? sources.sort((a, b) => a.place - b.place).map(({ name }) => name)),
+    ...(reading.expected?.names ?? sources.sort((a, b) => rankOf(a) - rankOf(b)).map(({ name }) => name)),
   ];
   const columnOf = new Map(columns.map((name, column) => [name, column]));
   const numberColumns = numberNames.map((name) => columnOf.get(name) as number);
   const encoders = groups.map(({ name, levels, label }) => ({
     name,
     label,
+    levelOf: levelReader(reading.options, levels),
     columns: new Map(levels.map((level) => [level, columnOf.get(levelName(name, level)) as number])),
   }));
-  const [levelOf, cols, unseen] = [levelReader(reading), columns.length, new Set<string>()];
+  const [cols, unseen, gaps] = [columns.length, new Set<string>(), new Set<string>()];
+  const askedGaps = reading.options.missing?.map((word) => word.trim().toLowerCase());
+
+  /** NA may be Namibia. Each word is reported once, as a survey may have it in every column. */
+  function reportGap(name: string, word: string): void {
+    if (!word || gaps.size === gaps.add(word).size || askedGaps?.includes(word.toLowerCase())) return;
+    reading.notify(
+      `${quote(word)} is read as missing in categories, first in ${quote(name)}. If it is a level, spell it otherwise.`,
+    );
+  }
 
   function reportUnseen(chunk: Chunk, row: number, name: string, level: string): void {
     const fault = `${quote(name)} has the level ${quote(level)}, which ${reading.expected?.owner ?? "the model"} lacks`;
@@ -183,10 +229,11 @@ export function withLevelColumns<Table extends TableStream>(
     for (let row = first, at = 0; row < first + rows; row++, at += cols) {
       for (const [from, to] of numberColumns.entries())
         data[at + to] = chunk.matrix.data[row * numberColumns.length + from];
-      for (const { name, label, columns } of encoders) {
+      for (const { name, label, levelOf, columns } of encoders) {
         const level = levelOf(chunk.labels[label][row]);
         const column = level === undefined ? undefined : columns.get(level);
-        if (level !== undefined && column === undefined) reportUnseen(chunk, row, name, level);
+        if (level === undefined) reportGap(name, chunk.labels[label][row].trim());
+        else if (column === undefined) reportUnseen(chunk, row, name, level);
         if (column !== undefined) data[at + column] = 1;
         else for (const each of columns.values()) data[at + each] = Number.NaN;
       }

@@ -34,7 +34,11 @@ export async function openFolder(folder: string, given: Reading, openFile: OpenF
   const keys = [...new Set(parts.flatMap((part) => [...partitionOf(part).keys()]))];
   const labels = given.options.labels?.filter((name) => !keys.includes(name));
   const optionalLabels = keys.filter((key) => given.options.labels?.includes(key));
-  const reading: Reading = { ...given, options: { ...given.options, labels }, optionalLabels };
+  const reading: Reading = {
+    ...given,
+    options: { ...given.options, labels },
+    optionalLabels: [...(given.optionalLabels ?? []), ...optionalLabels],
+  };
   let current: { table: OpenTable; part: Part; index: number } | undefined;
 
   async function openNext(): Promise<typeof current> {

@@ -1,15 +1,14 @@
 /// <reference types="node" preserve="true" />
+import { stat } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { type Categories, invalidInput, type Matrix, type Message, render } from "../../internal";
-import { beforeEncoding, findLevels, hasCategories, knownLevels, withLevelColumns } from "./categories";
 import { recordsOf } from "./objects";
 import { checkOptionsApply, openTable } from "./open";
-import { collect, repeatable } from "./table/collect";
+import { collect } from "./table/collect";
 import { checkReadOptions, type ReadOptions, warnOfNotice } from "./table/options";
 import { tableFromRecords } from "./table/records";
 import type { SparseRows } from "./table/rows";
 import { alreadyHeld, type OpenTable, type Reading } from "./table/table";
-import { beforeTransposing, transposed } from "./transpose";
 
 export type { ReadOptions };
 
@@ -43,16 +42,28 @@ function prepare(path: string | URL, options: ReadOptions): Reading {
   return { name, options, notify };
 }
 
+/** Changes when the file does. A folder has none, as its own time does not follow its files'. */
+async function versionOf(path: string): Promise<string | undefined> {
+  const status = await stat(path, { bigint: true }).catch(() => undefined);
+  return status?.isFile() ? `${status.ino} ${status.size} ${status.ctimeNs}` : undefined;
+}
+
 /** A source for `fit` and `transformStream` that streams the file, and opens it afresh for each pass. */
 export function read(
   path: string | URL,
   options: ReadOptions = {},
 ): () => AsyncIterable<Table | SparseTable> {
   const reading = prepare(path, options);
+  // A later pass over the same bytes need not look for the levels again.
+  let last: { version?: string; categories?: Categories } = {};
   return async function* pass() {
-    const { chunks, columns, labelNames, categories } = await openTable(reading.name, reading);
-    // Later passes need not look for the levels again.
-    if (categories) reading.options = { ...reading.options, categories };
+    const version = options.categories ? await versionOf(reading.name) : undefined;
+    const known = version && version === last.version ? last.categories : options.categories;
+    const { chunks, columns, labelNames, categories } = await openTable(reading.name, {
+      ...reading,
+      options: { ...options, categories: known },
+    });
+    last = { version, categories };
     for await (const { matrix, labels } of chunks) {
       const byName = labelNames.map((name, index) => [name, labels[index]]);
       yield { ...matrix, columns, labels: Object.fromEntries(byName), ...(categories && { categories }) };
@@ -83,14 +94,7 @@ export async function toTable(
   options: ReadOptions = {},
 ): Promise<Table | SparseTable> {
   const reading = prepare("the records", options);
-  const advice = "Convert fewer at a time.";
-  async function open(how: Reading): Promise<OpenTable> {
-    if (hasCategories(how)) {
-      const table = await repeatable(await open(beforeEncoding(how)), how, advice);
-      return withLevelColumns(table, knownLevels(how) ?? (await findLevels([table], how)), how);
-    }
-    if (how.options.transpose) return alreadyHeld(await transposed(await open(beforeTransposing(how)), how));
-    return alreadyHeld(checkOptionsApply(await tableFromRecords(await recordsOf(records, how), how), how));
-  }
-  return whole(await open(reading), reading, advice);
+  const open = async (how: Reading): Promise<OpenTable> =>
+    alreadyHeld(checkOptionsApply(await tableFromRecords(await recordsOf(records, how), how), how));
+  return whole(await openTable(open, reading), reading, "Convert fewer at a time.");
 }

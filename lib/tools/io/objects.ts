@@ -2,11 +2,13 @@
 import { invalidInput, show } from "../../internal";
 import { inSteps } from "./sparse/entries";
 import { checkColumnCount } from "./table/limits";
+import { lackingKeys } from "./table/names";
 import { type Field, type Reading, type RecordBatch, type Records, rowsPerChunk } from "./table/table";
+import { blobIn } from "./table/vector-bytes";
 
 /** Bytes are a blob, as they are from a database, and not a list of small numbers. */
 function typeOf(value: unknown): Field["type"] {
-  if (value instanceof Uint8Array) return "other";
+  if (blobIn(value)) return "other";
   return value instanceof Float32Array ? "float32" : undefined;
 }
 
@@ -31,6 +33,7 @@ export async function recordsOf(objects: readonly object[], reading: Reading): P
     }
   };
   await inSteps(objects.length, reading, visit, rowsPerChunk(8 * Object.keys(objects[0] ?? {}).length + 1));
+  for (const name of lackingKeys([...types.keys()], reading)) types.set(name, null);
   const fields = [...types].map(([name, type]) => ({ name, type: type ?? undefined }));
 
   async function* batches(): AsyncGenerator<RecordBatch> {

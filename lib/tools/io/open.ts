@@ -1,5 +1,5 @@
 import { stat } from "node:fs/promises";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
 import { type Categories, message, option, PcaError, quoteAll } from "../../internal";
 import { ByteReader } from "./byte-reader";
@@ -11,7 +11,7 @@ import { readNpy } from "./numpy/npy";
 import { readNpz } from "./numpy/npz";
 import { isLibsvm, readLibsvm } from "./sparse/libsvm";
 import { isMatrixMarket, readMatrixMarket } from "./sparse/matrix-market";
-import { repeatable } from "./table/collect";
+import { requireToHold } from "./table/limits";
 import { lookAhead } from "./table/look-ahead";
 import { suggest } from "./table/options";
 import { tableFromRecords } from "./table/records";
@@ -126,14 +126,24 @@ ${quoteAll(table.columns)}. Without names on both sides they are matched by posi
   return table;
 }
 
-/** Starts one pass over a file, a folder or a pipe. `check` wraps the table of each file. */
+/** A path, a pipe, or a function that opens what is in memory. */
+type Source = string | Readable | ((reading: Reading) => Promise<OpenTable>);
+
+/** False for a pipe, with or without a name. */
+export async function isReopenable(from: Source): Promise<boolean> {
+  if (typeof from !== "string") return typeof from === "function";
+  const status = await stat(from).catch(() => undefined);
+  return Boolean(status?.isFile() || status?.isDirectory());
+}
+
+/** Starts one pass over a source. `check` wraps the table of each file. */
 export async function openTable(
-  from: string | Readable,
+  from: Source,
   reading: Reading,
   check = (table: OpenTable, _: Reading): OpenTable => table,
 ): Promise<OpenTable> {
-  const open = async (file: string | Readable, how: Reading): Promise<OpenTable> =>
-    check(await openFile(file, how), how);
+  const open = async (file: Source, how: Reading): Promise<OpenTable> =>
+    check(await (typeof file === "function" ? file(how) : openFile(file, how)), how);
   if (hasCategories(reading)) return check(await openWithCategories(from, reading), reading);
   const held = (table: TableStream): OpenTable => check(alreadyHeld(checkExpected(table, reading)), reading);
   if (reading.options.transpose)
@@ -148,44 +158,63 @@ export async function openTable(
   }
 }
 
-/** The levels in all these files, each of which is read once for them. */
-export function levelsIn(
-  paths: readonly string[],
+/** The levels in all these sources, which are read for them alone. */
+export async function levelsIn<From extends Source>(
+  sources: readonly From[],
   reading: Reading,
-  nameOf = (_: string) => reading.name,
+  nameOf = (_: From) => reading.name,
 ): Promise<Categories> {
+  const numeric = new Set<string>();
   async function* tables(): AsyncGenerator<OpenTable> {
     // What there is to say of a file is said when it is read for its rows.
-    for (const path of paths) {
-      const table = await openTable(path, {
+    for (const from of sources) {
+      const table = await openTable(from, {
         ...beforeEncoding(reading),
-        name: nameOf(path),
+        name: nameOf(from),
         notify() {},
       }).catch((error) => (error instanceof EmptyTableError ? undefined : Promise.reject(error)));
+      for (const name of table?.columns ?? []) numeric.add(name);
       if (table) yield table;
     }
   }
-  return findLevels(tables(), reading);
+  const levels = await findLevels(tables(), reading);
+  const categories = Object.keys(levels);
+  // A file whose answers happen to be all numbers has levels too.
+  if (reading.options.categories !== true || !categories.some((name) => numeric.has(name))) return levels;
+  return levelsIn(sources, { ...reading, options: { ...reading.options, categories } }, nameOf);
 }
 
-async function openWithCategories(from: string | Readable, reading: Reading): Promise<OpenTable> {
-  const status = typeof from === "string" ? await stat(from).catch(() => undefined) : undefined;
-  const canReopen = status?.isFile() || status?.isDirectory();
-  let levels = knownLevels(reading) ?? (canReopen ? await levelsIn([from as string], reading) : undefined);
-  let table = await openTable(
+/** A pipe's bytes, which can then be read more than once. */
+async function heldPipe(from: string | Readable, reading: Reading): Promise<Source> {
+  const blocks: Buffer[] = [];
+  let [input, bytes]: [ByteReader | undefined, number] = [undefined, 0];
+  try {
+    input = await ByteReader.open(from);
+    for await (const block of input) {
+      reading.signal?.throwIfAborted();
+      bytes += block.length;
+      requireToHold(bytes, false, "A pipe is held whole, to find its categories' levels. Name a file.");
+      blocks.push(block);
+    }
+  } catch (error) {
+    throw reading.signal?.reason ?? asPcaError(error as Error, reading);
+  } finally {
+    await input?.close();
+  }
+  return (how) => openFile(Readable.from(blocks), how);
+}
+
+async function openWithCategories(given: Source, reading: Reading): Promise<OpenTable> {
+  const known = knownLevels(reading);
+  const from =
+    known || (await isReopenable(given)) ? given : await heldPipe(given as string | Readable, reading);
+  const categories = known ?? (await levelsIn([from], reading));
+  const table = await openTable(
     from,
-    beforeEncoding(levels ? { ...reading, options: { ...reading.options, categories: levels } } : reading),
+    beforeEncoding({ ...reading, options: { ...reading.options, categories } }),
   );
   try {
-    if (!levels) {
-      table = await repeatable(
-        table,
-        reading,
-        "A pipe is held whole, to find its categories' levels. Name a file.",
-      );
-      levels = await findLevels([table], reading);
-    }
-    return withLevelColumns(table, levels, reading);
+    return withLevelColumns(table, categories, reading);
   } catch (error) {
     await table.close();
     throw error;

@@ -146,9 +146,7 @@ async function fitHere(
   const sample = report ? new RowSample(columns.length, labelNames) : undefined;
   try {
     if (color !== undefined && !nameFinder(labelNames.map((name) => ({ name })))(color))
-      throw usageError(
-        `--color names no label or category. If ${quote(color)} holds numbers, add --label for it.`,
-      );
+      throw usageError(`--color takes a label or a category, but there is none named ${quote(color)}.`);
     if (onMissing) await files.handleMissing(onMissing);
     await fitLocally(model, { files, sample, terminal, signal, lowMemory });
     return sample && { sample, missingCells: files.missingCells };
@@ -162,9 +160,10 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
   const flags = command.opts<FitFlags>();
   const readOptions = readOptionsFrom(flags);
   checkRequest(paths, flags);
-  // Under --all-categories, naming a label would keep it from being one.
-  if (flags.color !== undefined && !flags.allCategories)
-    readOptions.labels = [...(readOptions.labels ?? []), flags.color];
+  const colour = flags.color === undefined ? [] : [flags.color];
+  // Under --all-categories, `labels` would keep the column from being a category.
+  const optionalLabels = flags.allCategories ? colour : undefined;
+  if (colour.length > 0 && !optionalLabels) readOptions.labels = [...(readOptions.labels ?? []), ...colour];
   const reference = await loadReference(flags, signal);
   const isKindChosen = command.getOptionValueSource("model") === "cli";
   const family = familyOf(reference && !isKindChosen ? reference.kind : flags.model);
@@ -187,6 +186,7 @@ async function runFit(paths: string[], command: Command, signal: AbortSignal): P
     expected,
     usualAbsent: model.absent,
     options: readOptions,
+    optionalLabels,
     terminal,
     signal,
     cells: CELL_RULES[family.kind],

@@ -6,11 +6,11 @@ import { detached } from "../text/text";
 import { inSteps } from "./entries";
 
 /** Gives ids that look the same one spelling. It also turns 12.0 into 12, as pandas writes that in a column of floats. */
-const normalizeId = (id: string): string =>
+export const normalizeId = (id: string): string =>
   id
     .normalize()
     .replaceAll("\u00a0", " ")
-    .replace(/^(\d+)\.0$/, "$1");
+    .replace(/^(-?\d+)\.0$/, "$1");
 
 /** Assigns numbers to ids, in order of first appearance. */
 export class Ids {

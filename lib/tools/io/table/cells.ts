@@ -1,3 +1,4 @@
+import { isAnyArrayBuffer } from "node:util/types";
 import type { ReadOptions } from "./options";
 
 export type DecimalMark = "." | ",";
@@ -66,17 +67,42 @@ export function cellClassifier({ missing = [] }: ReadOptions): (text: string) =>
   };
 }
 
+/** A class that writes itself, such as an id or a decimal, is one value. Its properties are its own business. */
+export function isScalarObject(cell: unknown): cell is { toJSON?(): unknown } {
+  if (typeof cell !== "object" || cell === null || isList(cell)) return false;
+  // Another realm has another Object.prototype, so it is found by its place at the chain's end.
+  let [root, depth] = [cell, 0];
+  for (; Object.getPrototypeOf(root); depth++) root = Object.getPrototypeOf(root);
+  return depth > 1 && (typeof (cell as Date).toJSON === "function" || cell.toString !== root.toString);
+}
+
+function scalarText(cell: object): string | undefined {
+  if (!isScalarObject(cell)) return undefined;
+  const json = cell.toJSON?.();
+  if (json !== undefined && typeof json !== "object") return String(json);
+  // bson's Decimal128 is an object in JSON.
+  const text = String(cell);
+  return text.startsWith("[object ") ? undefined : text;
+}
+
 /** Any format's cell as text. */
 export function cellText(cell: unknown): string {
   if (typeof cell === "string") return cell;
   if (cell === null || cell === undefined) return "";
   if (typeof cell !== "object") return String(cell);
   if ("toISOString" in cell) return (cell as Date).toJSON()?.replace("T00:00:00.000Z", "") ?? "";
-  return JSON.stringify(cell, (_, value) => {
-    if (typeof value === "bigint") return String(value);
-    return isList(value) ? Array.from(value) : value;
-  });
+  return (
+    scalarText(cell) ??
+    JSON.stringify(cell, (_, value) => {
+      if (isAnyArrayBuffer(value)) return Array.from(new Uint8Array(value));
+      if (typeof value === "bigint") return String(value);
+      return isList(value) ? Array.from(value) : value;
+    })
+  );
 }
+
+export const isStruct = (cell: unknown): cell is Record<string, unknown> =>
+  typeof cell === "object" && cell !== null && !isList(cell) && !isScalarObject(cell);
 
 export function isList(cell: unknown): cell is ArrayLike<unknown> {
   return Array.isArray(cell) || ArrayBuffer.isView(cell);

@@ -1,7 +1,7 @@
 // Checks a table against the model that it is for, so that an error can name the file and the line.
 
 import type { Readable } from "node:stream";
-import { message, quote, usageError } from "../../../internal";
+import { levelName, message, quote, usageError } from "../../../internal";
 import { openTable } from "../open";
 import { allowsCell, type CellRule } from "./cell-rule";
 import { type ReadOptions, suggest } from "./options";
@@ -34,11 +34,16 @@ function checkCells(chunk: Chunk, table: OpenTable, cells: CellRule, reading: Re
   const [row, column] = [rowOf(chunk.matrix, cell), columnOf(chunk.matrix, cell)];
   if (table.sparse)
     throw badFile(reading, message`${locateSparse(table, chunk, row, column)}: ${cells.problem(data[cell])}`);
-  const name = table.columns[column];
+  const [category] =
+    Object.entries(table.categories ?? {}).find(([name, levels]) =>
+      levels.some((level) => levelName(name, level) === table.columns[column]),
+    ) ?? [];
+  const name = category ?? table.columns[column];
+  const caveat = category === undefined ? "" : ", and do not name it as a category";
   const place = `${locate(chunk, row)}, column ${table.places[column] + 1} (${quote(name)})`;
   const advice = reading.expected?.names
     ? ""
-    : message` To leave the column out, use ${suggest("labels", name)}.`;
+    : message` To leave the column out, use ${suggest("labels", name)}${caveat}.`;
   throw badFile(reading, message`${place}: ${cells.problem(data[cell])}${advice}`);
 }
 

@@ -1,7 +1,7 @@
 import { getHeapStatistics } from "node:v8";
 import { overLimit, requireToHold } from "./limits";
 import { stacked } from "./rows";
-import { alreadyHeld, type Chunk, type OpenTable, type Reading } from "./table";
+import type { Chunk, OpenTable, Reading } from "./table";
 
 /** V8's bytes for a string and its slots in two arrays, not counting its characters. */
 const LABEL_OVERHEAD = 40;
@@ -34,13 +34,4 @@ export async function collect(
     matrix: stacked(chunks.map(({ matrix }) => matrix)),
     labels: table.labelNames.map((_, index) => chunks.flatMap(({ labels }) => labels[index])),
   };
-}
-
-/** The same table in memory, whose chunks can be iterated more than once. */
-export async function repeatable(table: OpenTable, reading: Reading, advice: string): Promise<OpenTable> {
-  const whole = { ...(await collect(table, reading, advice)), rowsBefore: 0 };
-  async function* chunks(): AsyncGenerator<Chunk> {
-    yield whole;
-  }
-  return alreadyHeld({ ...table, chunks: { [Symbol.asyncIterator]: chunks } });
 }

@@ -19,6 +19,8 @@ export interface Column extends Field {
   /** A word that, if it means a missing value, makes this label a feature. */
   marker?: string;
   isBlank?: boolean;
+  /** Its first cells are answers that are not all numbers, such as 0, 1, 2 and "3+". */
+  hasMixedAnswers?: boolean;
 }
 
 const INDEX_NAME = /^(id|unnamed: ?0(\.\d+)?|__index_level_\d+__|row[ _.]?names?)$/i;
@@ -111,5 +113,8 @@ export function classifyColumn(layout: Layout, index: number): Column {
     (CLASS_NAME.test(field.name) && numbers.length === 0);
   if (isText) return { ...column, holds: "text", marker: hasMarkers ? words[0] : undefined };
   const mayHoldIds = Boolean(layout.delimiter) && numbers.every((text) => /^\d+$/.test(text));
-  return Object.assign(column, { holds: "values" as const, countsRows, mayHoldIds });
+  const hasMixedAnswers =
+    (words.length > 0 || (booleans.length > 0 && !column.isBinary)) &&
+    numbers.every((text) => Number.isInteger(parseEitherWay(text)));
+  return Object.assign(column, { holds: "values" as const, countsRows, mayHoldIds, hasMixedAnswers });
 }

@@ -19,6 +19,7 @@ export interface ColumnPlan {
   labels: Column[];
   /** The features that no option names, and that have no value in the first rows. */
   blanks: Column[];
+  picked?: string[];
 }
 
 /** Visits each column, in short steps, because a visit may examine the column's first cells. */
@@ -111,10 +112,19 @@ export async function planColumns(sampled: Sampled, reading: Reading): Promise<C
   for (const column of reading.optionalLabels?.map(findColumn) ?? []) if (column) askedLabels.add(column);
 
   let features: Feature[];
+  let picked: string[] | undefined;
   const candidates = columns.filter((column) => !askedLabels.has(column));
   const lists = candidates.filter(({ holds }) => holds === "lists");
   const expected = layout.named ? namesInFile(reading.expected?.names, columns, lists) : undefined;
   const chosen = expected ?? options.columns;
+  const { awaitsCategories = [] } = reading;
+  const named = awaitsCategories === "any" ? [] : awaitsCategories;
+  // Only a pass over all its cells shows whether a column is a category, so until then it is kept as text.
+  const mayBeCategory = (column: Column): boolean | undefined =>
+    !askedFeatures.has(column) && (column.holds === "text" || column.isBlank || column.hasMixedAnswers);
+  const categories = new Set<Feature | undefined>(
+    awaitsCategories === "any" && !expected ? candidates.filter(mayBeCategory) : named.map(findColumn),
+  );
   if (chosen) {
     const items = await featuresOf(lists, reading);
     const findItem = nameFinder(items);
@@ -122,12 +132,18 @@ export async function planColumns(sampled: Sampled, reading: Reading): Promise<C
     const names =
       expected ?? expandRuns(expandRuns(chosen, namesOf(columns), reading), namesOf(items), reading);
     const found: Feature[] = [];
+    const order: string[] = [];
     await inColumnSteps(names.length, 0, reading, (index) => {
       const name = names[index];
-      found.push(findColumn(name) ?? findItem(name) ?? unknown(name));
+      const column = findColumn(name) ?? findItem(name);
+      // A category that the file lacks may be a partition's key.
+      const isCategory = column ? categories.has(column) : named.includes(name);
+      if (!isCategory) found.push(column ?? unknown(name));
+      order.push(column?.name ?? name);
     });
     for (const column of found) column.mayHoldIds &&= false;
     features = await featuresOf(found, reading);
+    if (!expected) picked = order;
     if (!options.columns) checkVectorsAreWhole(features, lists, reading);
   } else {
     if (lists.filter((list) => !askedFeatures.has(list)).length > 1) {
@@ -140,7 +156,9 @@ export async function planColumns(sampled: Sampled, reading: Reading): Promise<C
     const wanted = lists.length > 0 ? "lists" : "values";
     for (const column of askedFeatures) column.mayHoldIds = false;
     features = await featuresOf(
-      candidates.filter((column) => column.holds === wanted || askedFeatures.has(column)),
+      candidates.filter(
+        (column) => (column.holds === wanted && !categories.has(column)) || askedFeatures.has(column),
+      ),
       reading,
     );
   }
@@ -173,7 +191,7 @@ read words as a category with ${suggest("categories", columns[0].name)}, or name
   await setImmediate();
   const blanks =
     chosen || lists.length > 0 ? [] : unasked.filter(({ field, isBlank }) => isBlank && used[field]);
-  return { features, labels, blanks };
+  return { features, labels, blanks, picked };
 }
 
 function notifyOfChoices(columns: readonly Column[], used: Uint8Array, reading: Reading): void {
@@ -183,7 +201,7 @@ function notifyOfChoices(columns: readonly Column[], used: Uint8Array, reading: 
     setAside.filter(({ holds }) => kinds.includes(holds)).map(({ name }) => name);
   const [text, numeric] = [namesOf("text", "nothing"), namesOf("ids", "values")];
   const vector = columns.find(({ field, holds }) => holds === "lists" && used[field]);
-  if (text.length > 0 && !(reading.keepsLabels && reading.expected) && reading.awaitsCategories !== "any") {
+  if (text.length > 0 && !(reading.keepsLabels && reading.expected)) {
     const advice = vector ? "" : message` To fit on one, use ${suggest("categories", text[0])}.`;
     notify(message`text columns are labels, not features: ${quoteAll(text)}.${advice}`);
   }

@@ -56,7 +56,7 @@ export async function withoutEmptyColumns(
         throw badFile(
           reading,
           message`${locate({ rowsBefore, lines: batch.lines }, firstValue(batch, late))} has the first value of \
-${quote(late.name)}, which was left out as empty. Use ${suggest("features", late.name)} or ${suggest("labels", late.name)}.`,
+${quote(late.name)}, which was left out as empty. Use ${suggest("features", late.name)}, ${suggest("categories", late.name)} or ${suggest("labels", late.name)}.`,
         );
       }
       rowsBefore += batch.rows;

@@ -53,6 +53,18 @@ export function nameFinder<Item extends { name: string }>(
   };
 }
 
+/** The `optionalKeys` that no object has. A struct's part or a partition's key is no key of an object. */
+export function lackingKeys(
+  keys: readonly string[],
+  { optionalKeys = [], optionalLabels }: Reading,
+): string[] {
+  const find = nameFinder(keys.map((name) => ({ name })));
+  return optionalKeys.filter(
+    (name) =>
+      !find(name) && !optionalLabels?.includes(name) && !keys.some((key) => name.startsWith(`${key}.`)),
+  );
+}
+
 /** Replaces each "a..b" by the names from a to b, unless a column is really called so. */
 export function expandRuns(
   chosen: readonly string[],

@@ -4,6 +4,7 @@ import {
   cellClassifier,
   cellText,
   type DecimalMark,
+  isScalarObject,
   parseBoolean,
   parseEitherWay,
   parseNumber,
@@ -74,8 +75,10 @@ export class NumberReader {
     if (this.kindOf(text) !== "number") {
       const skip =
         line === undefined ? "" : message`; if the line is not data, ${suggest("skipLines", line)}`;
+      const asCategory =
+        column === undefined ? "" : message`; if a category, ${suggest("categories", column)}`;
       return message`found ${quote(text)} where a number was expected. If it means a missing value, use \
-${suggest("missing", text.slice(0, 60))}${asLabel("")}${skip}.`;
+${suggest("missing", text.slice(0, 60))}${asLabel("")}${asCategory}${skip}.`;
     }
     const proven = unambiguousMark(text);
     if (proven && this.decimal) {
@@ -92,6 +95,7 @@ and ${withPoint} with ${suggest("decimal", ".")}.`;
   private convert(cell: unknown, isBinary: boolean): number | undefined {
     if (typeof cell !== "string") {
       if (cell === null || cell === undefined) return NaN;
+      if (isScalarObject(cell)) return this.convert(cellText(cell), isBinary);
       return typeof cell === "object" ? undefined : Number(cell);
     }
     const { decimal } = this;

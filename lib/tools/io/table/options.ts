@@ -23,7 +23,7 @@ export interface ReadOptions {
   labels?: readonly string[];
   /** Columns to read as numbers, even if they look like ids or labels. */
   features?: readonly string[];
-  /** The only columns to read as numbers, in this order; `"a..b"` is the run from a to b. All others are labels. */
+  /** The only columns to read as numbers or categories, in this order; `"a..b"` is the run from a to b. All others are labels. */
   columns?: readonly string[];
   /** More words that mean a missing value. */
   missing?: readonly string[];

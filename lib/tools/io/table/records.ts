@@ -197,6 +197,7 @@ export async function tableFromRecords(stored: Records, reading: Reading): Promi
     columns: plan.features.map(({ name }) => name),
     labelNames: plan.labels.map(({ name }) => name),
     named: records.named,
+    picked: plan.picked,
     places: [...plan.features, ...plan.labels].map(({ field }) => field),
     chunks: toChunks({ ...records, batches }, plan, numbers, reading),
   };

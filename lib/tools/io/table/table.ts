@@ -42,14 +42,16 @@ export interface Reading {
     /** The earlier file's other columns, which are not reported again. */
     labelNames?: readonly string[];
   };
-  /** Requested labels that the file may lack, because partition folders supply them. */
+  /** Requested labels that the file may lack, as when partition folders supply them. Unlike `labels`, they may be found to be categories. */
   optionalLabels?: readonly string[];
+  /** Keys that are columns even if no object has them. */
+  optionalKeys?: readonly string[];
   /** When to leave out a column without values: if it is empty in the whole file, or already if it starts empty. */
   dropsEmpty?: "proven" | "presumed";
   /** The model's `absent`, used for a sparse file if the options give none. */
   usualAbsent?: Absent;
-  /** Whether labels will give features too, so that the file need have no numbers. */
-  awaitsCategories?: "named" | "any";
+  /** The labels that will give features too, so that the file need have no numbers. `"any"` while they are looked for. */
+  awaitsCategories?: readonly string[] | "any";
   /** Whether the rows are for a model that takes no missing cells. */
   refusesGaps?: boolean;
   /** Whether the file's rows will become the columns. */
@@ -94,6 +96,8 @@ export interface TableStream {
   named: boolean;
   /** The place in the file of each of `columns`, then of each label. */
   places: number[];
+  /** What the option `columns` picks, in its order: features, and labels that await their levels. */
+  picked?: string[];
   /** The labels that also have a column for each level. */
   categories?: Categories;
   sparse?: SparseForm;

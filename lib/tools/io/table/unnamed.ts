@@ -32,7 +32,7 @@ export async function unnamedTable(
   }
 
   const { labels, columns: chosen, missing, triplets } = reading.options;
-  if (!labels?.length && !chosen && !missing?.length && !triplets)
+  if (!labels?.length && !reading.optionalLabels?.length && !chosen && !missing?.length && !triplets)
     return { columns, labelNames: [], named: false, places: [...columns.keys()], chunks: chunks() };
   const fields = columns.map((name) => ({ name, type }));
   return tableFromRecords({ fields, named: false, batches: batches() }, reading);

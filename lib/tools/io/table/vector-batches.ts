@@ -1,13 +1,22 @@
 // An embedding service's reply to several inputs holds a vector for each, and gives a row for each.
-import { isList } from "./cells";
+import { isList, isStruct } from "./cells";
 import { LIMITS } from "./limits";
 import type { Reading, RecordBatch, Records, Sampled } from "./table";
-import { isStruct, mayBeFeatures } from "./vectors";
+import { isEncoded } from "./vector-bytes";
+import { mayBeFeatures } from "./vectors";
 
-/** OpenAI and its imitators list objects with an `embedding`. Cohere and Ollama list `embeddings`. */
-export const isListOfVectors = (key: string, value: unknown): boolean =>
-  Array.isArray(value) &&
-  (isStruct(value[0]) ? "embedding" in value[0] : key === "embeddings" && isList(value[0]));
+const listsVectors = (value: unknown): value is unknown[] =>
+  Array.isArray(value) && (isList(value[0]) || (typeof value[0] === "string" && isEncoded(value[0])));
+
+/**
+ * OpenAI and its imitators list objects with an `embedding`. The others have `embeddings`: Ollama lists vectors,
+ * Gemini objects with `values`, and Cohere has a list for each type of number.
+ */
+export function isListOfVectors(key: string, value: unknown): boolean {
+  const first = Array.isArray(value) ? value[0] : undefined;
+  if (isStruct(first)) return "embedding" in first || (key === "embeddings" && isList(first.values));
+  return key === "embeddings" && (isStruct(value) ? Object.values(value) : [value]).some(listsVectors);
+}
 
 function pathToVectors(key: string, value: unknown, path: string[]): string[] | undefined {
   if (isListOfVectors(key, value)) return path;
@@ -19,9 +28,21 @@ function pathToVectors(key: string, value: unknown, path: string[]): string[] | 
   return undefined;
 }
 
-/** A copy of the cell for each item of the list at `path`, with that item alone. */
+/** Each item of a list, or of a struct's lists side by side. */
+function itemsOf(cell: unknown): unknown[] {
+  if (Array.isArray(cell) && cell.length > 0)
+    return cell.map((item) => (typeof item === "string" ? item : [item]));
+  const members = isStruct(cell) ? Object.entries(cell) : [];
+  const length = members.reduce((most, [, list]) => Math.max(most, listsVectors(list) ? list.length : 0), 0);
+  if (length === 0) return [cell];
+  return Array.from({ length }, (_, at) =>
+    Object.fromEntries(members.map(([key, list]) => [key, listsVectors(list) ? list[at] : list])),
+  );
+}
+
+/** A copy of the cell for each item at `path`, with that item alone. */
 function split(cell: unknown, [key, ...rest]: readonly string[]): unknown[] {
-  if (key === undefined) return Array.isArray(cell) && cell.length > 1 ? cell.map((item) => [item]) : [cell];
+  if (key === undefined) return itemsOf(cell);
   return isStruct(cell) ? split(cell[key], rest).map((member) => ({ ...cell, [key]: member })) : [cell];
 }
 

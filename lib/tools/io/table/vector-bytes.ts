@@ -1,5 +1,7 @@
 // Vectors that are stored as their bytes: in a blob, as base64, or as Postgres writes a bytea.
+import { isAnyArrayBuffer } from "node:util/types";
 import type { FloatArray } from "../../../internal";
+import { isStruct } from "./cells";
 import { VECTOR_TYPES, type VectorType } from "./options";
 
 /** Longer than any hash or key that serves as an id. */
@@ -7,11 +9,28 @@ const LONGEST_ID_BYTES = 64;
 
 const isBytea = (text: string): boolean => text.startsWith("\\x") && !/[^\da-f]/i.test(text.slice(2));
 
+/** MIME and Postgres wrap base64 at 76 characters, and COPY writes each break as \n. */
+const unbroken = (text: string): string => text.replace(/\r?\n|\\n/g, "");
+
+/** Names such as Patient_00000001 are base64url too, and a short one may decode to likely floats. */
+const isBase64 = (text: string): boolean =>
+  text.length >= 40
+    ? text.length % 4 !== 1 && !(/[^A-Za-z\d+/=]/.test(text) && /[^\w=-]/.test(text)) && !/=[^=]/.test(text)
+    : text.length % 4 === 0 && !/[^A-Za-z\d+/=]|=[^=]/.test(text);
+
 /** Words, hexadecimal hashes and DNA are base64 too, so it must be at least 12 characters in both cases. */
 export const isEncoded = (text: string): boolean =>
-  text.length >= 12 && (isBytea(text) || (isBase64(text) && /[a-z]/.test(text) && /[A-Z]/.test(text)));
+  text.length >= 12 &&
+  (isBytea(text) || (isBase64(unbroken(text)) && /[a-z]/.test(text) && /[A-Z]/.test(text)));
 
-const isBase64 = (text: string): boolean => text.length % 4 === 0 && !/[^A-Za-z\d+/=]|=[^=]/.test(text);
+/** The bytes of a Buffer, of an ArrayBuffer, or of what JSON makes of a Buffer. */
+export function blobIn(value: unknown): Uint8Array | undefined {
+  if (value instanceof Uint8Array) return value;
+  if (isAnyArrayBuffer(value)) return new Uint8Array(value);
+  return isStruct(value) && value.type === "Buffer" && Array.isArray(value.data)
+    ? Uint8Array.from(value.data)
+    : undefined;
+}
 
 /** Any other text is a blob that happened to be valid UTF-8, if the column `hasBlobs`. */
 export function bytesOf(cell: unknown, hasBlobs: boolean): Uint8Array | undefined {
@@ -19,7 +38,8 @@ export function bytesOf(cell: unknown, hasBlobs: boolean): Uint8Array | undefine
   if (typeof cell !== "string") return undefined;
   if (hasBlobs) return Buffer.from(cell);
   if (isBytea(cell)) return Buffer.from(cell.slice(2), "hex");
-  return isBase64(cell) ? Buffer.from(cell, "base64") : undefined;
+  const text = unbroken(cell);
+  return isBase64(text) ? Buffer.from(text, "base64") : undefined;
 }
 
 /** With the lowest byte first. */

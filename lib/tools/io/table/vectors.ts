@@ -1,6 +1,6 @@
 // One rule for all formats: a column that holds a vector, however it is nested or written, becomes a list column.
 import { areOneVector, type Message, message, quote } from "../../../internal";
-import { cellClassifier, cellText, isList } from "./cells";
+import { cellClassifier, cellText, isList, isScalarObject, isStruct } from "./cells";
 import { inColumnSteps } from "./columns";
 import { checkColumnCount, LIMITS } from "./limits";
 import { foldName, nameFinder } from "./names";
@@ -15,10 +15,9 @@ import {
   type Records,
   type Sampled,
 } from "./table";
-import { bytesOf, decodeVector, type EncodedColumn, encodedColumn, isEncoded } from "./vector-bytes";
+import { blobIn, bytesOf, decodeVector, type EncodedColumn, encodedColumn, isEncoded } from "./vector-bytes";
 import { isVectorText, parseVector, type SparseVector } from "./vector-text";
 
-type Struct = Record<string, unknown>;
 type Vector = ArrayLike<unknown> | SparseVector;
 
 /** A value inside a field's cells. It has a `listLength` if it is a vector. */
@@ -27,16 +26,19 @@ interface Part extends Field {
   encoded?: EncodedColumn;
 }
 
+/** Bytes in any wrapping as a blob, and an object that writes itself as its text. */
+function plain(value: unknown): unknown {
+  if (typeof value === "string") return /^\{\s*"type":\s*"Buffer"/.test(value) ? opened(value) : value;
+  return isScalarObject(value) ? cellText(value) : (blobIn(value) ?? value);
+}
+
 /** A list of one object or list stands for that item, as in OpenAI's replies. */
 function unwrapped(cell: unknown): unknown {
   let value = cell;
   while (Array.isArray(value) && value.length === 1 && (isList(value[0]) || isStruct(value[0])))
     value = value[0];
-  return value;
+  return plain(value);
 }
-
-export const isStruct = (cell: unknown): cell is Struct =>
-  typeof cell === "object" && cell !== null && !isList(cell) && !("toISOString" in cell);
 
 /** A struct may be written as JSON in a cell of text. */
 function opened(value: unknown): unknown {
@@ -132,10 +134,12 @@ export function mayBeFeatures(name: string, named: boolean, { options, expected 
   return !chosen || chosen.some((other) => other.includes("..") || isInside(other));
 }
 
-const mayHoldVector = (cell: unknown): boolean =>
-  typeof cell === "string"
-    ? /^\s*([[{(]|array\(|tensor\()/.test(cell) || isEncoded(cell)
-    : isList(cell) || isStruct(cell);
+function mayHoldVector(cell: unknown): boolean {
+  const value = plain(cell);
+  return typeof value === "string"
+    ? /^\s*([[{(]|array\(|tensor\()/.test(value) || isEncoded(value)
+    : isList(value) || isStruct(value);
+}
 
 /** Replaces a struct that holds a vector by its parts, named by their dotted paths. Undefined if nothing changes. */
 export async function withVectors(records: Sampled, reading: Reading): Promise<Records | undefined> {
@@ -162,8 +166,11 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
     return { name, type: encoded.type === "float64" ? "number" : "float32", listLength, path, encoded };
   }
 
-  function partsOf(field: Field, cells: readonly unknown[], path: string[]): Part[] {
+  function partsOf(given: Field, cells: readonly unknown[], path: string[], hasSchema: boolean): Part[] {
     const values = cells.map(unwrapped).filter((value) => !isMissing(value));
+    // Only a schema can say that bytes are a list of small numbers.
+    const isBlob = !hasSchema && values.some((value) => value instanceof Uint8Array);
+    const field: Field = isBlob ? { ...given, type: "other" } : given;
     if (path.length > LIMITS.nesting || !values.some(mayHoldVector)) return [{ ...field, path }];
     const encoded = encodedPart(field, values, path);
     if (encoded) return [encoded];
@@ -183,6 +190,7 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
         { ...child, name: `${field.name}.${key}` },
         structs.flatMap((struct) => (Object.hasOwn(struct, key) ? [struct[key]] : [])),
         [...path, key],
+        hasSchema,
       );
     });
     return parts.some((part) => part.listLength) ? parts : [{ ...field, path }];
@@ -206,7 +214,9 @@ export async function withVectors(records: Sampled, reading: Reading): Promise<R
     hasPlainList ||= Boolean(isPlainList) && field.type !== "other";
     if (isPlainList || !cells.some(mayHoldVector)) return;
     const name = field.name || defaultColumnName(index);
-    const parts = mayBeFeatures(name, records.named, reading) ? partsOf({ ...field, name }, cells, []) : [];
+    const parts = mayBeFeatures(name, records.named, reading)
+      ? partsOf({ ...field, name }, cells, [], field.type !== undefined)
+      : [];
     if (parts.some((part) => part.listLength)) split.set(index, parts);
   });
   if (split.size === 0 && undecided.length > 0 && !hasPlainList) {

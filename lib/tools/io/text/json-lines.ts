@@ -3,6 +3,7 @@ import { quote } from "../../../internal";
 import { listInSteps } from "../sparse/entries";
 import { checkColumnCount } from "../table/limits";
 import { lookAhead } from "../table/look-ahead";
+import { lackingKeys } from "../table/names";
 import {
   badFile,
   EmptyTableError,
@@ -68,7 +69,7 @@ async function* jsonRows(groups: AsyncIterable<JsonItem[]>, reading: Reading): A
 
 /** Whether this is a table as pandas writes it on one line: an object of columns, or its names beside its rows. */
 function isDataFrame(value: JsonRow["value"]): boolean {
-  if (isListOfVectors("data", value.data)) return false;
+  if (["data", "embeddings"].some((key) => isListOfVectors(key, value[key]))) return false;
   if (Array.isArray(value.data) && value.data.some(isObject)) return true;
   return Object.values(value).every((item) => isObject(item) && !Array.isArray(item));
 }
@@ -120,6 +121,7 @@ async function recordsOf(
     checkColumnCount(places.size, reading);
     if (keys.length > 1000) await setImmediate();
   }
+  for (const key of named ? lackingKeys([...places.keys()], reading) : []) places.set(key, places.size);
   const names = [...places.keys()];
   const width = Array.isArray(first) ? first.length : names.length;
 
