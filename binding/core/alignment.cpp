@@ -44,6 +44,14 @@ void takeScoreMoments(ModelState& reference, const ModelState& from, bool whiten
   if (from.has("whiteningFactors")) ScoreMoments::of(from, whiten).saveTo(reference);
 }
 
+// A rotated model's axes are those after its turn.
+HostMatrix matchedAxes(const Context& context, const ModelState& model, const HostMatrix& crossing) {
+  if (!model.has(kVarimax)) return nearestSignedPermutation(context, crossing);
+  const HostMatrix& turn = model.matrix(kVarimax, crossing.rows, crossing.rows);
+  return productOn(context.backend,
+                   nearestSignedPermutation(context, productOn(context.backend, crossing, turn, yes)), turn);
+}
+
 void requireInRange(std::span<const double> values) {
   if (std::isfinite(sum(values))) return;
   throw Error(Code::numerical, "The model and its reference differ too much in magnitude to be aligned.");
@@ -119,8 +127,7 @@ ModelState aligned(const Context& context, ModelState model, const ModelState* h
   requireInRange(crossing.values);
 
   const bool rotates = model.scalar("reference.rotates") != 0;
-  HostMatrix rotation =
-      rotates ? nearestRotation(backend, crossing) : nearestSignedPermutation(context, crossing);
+  HostMatrix rotation = rotates ? nearestRotation(backend, crossing) : matchedAxes(context, model, crossing);
   Vector shift(k);
   if (rotates) addInto(shift, rotation * scoresAt(model, ours, model.row("reference.origin", d)), -1);
   requireInRange(shift);

@@ -71,6 +71,13 @@ describe.each([
     expect(rotated.loadings).not.toEqual(plain.loadings);
   });
 
+  test("keeps its axes when it is matched to itself", async () => {
+    const model = await create({ ...options, nComponents: 2 }).fit(X);
+    const before = await model.transform(X);
+    await model.alignTo(model, { mode: "match" });
+    expectClose((await model.transform(X)).data, before.data, 1e-7);
+  });
+
   test("passes its axes to a model that is aligned to it", async () => {
     // The votes support only two components.
     const reference = await create({ ...options, nComponents: 2 }).fit(X);
