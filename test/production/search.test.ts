@@ -259,3 +259,13 @@ test.each([
     "ERR_INVALID_INPUT",
   ],
 ])("mistake %# is refused", (call, code) => expectError(call, code));
+
+test.each([
+  ["l2", "a wild first row", (x, i) => (i === 0 ? 9999 : x)],
+  ["l2", "two far clusters", (x, i) => x + 3000 * (i % 2)],
+  ["cosine", "a large offset", (x) => x + 1000],
+] as const)("by %s, all the components keep every neighbour of rows with %s", async (metric, _, change) => {
+  const rows = mapCells(gaussian(400, COLS, 7), (x, i) => Math.fround(change(x, i)));
+  const model = await newPca({ center: false }).fit(rows);
+  expect(await model.recall(rows, { metric })).toBeGreaterThan(0.99);
+});

@@ -3,6 +3,7 @@
 #include "core/host_rows.h"
 #include "core/linear/codes.h"
 #include "core/sparse/device_rows.h"
+#include "core/traversal.h"
 
 namespace pca {
 namespace {
@@ -23,60 +24,90 @@ std::vector<Index> drawQueries(Index rows) {
   return order;
 }
 
-// Keeps products within float32's range, and distances from drowning in an offset. No ranking changes.
-void condition(Vectors& x, Metric metric) {
-  const std::vector<float> origin =
-      metric == Metric::l2 ? std::vector(x[0], x[0] + x.cols) : std::vector<float>(x.cols);
-  float largest = 0;
-  for (const float value : x.values) largest = std::max(largest, std::abs(value));
-  const auto factor = static_cast<float>(std::min(1 / unitNear(largest), 0x1p100));
-  for (Index i = 0; i < x.rows; ++i) {
-    for (Index j = 0; j < x.cols; ++j) x[i][j] = x[i][j] * factor - origin[j] * factor;
-  }
+// Keeps distances from drowning in an offset. One wild row does not move it.
+Vector medianRow(const Vectors& x) {
+  const Index count = std::min<Index>(x.rows, 63);
+  return tabulate(x.cols, [&](Index j) {
+    return median(tabulate(count, [&](Index i) { return x[i * x.rows / count][j]; }));
+  });
 }
 
-// For each query, the places of its nearest other rows, by exhaustive search.
-HostMatrix nearest(const Context& context, Vectors x, const std::vector<Index>& queries, Metric metric,
-                   Index count) {
+struct Neighbours {
+  // For each query, in rising order.
+  HostMatrix places;
+  // The share of the queries whose neighbours lie too near for products in float32 to rank them.
+  double blurred;
+};
+
+// By exhaustive search. `penalties` are half of what is added to each row's squared distances.
+template <class T>
+Neighbours search(const Context& context, const Vectors& x, const std::vector<Index>& queries,
+                  bool isByDistance, const Vector& penalties, Index count) {
   Backend& backend = context.backend;
   const Index n = x.rows, total = std::ssize(queries);
-  condition(x, metric);
-  const DeviceArray<float> index(backend, n, x.cols);
-  backend.upload(asBytes(x.view()), asBytes(index.view()));
+  float widest = 0;
+  for (const float value : x.values) widest = std::max(widest, std::abs(value));
+  // Within float32's range.
+  const double factor = 1 / unitNear(widest);
+  const Vector origin = isByDistance ? medianRow(x) : Vector(x.cols), zeros(x.cols), factors(x.cols, factor),
+               ones(n, 1.0);
+  const DeviceArray<T> index(backend, n, x.cols);
+  forBlocks(context, backend, HostRows{x.values.data(), Element::float32, n, x.cols}, 0,
+            atMost(backend.blockRows(4 * x.cols)), [&](const Block& block) {
+              backend.in<T>().centre(block.device, {origin, zeros, factors},
+                                     index.rowRange(block.firstRow, block.host.rows));
+            });
   const DeviceMatrix sums(backend, 1, n);
-  backend.float32().rowSquares(index, sums);
+  backend.in<T>().rowSquares(index, sums);
   const Vector squares = toHost(backend, sums.view()).values;
   // A query's own length changes no ranking.
-  const Vector factor = tabulate(
-      n, [&](Index i) { return metric == Metric::cosine && squares[i] > 0 ? 1 / std::sqrt(squares[i]) : 1; });
-  const Vector shift = tabulate(n, [&](Index i) { return metric == Metric::l2 ? -squares[i] / 2 : 0; });
+  const Vector shift = tabulate(
+      n, [&](Index i) { return isByDistance ? -squares[i] / 2 - penalties[i] * factor * factor : 0; });
 
   const Index step = std::clamp<Index>((1 << 22) / n, 32, 256);
-  const DeviceArray<float> asked(backend, step, x.cols), products(backend, step, n);
+  const DeviceArray<T> asked(backend, step, x.cols), products(backend, step, n);
   // Its rows have no gaps, as those of a result have none.
   const Allocation nearness(backend, checkedBytes(step, n, 8));
-  const DeviceMatrix largest(backend, step, count), places(backend, total, count);
+  const DeviceMatrix largest(backend, total, count), places(backend, total, count);
   for (Index first = 0; first < total; first += step) {
     context.stopIfCancelled();
     const Index rows = std::min(step, total - first);
-    Vectors tile(rows, x.cols);
     SparseMatrix selves(n);
     for (Index i = 0; i < rows; ++i) {
-      std::copy_n(x[queries[first + i]], x.cols, tile[i]);
+      backend.copy(asBytes(index.rowRange(queries[first + i], 1)), asBytes(asked.rowRange(i, 1)));
       selves.add(queries[first + i], 1);
       selves.endRow();
     }
     const auto top = [&](const auto& array) { return array.view().rowRange(0, rows); };
-    backend.upload(asBytes(tile.view()), asBytes(top(asked)));
-    backend.float32().gemm(Transpose::no, Transpose::yes, 1, top(asked), index, 0, top(products));
-    backend.float32().restore(top(products), factor, shift, {nearness.address(), Element::float64, rows, n});
+    backend.in<T>().gemm(Transpose::no, Transpose::yes, 1, top(asked), index, 0, top(products));
+    backend.in<T>().restore(top(products), ones, shift, {nearness.address(), Element::float64, rows, n});
     backend.sparse().largestInRows({static_cast<double*>(nearness.address()), rows, n, n},
-                                   DeviceSparse(backend, selves), top(largest),
-                                   places.view().rowRange(first, rows));
+                                   DeviceSparse(backend, selves), largest.rowRange(first, rows),
+                                   places.rowRange(first, rows));
   }
-  HostMatrix found = toHost(backend, places.view());
-  for (Index i = 0; i < total; ++i) std::ranges::sort(found.row(i));
+  Neighbours found{toHost(backend, places.view()), 0};
+  const HostMatrix values = toHost(backend, largest.view());
+  for (Index i = 0; i < total; ++i) {
+    std::ranges::sort(found.places.row(i));
+    const double own = squares[queries[i]], farthest = own - 2 * values[i][count - 1];
+    if (isByDistance && farthest < 1e-4 * own) found.blurred += 1 / static_cast<double>(total);
+  }
   return found;
+}
+
+// For each query, the places of its nearest other rows.
+HostMatrix nearest(const Context& context, Vectors x, const std::vector<Index>& queries, Metric metric,
+                   Index count) {
+  // Unit rows rank by distance as they do by cosine. A row of zeros stands at a right angle to them all.
+  Vector penalties(x.rows);
+  for (Index i = 0; metric == Metric::cosine && i < x.rows; ++i) {
+    scaleToUnitLength(x.row(i));
+    if (std::ranges::all_of(x.row(i), [](float value) { return value == 0; })) penalties[i] = 0.5;
+  }
+  const bool isByDistance = metric != Metric::dot;
+  Neighbours found = search<float>(context, x, queries, isByDistance, penalties, count);
+  if (found.blurred > 0.01) found = search<double>(context, x, queries, isByDistance, penalties, count);
+  return std::move(found.places);
 }
 
 double shareInCommon(const HostMatrix& truth, const HostMatrix& found) {
