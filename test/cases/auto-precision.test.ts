@@ -55,6 +55,10 @@ describe.each([
   ],
   ["cells of two values", changed((cell) => (cell > 0.1 ? 0.1 : 0))],
   ["a few rows, again and again", changed((_, row, j) => ordinary.data[(row % 512) * COLS + j])],
+  [
+    "two large rows in turn, after a varied start",
+    changed((cell, row, j) => (row < 7000 ? cell : 10 * scores.data[(row % 2) * COLS + j])),
+  ],
   ["columns in many units", changed((cell, _, j) => cell * 10 ** ((j % 5) - 2))],
   ["tiny cells", changed((cell) => cell * 1e-25)],
   ["vast cells", changed((cell) => cell * 1e25)],

@@ -21,12 +21,29 @@ double coarsened(double step) {
   return std::ceil(step / unit) * unit;
 }
 
+// In some column: a run of equal cells, or a cycle of a few. Half-precision cells meet by chance, but less
+// often.
+bool hasRepeats(const HostArray<float>& rows) {
+  constexpr int kLeastInRuns = 4, kLeastInCycles = 6;
+  std::vector<int> inRuns(rows.cols), inCycles(rows.cols), isKnown(rows.cols);
+  for (Index i = 1; i < rows.rows; ++i) {
+    const float* row = rows[i];
+    for (Index j = 0; j < rows.cols; ++j) inRuns[j] += isKnown[j] = row[j] == rows[i - 1][j];
+    for (Index earlier = 0; earlier + 1 < i; ++earlier) {
+      for (Index j = 0; j < rows.cols; ++j) isKnown[j] |= row[j] == rows[earlier][j];
+    }
+    for (Index j = 0; j < rows.cols; ++j) inCycles[j] += isKnown[j];
+  }
+  return std::ranges::max(inRuns) >= kLeastInRuns || std::ranges::max(inCycles) >= kLeastInCycles;
+}
+
 }  // namespace
 
 CellKind kindOfCells(HostRows x) {
   if (!fitsFloat32(x.element)) return CellKind::float64;
-  constexpr Index kPairs = 16, kLeastRepeats = 4;
-  const Index step = std::max<Index>(x.rows / (kPairs + 1), 1), pairs = std::min(kPairs, x.rows - 1);
+  // A long block may change its kind part of the way through.
+  const Index most = std::clamp<Index>(x.rows / 128, 16, 48);
+  const Index step = std::max<Index>(x.rows / (most + 1), 1), pairs = std::min(most, x.rows - 1);
   return withAnyCells(x, [&](const auto* cells) {
     const auto at = [&](Index pair, Index j) { return static_cast<float>(cells[pair * step * x.cols + j]); };
     const auto isWhole = [&](Index pair) {
@@ -36,11 +53,11 @@ CellKind kindOfCells(HostRows x) {
       return true;
     };
     if (isWhole(0) && isWhole(pairs / 2) && isWhole(pairs)) return CellKind::whole;
-    std::vector<int> repeats(x.cols);
-    for (Index pair = 0; pair < pairs; ++pair) {
-      for (Index j = 0; j < x.cols; ++j) repeats[j] += at(pair, j) == at(pair + 1, j);
+    HostArray<float> rows(pairs + 1, x.cols);
+    for (Index i = 0; i <= pairs; ++i) {
+      for (Index j = 0; j < x.cols; ++j) rows[i][j] = at(i, j);
     }
-    return std::ranges::max(repeats) >= kLeastRepeats ? CellKind::repeated : CellKind::varied;
+    return hasRepeats(rows) ? CellKind::repeated : CellKind::varied;
   });
 }
 
