@@ -66,6 +66,19 @@ test("a redundant column changes neither the noise nor the number of components"
   expectClose([model.noiseVariance], [plain.noiseVariance], 0.01);
 });
 
+test("two vast columns of different sizes leave the others their components", async () => {
+  const draw = uniforms(2);
+  for (const seed of [1, 2, 3]) {
+    const X = factorData(1500, 12, seed, 3, 0.3);
+    const { shown, rmse } = holdOut(X);
+    const vast = (column) => (column === 12 ? 1.7e9 + 3e7 * draw() : 1e5 * draw());
+    const wide = matrixOf(1500, 14, (row, j) => (j < 12 ? shown.data[row * 12 + j] : vast(j)));
+    const filled = await (await newProbabilistic().fit(wide)).impute(wide);
+    const alone = rmse(await (await newProbabilistic().fit(shown)).impute(shown));
+    expect(rmse(matrixOf(1500, 12, (row, j) => filled.data[row * 14 + j]))).toBeLessThan(1.1 * alone);
+  }
+});
+
 test("a column with one cell is drawn towards the others", async () => {
   const draw = uniforms(1);
   const X = matrixOf(200, 21, (row, column) =>

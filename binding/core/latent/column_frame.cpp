@@ -6,7 +6,7 @@ namespace {
 // By how much each column is narrowed, so that a few vast ones, such as timestamps, leave the others above
 // the rounding. They stay so far ahead of the rest that they still get components of their own.
 Vector narrowings(const Vector& spreads) {
-  constexpr double kWidestGap = 300;
+  constexpr double kWidestGap = 300, kGapAmongVast = 2;
   std::vector<Index> order;
   for (Index j = 0; j < std::ssize(spreads); ++j) {
     if (spreads[j] > 0) order.push_back(j);
@@ -16,7 +16,9 @@ Vector narrowings(const Vector& spreads) {
   std::ranges::sort(order, std::greater{}, [&](Index j) { return spreads[j]; });
   for (Index at = std::ssize(order) / 2 - 1; at >= 0; --at) {
     const Index j = order[at], next = order[at + 1];
-    factors[j] = factors[next] * std::max(1.0, spreads[j] / kWidestGap / spreads[next]);
+    // Gaps that multiplied would leave the others no digits after all.
+    const double gap = factors[next] > 1 ? kGapAmongVast : kWidestGap;
+    factors[j] = factors[next] * std::max(1.0, spreads[j] / gap / spreads[next]);
   }
   return factors;
 }
