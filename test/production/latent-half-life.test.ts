@@ -76,3 +76,15 @@ test("a half-life of one row still gives a finite model, and a bad one is refuse
   ).toBe(true);
   await expectError(() => newLogistic({ halfLife: 0 }), "ERR_INVALID_OPTION", { mentions: ["halfLife"] });
 });
+
+test.each([
+  ["that has long been quiet", 1000],
+  ["that comes after the warm-up", 0],
+])("a factor %s is learnt", async (_, firstRows) => {
+  const X = matrixOf(9000, COLS, (i, j) => {
+    const second = i < firstRows || i >= 6000 ? factors[2 * i + 1] * weights[5 * j + 1] : 0;
+    return factors[2 * i] * weights[5 * j] + second + 0.3 * errors[i * COLS + j];
+  });
+  const model = await newProbabilistic({ nComponents: 2, halfLife: 200 }).partialFit(batchesOf(X, 50));
+  expectClose([model.noiseVariance], [0.3 ** 2], 0.015);
+});
