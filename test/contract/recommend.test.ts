@@ -61,3 +61,12 @@ test("scaling, whitening and unit scores change no prediction's meaning", async 
   const predictions = await plain.inverseTransform(await plain.transform(clicks));
   expectTop(await model.recommend(clicks, { n: 4 }), clicks, predictions, 4, (cell) => cell === 0);
 });
+
+test.each([clicks, sliceRows(clicks, 0, 8)])(
+  "a PCA that reproduces its rows has nothing to recommend",
+  async (X) => {
+    const model = await newPca().fit(X);
+    await expectError(() => model.recommend(X), "ERR_NUMERICAL", { mentions: ["nComponents"] });
+    expectShape((await model.truncate(2).recommend(X)).values, X.rows, 10);
+  },
+);

@@ -26,6 +26,7 @@ class ResidualMap {
     if (whiten || method != LinearMethod::reconstructionError)
       backend.scale(components_, tabulate(components_.rows, [&](Index i) { return whitening_[i] != 0; }), {});
     if (method == LinearMethod::scoreSamples) prepareDensity(state, ResidualVariance(state, precision));
+    if (method == LinearMethod::recommend) requireResidual(state, precision);
   }
 
   Index cols() const { return components_.cols; }
@@ -53,6 +54,18 @@ class ResidualMap {
   }
 
  private:
+  void requireResidual(const ModelState& state, Precision precision) const {
+    // An imported model knows nothing of its residual.
+    if (components_.rows < cols() && !state.has("noiseVariance")) return;
+    if (components_.rows < cols()) {
+      const ResidualVariance residual(state, precision);
+      if (!(residual.total <= residual.rounding)) return;
+    }
+    throw Error(Code::numerical, {"The components reproduce the rows exactly, so they predict 0 for every "
+                                  "column that a row lacks. Keep fewer, by ",
+                                  Option{"nComponents"}, " or truncate()."});
+  }
+
   // Under probabilistic PCA (Tipping and Bishop, 1999), in the data's own units.
   void prepareDensity(const ModelState& state, const ResidualVariance& residual) {
     const Index k = components_.rows;
