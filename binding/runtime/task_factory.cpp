@@ -18,7 +18,7 @@ std::unique_ptr<Task> pcaFit(const Context& context, const Settings& settings, M
   const Shape shape = shapeOf(settings);
   PcaOptions options = pcaOptions(settings, context.isSparse());
   auto fit = makePcaFit(context, shape, options, models);
-  Sampling sampling{options.halfLife};
+  Sampling sampling{{options.halfLife, options.slicesAreBatches ? 0 : 1}};
   if (!std::exchange(options.decompose, true)) {
     sampling.withAttributes = [=](const ModelState& shard) {
       const auto whole = makePcaFit(context.withDenseRows(), {shape.cols}, options, std::array{&shard});
@@ -32,10 +32,10 @@ std::unique_ptr<Task> pcaFit(const Context& context, const Settings& settings, M
 std::unique_ptr<Task> incrementalFit(const Context& context, const Settings& settings, Models models) {
   const IncrementalOptions options = incrementalOptions(settings);
   const Shape shape = shapeOf(settings);
-  // Measuring even a few such rows would raise the peak of a partialFit by a batch.
+  // Copies of even a few such rows would raise the peak of a partialFit by a batch.
   const bool isVeryWideBatch = shape.cols > 1 << 15 && options.batchSize == 0 && !context.isSparse();
   return withRowSample(context, makeIncrementalFit(context, shape, options, models), shape,
-                       {.halfLife = options.halfLife, .takesRows = !isVeryWideBatch}, models);
+                       {{options.halfLife, options.batchSize, true, isVeryWideBatch}}, models);
 }
 
 template <auto make>
@@ -56,7 +56,7 @@ std::unique_ptr<Task> latentFit(const Context& context, const Settings& settings
   const LatentOptions options = latentOptions(settings);
   auto fit = make(context, settings, models);
   if (!options.hasRealCells()) return fit;
-  return withRowSample(context, std::move(fit), shapeOf(settings), {options.halfLife}, models);
+  return withRowSample(context, std::move(fit), shapeOf(settings), {{options.halfLife}}, models);
 }
 
 std::unique_ptr<Task> latentPass(const Context& context, const Settings& settings, Models) {

@@ -13,8 +13,16 @@ export interface LimitRequest {
 /** A few kilobytes each, which are freed with their model by garbage collection. */
 const latest = new WeakMap<Model, LimitRequest & { found: Model }>();
 
-/** Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long. */
-export function* controlLimits(call: Call, model: Model, request: LimitRequest): Steps<Float64Array> {
+/**
+ * Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long.
+ * `onGaussian` hears if they come from formulas because too few of the model's rows were measured.
+ */
+export function* controlLimits(
+  call: Call,
+  model: Model,
+  request: LimitRequest,
+  onGaussian: () => void,
+): Steps<Float64Array> {
   const known = latest.get(model);
   if (known?.alpha === request.alpha && known.gaussian === request.gaussian)
     return known.found.attribute("limits").data;
@@ -26,6 +34,7 @@ export function* controlLimits(call: Call, model: Model, request: LimitRequest):
       "ERR_NUMERICAL",
       "The limits are too large for double precision. Scale the data down.",
     );
+  if (found.scalar("lacksRows") && !known?.found.scalar("lacksRows")) onGaussian();
   latest.set(model, { ...request, found });
   return data;
 }

@@ -4,12 +4,12 @@ import type { Call, Steps } from "../engine/call";
 import { controlLimits } from "../engine/control-limits";
 import { type Fitter, fitModel } from "../engine/fit";
 import type { Model } from "../engine/model";
-import { PcaError } from "../errors";
+import { message, PcaError } from "../errors";
 import type { FloatArray, Matrix } from "../input/matrix";
 import { flag, oneOf, parseOptions, type Rules, rule, withDefault } from "../input/option-rules";
 import type { DataSource } from "../input/source";
 import { type Read, settleNow } from "./calls";
-import { configurationOf } from "./family";
+import { configurationOf, type FitWarning } from "./family";
 
 export interface DiagnoseOptions {
   /** The chance that a clean row exceeds each limit. Defaults to 0.01. */
@@ -44,13 +44,28 @@ const rules: Rules<Required<DiagnoseOptions>> = {
   contributions: withDefault(false, flag),
 };
 
-export function diagnosing(model: Model, X: unknown, given: unknown): Read<Diagnosis> {
+const GAUSSIAN_LIMITS: FitWarning = {
+  code: "PCA_GAUSSIAN_LIMITS",
+  message: message`Too few of the model's rows were measured by these components, so its limits come from Gaussian formulas, which may flag far more than alpha. Calibrate it on clean rows.`,
+};
+
+export function diagnosing(
+  model: Model,
+  X: unknown,
+  given: unknown,
+  warn: (warning: FitWarning) => void,
+): Read<Diagnosis> {
   const options = settleNow(() => parseOptions("diagnose", rules, given));
   const input = settleNow(() => viewInput(model, "diagnose", X));
   return function* (call) {
     const [{ alpha, contributions }, gaussian] = [options(), options().limits === "gaussian"];
     const { center } = configurationOf(model).scores;
-    const [t2Limit, qLimit, t2Alarm, qAlarm] = yield* controlLimits(call, model, { center, alpha, gaussian });
+    const [t2Limit, qLimit, t2Alarm, qAlarm] = yield* controlLimits(
+      call,
+      model,
+      { center, alpha, gaussian },
+      () => warn(GAUSSIAN_LIMITS),
+    );
     const reading = { method: "diagnose", contributions, gaussian };
     const [{ data: t2 }, { data: q }, worst, shares] = yield* applyModel(call, model, reading, input);
     const flagged = new Uint8Array(t2.length).map((_, row) => Number(t2[row] > t2Alarm || q[row] > qAlarm));

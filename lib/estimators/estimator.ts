@@ -394,16 +394,13 @@ export abstract class Estimator<Method extends string = never, Options = unknown
   }
 
   /** @internal */
-  protected readWith<Result>(
-    call: CallOptions | undefined,
-    read: (model: Model) => Read<Result>,
-  ): Promise<Result> {
+  protected readWith<Result>(call: CallOptions | undefined, read: Reading<Result>): Promise<Result> {
     return this.#queue.run(call, (running) => this.#reading(running, read));
   }
 
-  *#reading<Result>(call: Call, read: (model: Model) => Read<Result>, held?: Model): Steps<Result> {
+  *#reading<Result>(call: Call, read: Reading<Result>, held?: Model): Steps<Result> {
     using model = (held ?? this.fitted()).share();
-    const steps = read(model)(call);
+    const steps = read(model, this.#warn)(call);
     if (call.blocking) return yield* steps;
     this.#reads ??= new ReadQueue();
     return yield* this.#reads.inTurn(call, steps);
@@ -468,6 +465,8 @@ export abstract class Estimator<Method extends string = never, Options = unknown
 }
 
 type Input = (configuration: Configuration, meaning: ColumnMeaning) => DataSource;
+
+type Reading<Result> = (model: Model, warn: (warning: FitWarning) => void) => Read<Result>;
 
 function emitWarning({ code, message }: FitWarning): void {
   process.emitWarning(render(message), { type: "PcaWarning", code });

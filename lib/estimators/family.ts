@@ -30,6 +30,7 @@ export interface FitWarning {
     | "PCA_EMPTY_COLUMN"
     | "PCA_DWARFED_COLUMN"
     | "PCA_DOMINANT_COLUMN"
+    | "PCA_GAUSSIAN_LIMITS"
     | "PCA_PRECISION_LOST";
   message: Message;
 }

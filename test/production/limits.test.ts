@@ -142,6 +142,66 @@ test("with far fewer rows than columns, new rows are flagged at about alpha", as
     ).toBeLessThan(0.03);
 });
 
+async function fed(model, rows, batchRows) {
+  for (const batch of batchesOf(rows, batchRows)) await model.partialFit(batch);
+  return model;
+}
+
+test("a model with few rows for its components keeps its limits through an update", async () => {
+  const [few, one, fresh] = batchesOf(factorData(1301, 300, 1, 5, 1), 300, 1, 1000);
+  const model = await newPca({ nComponents: 100 }).fit(few);
+  const before = await model.diagnose(fresh);
+  const after = await (await model.partialFit(one)).diagnose(fresh);
+  expectRelative([after.t2Limit, after.qLimit], [before.t2Limit, before.qLimit], 0.02);
+});
+
+test("an IncrementalPCA of short batches has honest limits where k cuts a flat spectrum", async () => {
+  const [rows, fresh] = batchesOf(gaussian(6000, 100, 5), 3000);
+  const model = await fed(newIncremental({ nComponents: 30 }), rows, 32);
+  expect(Math.max(...(await sharesOf(model, fresh)))).toBeLessThan(0.03);
+});
+
+test("so has one whose batches are very wide", async () => {
+  const cells = gaussian(300, 33_000, 6);
+  const [rows, fresh] = batchesOf(
+    mapCells(cells, (x, i) => x * Math.exp(0.1 * sizes[i])),
+    200,
+  );
+  const model = await fed(newIncremental({ nComponents: 2 }), rows, 50);
+  expect((await sharesOf(model, fresh))[2]).toBeLessThan(0.06);
+  // Q is log-normal, and 1% of normal draws lie over 2.326.
+  expectRelative([(await model.diagnose(fresh)).qLimit], [33_000 * Math.exp(0.2 * 2.326)], 0.15);
+});
+
+test("the rows of one batch count alike, as they do in a model that forgets", async () => {
+  const uneven = mapCells(X, (x, i) => (i < 3000 ? 3 * x : x));
+  await expectNearAlpha(await newPca({ nComponents: K, halfLife: 200 }).partialFit(uneven), uneven);
+});
+
+test("gaps in rows with a total raise no alarm, and a broken total still does", async () => {
+  const withTotal = (rows) =>
+    matrixOf(rows.rows, COLS + 1, (i, j) =>
+      j < COLS ? rows.data[i * COLS + j] : sum(rows.data.subarray(i * COLS, (i + 1) * COLS)),
+    );
+  const model = await newPca().fit(withTotal(X));
+  expect((await sharesOf(model, withMissing(withTotal(clean), 0.1, 1)))[2]).toBeLessThan(0.025);
+  const broken = mapCells(withTotal(sliceRows(clean, 0, 20)), (x, _, j) => x + (j === COLS ? 1e-3 : 0));
+  expect([...(await model.diagnose(broken)).flagged]).toEqual(Array(20).fill(1));
+});
+
+test("a model whose rows cannot be measured says once that its limits are Gaussian", async () => {
+  const warnings = jest.spyOn(process, "emitWarning").mockImplementation(() => {});
+  const model = await newPca({ nComponents: K }).fit(X);
+  await model.truncate(2).diagnose(clean);
+  expect(warnings).not.toHaveBeenCalled();
+  const truncated = (await reloaded(model)).truncate(2);
+  for (const alpha of [0.01, 0.05]) await truncated.diagnose(clean, { alpha });
+  expect(warnings.mock.calls).toEqual([
+    [expect.stringContaining("Calibrate"), { type: "PcaWarning", code: "PCA_GAUSSIAN_LIMITS" }],
+  ]);
+  warnings.mockRestore();
+});
+
 test("on the digits, each alarm marks about alpha of the rows that were held out", async () => {
   const digits = toRows(testTable("digits"));
   const totals = [0, 0, 0];

@@ -87,7 +87,7 @@ class LastShardPass final : public StreamedPass {
         context_(context),
         options_(options),
         parameters_(request.parameters),
-        sample_(std::make_shared<RowSample>(shape, context.absent, 0, 0, 0)) {}
+        sample_(std::make_shared<RowSample>(shape, context.absent)) {}
 
   void push(const Slice& slice) override {
     StreamedPass::push(slice);

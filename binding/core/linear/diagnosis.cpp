@@ -22,10 +22,12 @@ LinearDiagnosis::LinearDiagnosis(Backend& backend, const ModelState& state, Prec
   const double leastVariance = live > 0 ? std::pow(largestMagnitude(whitening_), -2) : 0;
   // Each column of an exact relation explains its breach equally well. With some noise, T^2 decides among
   // them.
-  noise_ = !hasResidual_
-               ? leastVariance
-               : std::max(std::max(residual.total, residual.rounding) / static_cast<double>(d - live),
-                          1e-6 * leastVariance);
+  const double own = hasResidual_
+                         ? std::max(residual.total, residual.rounding) / static_cast<double>(d - live)
+                         : leastVariance;
+  noise_ = std::max(own, 1e-6 * leastVariance);
+  // Five deviations of the noise that was added.
+  filledQ_ = 25 * (noise_ - own);
   within_ = tabulate(k, [&](Index i) { return std::pow(whitening_[i] * std::sqrt(noise_), 2); });
 
   Vector outside(d, 1.0), inside(d);
@@ -97,7 +99,10 @@ void LinearDiagnosis::write(Backend& lane, const Block& tile, const Slice& resul
   }
   lane.float64().gemm(no, yes, 1, residual, onDevice_, 0, scores);
   lane.float64().gemm(no, no, -1, scores, onDevice_, 1, residual);
-  const Vector q = rowSquaresIn<double>(lane, residual);
+  Vector q = rowSquaresIn<double>(lane, residual);
+  for (Index i = 0; i < withGaps.rows; ++i) {
+    if (!areAllFinite(withGaps[i], d)) q[i] = std::max(q[i] - filledQ_, 0.0);
+  }
   lane.scale(scores, {}, whitening_);
   const Vector t2 = rowSquaresIn<double>(lane, scores);
   fill(results.outputs[0],

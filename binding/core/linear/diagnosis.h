@@ -30,6 +30,8 @@ class LinearDiagnosis {
   // Under probabilistic PCA, the inverse covariance times this is `hasResidual_` * (I - V'V) + V' *
   // diag(within_) * V.
   double noise_;
+  // How much Q a row can owe to the filling of its gaps, where the model itself has less noise than that.
+  double filledQ_;
   Vector within_, blameFactors_;
   // Each column's share of a complete row's Q, for one degree of freedom.
   Vector noiseShares_;

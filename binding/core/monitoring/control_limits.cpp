@@ -83,9 +83,11 @@ ModelState controlLimits(const Context& context, const ModelState& given, LimitR
     requireResidual(model, summary, request);
 
   // An older file's rows, or those that came before a truncation, are not in the summary.
+  constexpr double kEnoughOfAnyShare = 200;
+  const bool isWhole = summary[LimitSummary::kWeight] >= model.weight() / 2;
   const bool isFromData =
-      isCalibrated || (!request.isGaussian && summary.effectiveRows() >= kLeastLimitRows &&
-                       summary[LimitSummary::kWeight] >= model.weight() / 2);
+      isCalibrated ||
+      (!request.isGaussian && summary.effectiveRows() >= (isWhole ? kLeastLimitRows : kEnoughOfAnyShare));
   Limits each, either;
   if (isFromData) {
     const Limits units = isCalibrated ? Limits{summary[LimitSummary::kT2Unit], summary[LimitSummary::kQUnit]}
@@ -111,6 +113,9 @@ ModelState controlLimits(const Context& context, const ModelState& given, LimitR
     either = gaussianLimits(context, model, moments,
                             hasBoth ? -std::expm1(std::log1p(-request.alpha) / 2) : request.alpha);
   }
+  const bool lacksRows = !isFromData && !request.isGaussian && given.has(LimitSummary::kFitted) && !isWhole &&
+                         model.effectiveRows() >= kLeastLimitRows;
+  found.set("lacksRows", static_cast<double>(lacksRows));
   found.set("limits", Vector{each.t2, each.q, either.t2, either.q});
   return found;
 }

@@ -12,10 +12,13 @@ namespace {
 
 bool isLinear(const ModelState& model) { return model.has("whiteningFactors"); }
 
-// With so few rows for its components, what it says of them would mislead a later model.
-bool isImmature(const ModelState& model) {
-  return model.has("mean") && model.count("nSamplesSeen") < 4 * liveScores(model);
+bool hasUnder(double rowsPerScore, const ModelState& model) {
+  return !model.has("mean") || static_cast<double>(model.count("nSamplesSeen") - 2) <
+                                   rowsPerScore * static_cast<double>(liveScores(model));
 }
+
+// With so few rows for its components, what it says of them holds only for a model of about as many.
+bool isImmature(const ModelState& model) { return hasUnder(4, model); }
 
 Context inDoubleOnHost(const Context& context) {
   return {context.host, context.host, Precision::float64, context.memory, context.cancellation};
@@ -63,17 +66,8 @@ class SampledFit final : public Task {
  public:
   SampledFit(const Context& context, std::unique_ptr<Task> fit, Shape shape, Sampling sampling,
              std::span<const ModelState* const> models)
-      : context_(context), fit_(std::move(fit)), sampling_(std::move(sampling)) {
-    Index rows = 0;
-    for (const ModelState* model : models) {
-      rows += model->count("nSamplesSeen");
-      if (isImmature(*model)) continue;
-      const ModelState measured = withoutSample(context, *model);
-      summary_.add(LimitSummary::savedIn(measured, LimitSummary::kFitted));
-      moments_.add(ResidualMoments::savedIn(measured));
-    }
-    sample_ = std::make_shared<RowSample>(shape, context.absent, sampling_.halfLife, rows,
-                                          summary_[LimitSummary::kWeight]);
+      : context_(context), fit_(std::move(fit)), shape_(shape), sampling_(std::move(sampling)) {
+    follow(models);
   }
 
   Index blockRows() const override { return fit_->blockRows(); }
@@ -84,7 +78,11 @@ class SampledFit final : public Task {
 
   void push(const Slice& slice) override {
     fit_->push(slice);
-    if (isFirstPass_ && sampling_.takesRows) sample_->add(slice);
+    if (!isFirstPass_) return;
+    sample_->add(slice);
+    if (!sampling_.intake.isMeasuredAtOnce) return;
+    const ModelState measured = withoutSample(context_, result());
+    follow(std::array{&measured});
   }
 
   Next advance() override {
@@ -94,8 +92,8 @@ class SampledFit final : public Task {
 
   ModelState result() override {
     ModelState model = fit_->result();
-    sample_->finish();
     summary_.decay(sample_->decay());
+    sample_->finish(fadeEarlyRows());
     moments_.rows *= sample_->decay();
     model.set(LimitSummary::kFitted, summary_.flattened());
     if (!hasRowSummary(model)) moments_.saveTo(model);
@@ -113,12 +111,45 @@ class SampledFit final : public Task {
   }
 
  private:
+  void follow(std::span<const ModelState* const> models) {
+    summary_ = {};
+    moments_ = {};
+    Index rows = 0;
+    for (const ModelState* model : models) {
+      rows += model->count("nSamplesSeen");
+      const bool misleads = models.size() > 1 ? isImmature(*model) : hasUnder(kLeastRowsPerScore, *model);
+      if (misleads && model->has("mean")) continue;
+      const ModelState measured = withoutSample(context_, *model);
+      summary_.add(LimitSummary::savedIn(measured, LimitSummary::kFitted));
+      moments_.add(ResidualMoments::savedIn(measured));
+    }
+    // A shard without attributes may still have a summary.
+    const bool isEarly = models.size() == 1 && isImmature(*models[0]) &&
+                         (models[0]->has("mean") || summary_[LimitSummary::kWeight] == 0);
+    earlyRows_ = isEarly ? static_cast<double>(rows) : 0;
+    sample_ = std::make_shared<RowSample>(shape_, context_.absent, sampling_.intake, rows,
+                                          summary_[LimitSummary::kWeight]);
+  }
+
+  // What an immature model said gives way as the rows grow. Gives the weight that the new rows inherit.
+  double fadeEarlyRows() {
+    if (earlyRows_ == 0) return 0;
+    summary_.decay(std::pow(earlyRows_ / (earlyRows_ + static_cast<double>(sample_->rowsAdded())), 4));
+    return std::max(earlyRows_ * sample_->decay() - summary_[LimitSummary::kWeight], 0.0);
+  }
+
+  // With fewer, nearly every row makes a component of its own.
+  static constexpr double kLeastRowsPerScore = 1.25;
+
   const Context context_;
   const std::unique_ptr<Task> fit_;
+  const Shape shape_;
   const Sampling sampling_;
   // Of the rows before this update.
   LimitSummary summary_;
   ResidualMoments moments_;
+  // Their number, if their model was immature.
+  double earlyRows_ = 0;
   std::shared_ptr<RowSample> sample_;
   bool isFirstPass_ = true;
 };

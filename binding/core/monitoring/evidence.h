@@ -14,12 +14,9 @@ namespace pca {
 ModelState withoutSample(const Context& context, ModelState model);
 
 struct Sampling {
-  // 0 for none.
-  double halfLife = 0;
+  Intake intake;
   // For a shard's fit that gives no attributes: the model by which to measure its rows.
   std::function<ModelState(const ModelState&)> withAttributes = {};
-  // Without rows, it only carries on the summaries.
-  bool takesRows = true;
 };
 
 // Gives the result of `fit`, which goes on from `models`, a sample of its rows and their summaries.

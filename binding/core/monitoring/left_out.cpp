@@ -32,17 +32,21 @@ class Projector {
     for (double& factor : factors_) factor = 1 / factor / unit;
   }
 
-  struct Projected {
-    HostMatrix centred, scores, residuals;
-  };
-
-  Projected project(HostMatrix x) const {
+  HostMatrix centred(HostMatrix x) const {
     for (Index i = 0; i < x.rows; ++i) {
       for (Index j = 0; j < x.cols; ++j) x[i][j] = (x[i][j] - mean_[j]) * factors_[j];
     }
-    const DeviceMatrix residuals = toDevice(backend_, x), scores(backend_, x.rows, basis_.rows);
-    projectOut(backend_, basis_, residuals, scores);
-    return {std::move(x), toHost(backend_, scores.view()), toHost(backend_, residuals.view())};
+    return x;
+  }
+
+  struct Projected {
+    DeviceMatrix scores, residuals;
+  };
+
+  Projected project(const HostMatrix& centred) const {
+    Projected parts{{backend_, centred.rows, basis_.rows}, toDevice(backend_, centred)};
+    projectOut(backend_, basis_, parts.residuals, parts.scores);
+    return parts;
   }
 
   double unit;
@@ -59,7 +63,7 @@ class Projector {
 // taken at even steps of Q so that their order plays no part.
 double scatterAlongResiduals(Backend& backend, const Projector& projector, const RowSample& sample, Rows rows,
                              const Vector& q, double weight) {
-  const Index count = std::min<Index>(std::ssize(rows), std::clamp<Index>((1 << 22) / sample.cols(), 2, 192));
+  const Index count = std::min<Index>(std::ssize(rows), std::clamp<Index>((1 << 19) / sample.cols(), 8, 192));
   if (count < 2) return 0;
   std::vector<Index> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
@@ -67,8 +71,8 @@ double scatterAlongResiduals(Backend& backend, const Projector& projector, const
   std::vector<const RowSample::Row*> chosen;
   for (Index i = 0; i < count; ++i)
     chosen.push_back(rows[order[(2 * i + 1) * std::ssize(rows) / (2 * count)]]);
-  const HostMatrix residuals = projector.project(sample.cellsOf(chosen)).residuals,
-                   gram = productOn(backend, residuals, residuals, yes);
+  const DeviceMatrix residuals = projector.project(projector.centred(sample.cellsOf(chosen))).residuals;
+  const HostMatrix gram = toHost(backend, product(backend, residuals, residuals, yes).view());
   double own = 0, pairs = 0;
   for (Index i = 0; i < count; ++i) {
     own += gram[i][i];
@@ -122,14 +126,17 @@ ResidualMoments addLeftOut(const Context& context, const ModelState& model, cons
   // As it is, and with each column's `scale` from the other rows.
   Vector q, rescaled;
   const double toOwnShare = model.has("scale") ? projector.unit * projector.unit / (n - 1) : 0;
-  const Index tileRows = std::clamp<Index>((1 << 20) / d, 1, 256);
+  const Index tileRows = std::min<Index>(std::max((1 << 17) / d, k), 256);
   for (Index top = 0; top < count; top += tileRows) {
     context.stopIfCancelled();
-    const auto tile =
-        projector.project(sample.cellsOf(Rows(rows).subspan(top, std::min(tileRows, count - top))));
-    scores.appendRows(tile.scores.values);
-    for (Index i = 0; i < tile.scores.rows; ++i) {
-      const auto residual = tile.residuals.row(i), cells = tile.centred.row(i);
+    const HostMatrix centred =
+        projector.centred(sample.cellsOf(Rows(rows).subspan(top, std::min(tileRows, count - top))));
+    const auto parts = projector.project(centred);
+    const auto [tileScores, residuals] =
+        toHostTogether(context.backend, parts.scores.view(), parts.residuals.view());
+    scores.appendRows(tileScores.values);
+    for (Index i = 0; i < centred.rows; ++i) {
+      const auto residual = residuals.row(i), cells = centred.row(i);
       q.push_back(longDot(residual, residual));
       rescaled.push_back(toOwnShare == 0 ? q.back() : sum(tabulate(d, [&](Index j) {
         // A column that only this row varies would have been constant, and not scaled at all.
@@ -139,8 +146,9 @@ ResidualMoments addLeftOut(const Context& context, const ModelState& model, cons
     }
   }
   if (!std::isfinite(sum(q) + longDot(scores.values, scores.values))) return {};
-  const double background =
-      hasResidual ? scatterAlongResiduals(context.backend, projector, sample, rows, q, n) : 0;
+  const double background = hasResidual ? scatterAlongResiduals(context.backend, projector, sample, rows, q,
+                                                                sample.weightDecomposed(n))
+                                        : 0;
 
   ResidualMoments moments;
   std::vector<Distances> distances;

@@ -52,7 +52,7 @@ export class ProbabilisticPCA extends LatentEstimator<ProbabilisticPCAOptions> {
 
   /** How far each row stands from the model, by its observed cells, and the limits for clean rows. */
   async diagnose(X: MatrixLike, options?: DiagnoseOptions, call?: CallOptions): Promise<Diagnosis> {
-    return this.readWith(call, (model) => diagnosing(model, X, options));
+    return this.readWith(call, (model, warn) => diagnosing(model, X, options, warn));
   }
 
   /** Takes the limits of `diagnose` from these clean rows, which the fit did not see, until the next update. */
