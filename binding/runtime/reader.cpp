@@ -21,8 +21,12 @@ Reader::Reader(Settings settings, std::shared_ptr<const ModelState> model, std::
   settings_.set("cols", static_cast<double>(widths.input));
   if (needsCard) return;
   const Effort effort = planOf(settings_, model_.get()).effort;
-  // With so little arithmetic for each cell, a copy would hold the thread as long as the work does.
-  const double mostThinFlops = (precisionOf(settings_) == Precision::float64 ? 32.0 : 64.0) * widths.input;
+  // With so little arithmetic for each cell, a copy would hold the thread for most of the time that the work
+  // does.
+  const double mostThinFlops = (precisionOf(settings_) == Precision::float64 ? 32.0
+                                : settings_.count("threads") == 1            ? 64.0
+                                                                             : 128.0) *
+                               widths.input;
   const bool isThin =
       settings_.isNull("absent") && widths.input <= kMostThinCols && effort.flopsPerRow <= mostThinFlops;
   if (effort.flopsPerEntry > 0) mostEntries = kMostQuickFlops / effort.flopsPerEntry;

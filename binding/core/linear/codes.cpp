@@ -36,7 +36,10 @@ T overLength(std::span<T> row) {
     for (std::size_t chain = 0; chain < kChains; ++chain) sums[chain] += row[at + chain] * row[at + chain];
   }
   for (; at < row.size(); ++at) sums[at % kChains] += row[at] * row[at];
-  const T squares = std::accumulate(sums, sums + kChains, T{0});
+  for (std::size_t half = kChains / 2; half > 0; half /= 2) {
+    for (std::size_t chain = 0; chain < half; ++chain) sums[chain] += sums[chain + half];
+  }
+  const T squares = sums[0];
   if (squares > static_cast<T>(1e-20) && squares < static_cast<T>(1e20)) return 1 / std::sqrt(squares);
   scaleToUnitLength(row);
   return 1;
@@ -46,7 +49,7 @@ template <class T>
 void writeBytes(const T* scores, Index count, T factor, std::int8_t* codes) {
   for (Index i = 0; i < count; ++i) {
     const T value = scores[i] * factor;
-    const T above = value < -127 ? T{-127} : value, clipped = above > 127 ? T{127} : above;
+    const T clipped = std::copysign(std::min(std::abs(value), T{127}), value);
     // A conversion cuts towards 0, so the value is made positive for it.
     codes[i] = static_cast<std::int8_t>(static_cast<int>(clipped + T{128.5}) - 128);
   }

@@ -186,7 +186,13 @@ class AffineApply final : public Task {
   Index blockRows() const override {
     const Index block =
         blockOfTiles(context_.backend, std::max(map_->inputCols(), map_->outputCols()), tileRows_);
-    return map_->outputCols() > map_->inputCols() ? wideResultRows(context_.backend, block) : block;
+    if (map_->outputCols() > map_->inputCols()) return wideResultRows(context_.backend, block);
+    // A lane loses time to the thread that copies the next block. With many tiles, the others make up for it.
+    constexpr Index kTilesPerLane = 8, kMostCells = 1 << 22;
+    const Index round = tileRows_ * context_.backend.laneCount();
+    const Index rounds =
+        map_->outputCols() >= 128 ? std::min(kTilesPerLane, kMostCells / map_->inputCols() / round) : 0;
+    return context_.backend.capabilities().isAsynchronous ? block : std::max(block, rounds * round);
   }
   std::vector<Index> outputCols() const override { return {map_->outputCols()}; }
   std::optional<Element> uploadsAs(Element given) const override { return given; }
