@@ -32,9 +32,9 @@ class Anderson {
     }
     Vector system(packedSize(depth)), coefficients(depth);
     for (Index i = 0; i < depth; ++i) {
-      for (Index j = 0; j <= i; ++j) system[packedAt(i, j)] = dot(differences.row(i), differences.row(j));
+      for (Index j = 0; j <= i; ++j) system[packedAt(i, j)] = longDot(differences.row(i), differences.row(j));
       system[packedAt(i, i)] *= 1 + 1e-8;
-      coefficients[i] = dot(differences.row(i), last.residual);
+      coefficients[i] = longDot(differences.row(i), last.residual);
     }
     solvePacked<ScalarMath<double>>(system.data(), depth, 0, coefficients.data());
 

@@ -1,6 +1,7 @@
 // Compiled once for each instruction set; the build names the table through PCA_SIMD_TABLE.
 #include "cpu/kernels.h"
 
+#include "cpu/simd/bernoulli.h"
 #include "cpu/simd/columns.h"
 #include "cpu/simd/eigen.h"
 #include "cpu/simd/integer_scatter.h"

@@ -14,6 +14,9 @@ PCA_INLINE Vector<T> loadCells(const Cell* from, Index count) {
   if constexpr (sizeof(Cell) == 1) {
     if (count == kLanes<T>) return loadBytes<T>(from);
   }
+  if constexpr (sizeof(Cell) == sizeof(T)) {
+    if (count == kLanes<T>) return load(from);
+  }
   Vector<T> cells;
   for (int lane = 0; lane < kLanes<T>; ++lane) cells[lane] = lane < count ? T(from[lane]) : T(kMissingCell);
   return cells;
@@ -36,40 +39,61 @@ PCA_INLINE void forCellRows(HostRows cells, Body body) {
 template <class T>
 constexpr Index kRunCells = 120 * kLanes<T>;
 
+// The shares of the observed cells among at most kRunCells. Their logarithms are taken of products.
+template <template <class> class Kind, class T>
+class ObservedSum {
+ public:
+  PCA_INLINE void clear() {
+    terms_ = Vector<T>{};
+    for (Vector<T>& product : products_) product = broadcast<T>(1);
+  }
+
+  PCA_INLINE void add(Vector<T> cells, const Kind<Vector<T>>& share) {
+    terms_ = cells <= 1 ? terms_ + share.term : terms_;
+    PCA_UNROLL
+    for (int i = 0; i < Share::kLogs; ++i)
+      products_[i] = cells <= 1 ? products_[i] * share.logArguments[i] : products_[i];
+    if (Share::kIsUnbounded &&
+        __builtin_expect(anyAbove<T>(products_[Share::kLogs - 1], kLargestProduct<T>), 0)) {
+      const Vector<T> terms = withLogarithms();
+      clear();
+      terms_ = terms;
+    }
+  }
+
+  PCA_INLINE T total() const { return sumLanes<T>(withLogarithms()); }
+
+ private:
+  using Share = Kind<T>;
+
+  PCA_INLINE Vector<T> withLogarithms() const {
+    Vector<T> terms = terms_;
+    PCA_UNROLL
+    for (int i = 0; i < Share::kLogs; ++i) terms -= VectorMath<T>::log(products_[i]) * T(Share::logFactor(i));
+    return terms;
+  }
+
+  Vector<T> terms_, products_[Share::kLogs];
+};
+
 // Sums the shares of a row's observed cells, where formula(j, count, cells) gives them for a vector.
 // prepare(start, size) comes first for each run of the row, which then stays in the first cache.
 //
 // A cell's whole chain of operations is longer than the CPU looks ahead, so short loops in turn are faster.
 template <template <class> class Kind, class T, class Cell, class Prepare, class Formula>
 PCA_INLINE double sumOverObserved(const Cell* row, Index cols, Prepare prepare, Formula formula) {
-  using Share = Kind<T>;
   constexpr Index kRun = kRunCells<T>;
   double total = 0;
   for (Index start = 0; start < cols; start += kRun) {
     const Index size = least(kRun, cols - start);
     prepare(start, size);
-    Vector<T> terms{}, products[Share::kLogs];
-    for (Vector<T>& product : products) product = broadcast<T>(1);
-    const auto takeLogarithms = [&]() PCA_INLINE_LAMBDA {
-      PCA_UNROLL
-      for (int i = 0; i < Share::kLogs; ++i) {
-        terms -= VectorMath<T>::log(products[i]) * T(Share::logFactor(i));
-        products[i] = broadcast<T>(1);
-      }
-    };
+    ObservedSum<Kind, T> sum;
+    sum.clear();
     forVectors<T>(size, [&](Index j, Index count) PCA_INLINE_LAMBDA {
       const Vector<T> cells = loadCells<T>(row + start + j, count);
-      const auto share = formula(start + j, count, cells);
-      terms = cells <= 1 ? terms + share.term : terms;
-      PCA_UNROLL
-      for (int i = 0; i < Share::kLogs; ++i)
-        products[i] = cells <= 1 ? products[i] * share.logArguments[i] : products[i];
-      if (Share::kIsUnbounded &&
-          __builtin_expect(anyAbove<T>(products[Share::kLogs - 1], kLargestProduct<T>), 0))
-        takeLogarithms();
+      sum.add(cells, formula(start + j, count, cells));
     });
-    takeLogarithms();
-    total += sumLanes<T>(terms);
+    total += sum.total();
   }
   return total;
 }
@@ -148,51 +172,6 @@ void logisticWeights(HostRows cells, HostView<const T> moments, HostView<const T
           store(target + j, x <= 1 ? x - T(0.5) : Vector<T>{}, count);
           return share;
         });
-  });
-}
-
-template <class T>
-void bernoulliSites(HostRows cells, HostView<T> weights, HostView<T> targets, double* bounds) {
-  using Math = VectorMath<T>;
-  // One run's three exponentials, and then in their places the last three fields of its NodeSums.
-  alignas(64) T first[kRunCells<T>], second[kRunCells<T>], third[kRunCells<T>];
-  forCellRows(cells, [&](Index i, const auto* row) {
-    bounds[i] = 0;
-    for (Index start = 0; start < cells.cols; start += kRunCells<T>) {
-      const Index size = least(kRunCells<T>, cells.cols - start);
-      // Each deviation waits in the place of its weight.
-      T* const weight = weights[i] + start;
-      T* const target = targets[i] + start;
-      const auto prepare = [&](Index, Index) PCA_INLINE_LAMBDA {
-        forVectors<T>(size, [&](Index j, Index count) PCA_INLINE_LAMBDA {
-          const Vector<T> mean = load(target + j, count);
-          store(weight + j, logitDeviation<Math>(mean, load(weight + j, count)), count);
-          store(first + j, meanDecay<Math>(mean));
-        });
-        forVectors<T>(size, [&](Index j, Index count) PCA_INLINE_LAMBDA {
-          store(second + j, stepDecay<Math>(load(weight + j, count)));
-        });
-        forVectors<T>(size,
-                      [&](Index j, Index) PCA_INLINE_LAMBDA { store(third + j, T(1) / load(second + j)); });
-      };
-      bounds[i] += sumOverObserved<NodeSums, T>(
-          row + start, size, prepare, [&](Index j, Index count, Vector<T> x) PCA_INLINE_LAMBDA {
-            auto sums =
-                nodeSums<Math>(load(weight + j, count), load(first + j), load(second + j), load(third + j));
-            sums.term += bernoulliTerm<Math>(x, load(target + j, count));
-            store(first + j, sums.rarer);
-            store(second + j, sums.slope);
-            store(third + j, sums.denominator);
-            return sums;
-          });
-      forVectors<T>(size, [&](Index j, Index count) PCA_INLINE_LAMBDA {
-        const Vector<T> x = loadCells<T>(row + start + j, count), mean = load(target + j, count);
-        const auto moments = logisticMoments<Math>(mean, load(weight + j, count), load(first + j),
-                                                   load(second + j), load(third + j));
-        store(weight + j, x <= 1 ? moments.slope : Vector<T>{}, count);
-        store(target + j, x <= 1 ? moments.target(x, mean) : Vector<T>{}, count);
-      });
-    }
   });
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
+#include "cpu/simd/bernoulli.h"
 #include "cpu/simd/latent.h"
 
 namespace pca {
@@ -147,15 +148,21 @@ void logisticSites(HostCsr cells, double* weights, double* targets, double* boun
   }
 }
 
+void bernoulliEntrySites(HostCsr cells, double* weights, double* targets, double* bounds) {
+  BernoulliRun<double> run;
+  for (Index i = 0; i < cells.rows; ++i) {
+    const Index start = cells.starts[i];
+    run.addRow(cells.values + start, cells.starts[i + 1] - start, weights + start, targets + start,
+               bounds + i);
+  }
+  run.finish();
+}
+
 void entrySites(SiteKind kind, HostCsr cells, In columns, double* weights, double* targets, double* bounds) {
   if (kind == SiteKind::logistic) return logisticSites(cells, weights, targets, bounds);
+  if (kind == SiteKind::bernoulli) return bernoulliEntrySites(cells, weights, targets, bounds);
   for (Index i = 0; i < cells.rows; ++i) {
     const Index start = cells.starts[i], end = cells.starts[i + 1];
-    if (kind == SiteKind::bernoulli) {
-      bernoulliSites<double>(cellsOfRow(cells, i), {weights + start, 1, end - start, 0},
-                             {targets + start, 1, end - start, 0}, bounds + i);
-      continue;
-    }
     double terms = 0;
     for (Index e = start; e < end; ++e) {
       const double* column = columns[cells.columns[e]];

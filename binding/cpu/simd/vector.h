@@ -161,6 +161,28 @@ PCA_INLINE bool anyAbove(Vector<T> value, T limit) {
 #endif
 }
 
+// Bit i is set if lane i is at most `limit`.
+template <class T>
+PCA_INLINE std::uint64_t lanesAtMost(Vector<T> value, T limit) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == 8) {
+    return _mm512_cmp_pd_mask(value, broadcast(limit), _CMP_LE_OQ);
+  } else {
+    return _mm512_cmp_ps_mask(value, broadcast(limit), _CMP_LE_OQ);
+  }
+#elif defined(__AVX2__)
+  if constexpr (sizeof(T) == 8) {
+    return _mm256_movemask_pd((__m256d)(value <= limit));
+  } else {
+    return _mm256_movemask_ps((__m256)(value <= limit));
+  }
+#else
+  std::uint64_t bits = 0;
+  for (int lane = 0; lane < kLanes<T>; ++lane) bits |= std::uint64_t{value[lane] <= limit} << lane;
+  return bits;
+#endif
+}
+
 template <class T, int step, int... lane>
 PCA_INLINE void swapCorners(Vector<T>& upper, Vector<T>& lower, std::integer_sequence<int, lane...>) {
   const Vector<T> a = upper, b = lower;

@@ -179,6 +179,14 @@ void bernoulliSites(Backend& backend) {
     }
   }
   for (const Element element : kCells) {
+    HostMatrix cells = randomCells(23, 1700, element);
+    describe("long rows, with ever more gaps");
+    for (Index i = 0; i < cells.rows; ++i) {
+      for (double& cell : cells.row(i)) cell = generator() % (1 + i * i) == 0 ? cell : kNaN;
+    }
+    expectQuadrature<T>(backend, cells, element, {23, 1700, 7, 3}, nineNodes(), 0);
+  }
+  for (const Element element : kCells) {
     const HostMatrix cells = randomCells(41, 67, element);
     describe("the largest logits that the rule is kept for");
     const double largestMean = sizeof(T) == 8 ? 300 : 40, largestDeviation = sizeof(T) == 8 ? 32 : 12;
