@@ -192,7 +192,7 @@ export class Aligner {
     };
     using model = yield* rotated(
       call,
-      yield* update(call, current, { ...fixed, plan }, meaning),
+      yield* update(call, current, { ...fixed, plan, mergeTerms: configuration.mergeTerms }, meaning),
       configuration,
     );
     return model && (yield* this.#align(call, model, holder, configuration));

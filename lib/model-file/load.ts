@@ -53,6 +53,11 @@ function withSavedOptions<Result>(use: () => Result): Result {
   }
 }
 
+/** Before format 4, "auto" stopped at 32 components, and a file did not say so. */
+function withLimitOfVersion(options: object, version: number): object {
+  return version < 4 && Object(options).nComponents === "auto" ? { maxComponents: 32, ...options } : options;
+}
+
 async function restore<Family extends Loadable>(
   families: readonly Family[],
   source: ByteSource,
@@ -68,14 +73,14 @@ async function restore<Family extends Loadable>(
     }
   }
   const decoder = await Decoder.open(source);
-  const { kind = "", options = "", metadata } = decoder.header.fields;
+  const { version, kind = "", options = "", metadata } = decoder.header.fields;
   const family = families.find((each) => each.kind === kind);
   if (!family)
     throw wrongKind(
       kind,
       families.map((each) => each.kind),
     );
-  const saved = parseJson(options, "options") as object;
+  const saved = withLimitOfVersion(parseJson(options, "options") as object, Number(version));
   const parsedMetadata = metadata === undefined ? undefined : parseJson(metadata, "metadata");
   const schema = withSavedOptions(() => family.configure(saved));
   using model = await decoder.readModel(schema);

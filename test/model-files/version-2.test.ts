@@ -9,7 +9,7 @@ import { expectClose, sum } from "../support/assertions";
 import { rowOf, sliceRows, withMissing } from "../support/data";
 import { device } from "../support/device";
 import { newLogistic, newProbabilistic, stateOf } from "../support/estimators";
-import { takeApart } from "./support";
+import { edited, takeApart } from "./support";
 
 const { matrix, featureNames } = loadDataset("wine");
 const data = { probabilistic: withMissing(matrix, 0.1, 1), logistic: loadDataset("votes").matrix };
@@ -54,4 +54,19 @@ test.each([
 
 test("probabilistic keeps its featureNames", async () => {
   expect((await open("probabilistic")).featureNames).toEqual(featureNames);
+});
+
+test('"auto" keeps the limit that it had in that release', async () => {
+  const file = readFileSync(join(__dirname, "version-2", "probabilistic-warming.safetensors"));
+  const automatic = edited(file, ({ fields }) => {
+    fields.options = JSON.stringify({
+      ...JSON.parse(fields.options),
+      nComponents: "auto",
+      maxComponents: undefined,
+    });
+  });
+  expect((await load(automatic, { device })).options).toMatchObject({
+    nComponents: "auto",
+    maxComponents: 32,
+  });
 });

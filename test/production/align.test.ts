@@ -418,3 +418,10 @@ test("an IncrementalPCA that has kept all components cannot be held to a referen
     },
   );
 });
+
+test("an aligned IncrementalPCA that keeps every component can be merged with another", async () => {
+  const model = await newIncremental({ nComponents: undefined }).fit(A);
+  await model.alignTo(model);
+  await model.merge(await newIncremental({ nComponents: undefined }).fit(B));
+  expect(model.nSamplesSeen).toBe(A.rows + B.rows);
+});
