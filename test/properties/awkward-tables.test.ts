@@ -66,6 +66,15 @@ test("a redundant column changes neither the noise nor the number of components"
   expectClose([model.noiseVariance], [plain.noiseVariance], 0.01);
 });
 
+test("so it is for the levels of a sorted category, of which one is rare", async () => {
+  const X = factorData(900, 6, 1, 2, 1);
+  const levelOf = (row) => (row >= 500 && row < 504 ? 3 : Math.floor(row / 300));
+  const table = matrixOf(900, 10, (row, j) => (j < 6 ? X.data[row * 6 + j] : Number(levelOf(row) === j - 6)));
+  const model = await newProbabilistic().fit(table);
+  expect(model.nComponents).toBeLessThan(9);
+  expect(model.noiseVariance).toBeGreaterThan(1e-4);
+});
+
 test("two vast columns of different sizes leave the others their components", async () => {
   const draw = uniforms(2);
   for (const seed of [1, 2, 3]) {

@@ -1,5 +1,7 @@
 #include "core/latent/relations.h"
 
+#include <set>
+
 #include "core/host_rows.h"
 #include "core/small_matrices.h"
 
@@ -20,11 +22,15 @@ class RelationSearch {
       std::ranges::copy_if(columns_.row(j), std::back_inserter(cells), [](double x) { return x == x; });
       medians_[j] = median(cells);
       for (double& cell : cells) cell -= medians_[j];
-      if (std::ranges::count_if(cells, [](double x) { return x != 0; }) < kLeastSpareRows) continue;
+      const Index varied = std::ranges::count_if(cells, [](double x) { return x != 0; }),
+                  quarters = 4 * std::ssize(cells) / (sample.rows + 1);
+      // A rare level is never given up, but its category's relation needs it.
+      const bool isRare = varied < kLeastSpareRows;
+      if (varied == 0 || (isRare && quarters < 3)) continue;
       units_[j] = unitNear(largestMagnitude(cells));
       for (double& cell : columns_.row(j)) cell = (cell - medians_[j]) / units_[j];
       free_.push_back(j);
-      quarters_.push_back(4 * std::ssize(cells) / (sample.rows + 1));
+      quarters_.push_back(isRare ? 4 : quarters);
     }
   }
 
@@ -36,7 +42,7 @@ class RelationSearch {
     std::ranges::stable_sort(order, {}, [&](Index at) { return quarters_[at]; });
     for (Index& at : order) at = free_[at];
 
-    const std::vector<Index> complete = rowsWithAll(free_, 2 * d_ + 64);
+    const std::vector<Index> complete = variedRows(rowsWithAll(free_, columns_.cols), 2 * d_ + 64);
     const bool hasCompleteRows = std::ssize(complete) >= d_ + kLeastSpareRows;
     if (hasCompleteRows) free_.assign(order.rbegin(), order.rend());
     const std::vector<Index> suspects = hasCompleteRows ? Fit(*this, free_, complete).dependent : order;
@@ -93,6 +99,22 @@ class RelationSearch {
         rows.push_back(i);
     }
     return rows;
+  }
+
+  // About `count` of them, evenly spaced, as a table may be sorted. A column that is nearly constant in those
+  // brings a few more.
+  std::vector<Index> variedRows(const std::vector<Index>& rows, Index count) const {
+    constexpr Index kLeastVaried = 4;
+    if (std::ssize(rows) <= count) return rows;
+    std::set<Index> chosen;
+    for (Index at = 0; at < count; ++at) chosen.insert(rows[at * std::ssize(rows) / count]);
+    for (const Index j : free_) {
+      const auto varies = [&](Index i) { return columns_[j][i] != 0; };
+      Index lacking = kLeastVaried - std::ranges::count_if(chosen, varies);
+      for (auto row = rows.begin(); lacking > 0 && row != rows.end(); ++row)
+        lacking -= varies(*row) && chosen.insert(*row).second;
+    }
+    return {chosen.begin(), chosen.end()};
   }
 
   // Keeps those of `others` that the relation needs, and then checks it on every row that has them.
