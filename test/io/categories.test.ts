@@ -15,6 +15,17 @@ const csv = (rows, name) => save([header, ...rows].join("\n"), name);
 const options = { categories: true, labels: ["year"], onNotice() {} };
 const FLAGS = ["--all-categories", "--label", "year", "--scale"];
 
+test("a report tells apart the levels of a category with a long name", () => {
+  const rows = Array.from(
+    { length: 30 },
+    (_, i) => `${Math.sin(i)},${Math.cos(3 * i)},${["Left", "Right", "Green"][i % 3]}`,
+  );
+  const path = save(`x,y,How do you intend to vote in the election\n${rows.join("\n")}\n`, "vote.csv");
+  succeed(["fit", path, "--all-categories", "--scale", "--report", "vote.html"]);
+  const levels = /<section id="levels">.*?<\/section>/s.exec(bytesOf("vote.html").toString())[0];
+  for (const level of ["Left", "Right", "Green"]) expect(levels).toContain(`…=${level}<`);
+});
+
 test("a category's columns stand where it does, and are all missing where it is", async () => {
   const records = [
     { kind: "b", x: 1.5, grade: 2 },

@@ -261,6 +261,12 @@ test.each([
   expect(toRows(await toTable(records, quiet))).toEqual(vectors);
 });
 
+test("long tokens in base64url stay labels", async () => {
+  const token = () => Buffer.from(Uint8Array.from({ length: 72 }, () => 256 * draw())).toString("base64url");
+  const records = vectors.map(([x]) => ({ x, token: token() }));
+  expect((await toTable(records, quiet)).columns).toEqual(["x"]);
+});
+
 test("a short name is not base64url, though it decodes to likely floats", async () => {
   const records = vectors.map(([x], i) => ({ x, name: bytes([1, 0.5, 1.5 + i / 64]).toString("base64url") }));
   expect((await toTable(records, quiet)).columns).toEqual(["x"]);

@@ -67,7 +67,7 @@ export function levelReader(
     ...listed.map((level) => [spelling(level), level] as const),
     ...listed.map((level) => [level, level] as const),
   ]);
-  // Among numbers None is Python's gap, but among words it is an answer.
+  // None is Python's gap too, but taking an answer for a gap would let `impute` overwrite it.
   const isNone = (word: string): boolean => /^none$/i.test(word.trim());
   const keepsNone = !options.missing?.some(isNone);
   return (cell) => {

@@ -45,7 +45,7 @@ function checkFirstColumn(
   const isFirstField = named && places[0] === 0 && places[1] !== 0;
   if (!isFirstField || rows < 2 || reading.options.features?.some(nameFinder([{ name }]))) return;
   const ids = Array.from({ length: rows }, (_, row) => data[row * cols]).filter((id) => !Number.isNaN(id));
-  if (ids.length === 0 || !ids.every(Number.isInteger)) return;
+  if (ids.every((id) => id === 0) || !ids.every(Number.isInteger)) return;
   // Counts repeat. So may ids, but then the fractions beside them give them away.
   if (new Set(ids).size < ids.length && !data.some((value) => Math.abs(value % 1) > 0)) return;
   throw badFile(

@@ -1,5 +1,5 @@
 // The columns, as arrows on a plane of two components.
-import { plural, shorten } from "./format";
+import { plural, shorten, shortenColumn } from "./format";
 import { type Frame, frame, squareFrame } from "./frame";
 import { type Html, html } from "./html";
 import { type Label, placeLabels } from "./labels";
@@ -49,7 +49,14 @@ function drawArrows(
   const hidden = arrows.length - visible.length;
   const tips = visible.map(({ name, ...tip }) => {
     const [x, y] = [chart.x(tip.x), chart.y(tip.y)];
-    return { name, text: shorten(name, 20), x, y, angle: Math.atan2(y - y0, x - x0), tail: { x: x0, y: y0 } };
+    return {
+      name,
+      text: shortenColumn(name, 20),
+      x,
+      y,
+      angle: Math.atan2(y - y0, x - x0),
+      tail: { x: x0, y: y0 },
+    };
   });
   const shafts = tips.map(({ name, x, y, angle }) => {
     const length = Math.min(7, Math.hypot(x - x0, y - y0));
@@ -61,7 +68,7 @@ function drawArrows(
   const { marks, keyed } = placeLabels([...tips, ...minor], chart.area, 11, ({ name }) => numberOf(name));
   keyed.sort((a, b) => numberOf(a.name) - numberOf(b.name));
   return html`${chart.draw(description, html`${behind}${shafts}${marks}`)}
-${keyed.length > 0 && html`<ol class="key">${keyed.map(({ name }) => html`<li><b>${numberOf(name)}</b> ${shorten(name, 60)}</li>`)}</ol>`}
+${keyed.length > 0 && html`<ol class="key">${keyed.map(({ name }) => html`<li><b>${numberOf(name)}</b> ${shortenColumn(name, 60)}</li>`)}</ol>`}
 ${hidden > 0 && html`<p>Too short to draw: ${plural(hidden, "arrow")}.</p>`}`;
 }
 

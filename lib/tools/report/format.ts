@@ -25,6 +25,14 @@ export function shorten(text: string, length: number): string {
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
 }
 
+/** Of a column, which may be `name=level`. The level is what tells it from its neighbours. */
+export function shortenColumn(name: string, length: number): string {
+  const at = name.indexOf("=");
+  if (at < 0 || name.length <= length) return shorten(name, length);
+  const level = shorten(name.slice(at), Math.max(Math.ceil(length / 2), length - at));
+  return shorten(name.slice(0, at), length - [...level].length) + level;
+}
+
 export function duration(seconds: number): string {
   if (seconds < 1) return `${Math.ceil(1000 * seconds)} ms`;
   return seconds < 120 ? `${seconds.toFixed(1)} s` : `${(seconds / 60).toFixed(1)} min`;

@@ -1,7 +1,7 @@
 // The categories' levels, as points among the rows.
 import { type AnyEstimator, levelName } from "../../internal";
 import { isSparse, type Rows } from "../io/table/rows";
-import { shorten } from "./format";
+import { shorten, shortenColumn } from "./format";
 import { extent, frame } from "./frame";
 import { type Html, html } from "./html";
 import { placeLabels } from "./labels";
@@ -32,7 +32,13 @@ export async function levelsSection(model: AnyEstimator, rows: Rows, cloud: Clou
   const shown = points
     .sort((a, b) => b.weight - a.weight)
     .slice(0, MOST_POINTS)
-    .map(({ name, x, y }) => ({ name, text: shorten(name, 24), x: chart.x(x), y: chart.y(y), angle: 0 }));
+    .map(({ name, x, y }) => ({
+      name,
+      text: shortenColumn(name, 24),
+      x: chart.x(x),
+      y: chart.y(y),
+      angle: 0,
+    }));
   const marks = shown.map(
     ({ name, x, y }) =>
       html`<path class="level" d="M${x} ${y - 5}l5 9h-10z"><title>${shorten(name, 200)}</title></path>`,

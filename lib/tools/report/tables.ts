@@ -1,10 +1,10 @@
 import { runningSums } from "./charts";
-import { decimals, percent, shorten, significant } from "./format";
+import { decimals, percent, shorten, shortenColumn, significant } from "./format";
 import { type Html, html } from "./html";
 import { type ComponentColumns, largest } from "./variables";
 
 const nameCell = (name: string): Html =>
-  html`<th scope="row" title="${shorten(name, 200)}">${shorten(name, 60)}</th>`;
+  html`<th scope="row" title="${shorten(name, 200)}">${shortenColumn(name, 60)}</th>`;
 
 const orDash = (value: number, format: (value: number) => string): string =>
   Number.isFinite(value) ? format(value) : "–";

@@ -97,6 +97,7 @@ function reportOn(
 ): Promise<string> {
   const names = paths.map((path) => basename(displayName(path)));
   const findLabel = nameFinder(sample.labelNames.map((name) => ({ name })));
+  const categories = Object.keys(model.categories ?? {});
   return renderReport({
     title:
       flags.title ?? names[0] + (names.length > 1 ? ` and ${plural(names.length - 1, "more file")}` : ""),
@@ -112,7 +113,8 @@ function reportOn(
     ),
     facts: [
       ["Input", names.join(", ")],
-      ["Labels", sample.labelNames.join(", ") || "none"],
+      ["Labels", sample.labelNames.filter((name) => !categories.includes(name)).join(", ") || "none"],
+      ...(categories.length > 0 ? [["Categories", categories.join(", ")] as [string, string]] : []),
       ["Model", model.family.name],
       ...(factsOf(model).details ?? []),
       ...servingFacts(model),

@@ -84,7 +84,10 @@ export function encodedColumn(
   // A few rows of another length are faults in a column of floats, and the rule in a column of other data.
   const isRegular = alike.length === all.length || (isFloats && 2 * alike.length > all.length);
   if (!isRegular) return undefined;
-  const isLong = bytes > LONGEST_ID_BYTES && alike.length > 1;
+  // Tokens, long names and lines of words are base64 only by its looser rules.
+  const isLoose =
+    !hasBlobs && first.some((value) => !isBytea(String(value)) && /[-_\n\\]/.test(String(value)));
+  const isLong = bytes > LONGEST_ID_BYTES && alike.length > 1 && !(isLoose && !given);
   if (given) {
     const isVector = isFloats || isLong || isAskedFor || (hasBlobs && type.endsWith("int8"));
     return isVector ? { hasBlobs, bytes, type } : undefined;
