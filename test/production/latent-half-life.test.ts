@@ -78,10 +78,12 @@ test("a half-life of one row still gives a finite model, and a bad one is refuse
 });
 
 test.each([
-  ["that has long been quiet", 1000],
-  ["that comes after the warm-up", 0],
-])("a factor %s is learnt", async (_, firstRows) => {
-  const X = matrixOf(9000, COLS, (i, j) => {
+  ["that has long been quiet", 1000, 0],
+  ["that comes after the warm-up", 0, 0],
+  ["that comes late, among mostly empty columns,", 0, 13],
+])("a factor %s is learnt", async (_, firstRows, emptyCols) => {
+  const X = matrixOf(9000, COLS + emptyCols, (i, j) => {
+    if (j >= COLS) return Number.NaN;
     const second = i < firstRows || i >= 6000 ? factors[2 * i + 1] * weights[5 * j + 1] : 0;
     return factors[2 * i] * weights[5 * j] + second + 0.3 * errors[i * COLS + j];
   });

@@ -263,6 +263,8 @@ test.each([
 test.each([
   ["l2", "a wild first row", (x, i) => (i === 0 ? 9999 : x)],
   ["l2", "two far clusters", (x, i) => x + 3000 * (i % 2)],
+  ["l2", "a fill value", (x, i) => (i === 9 ? 9.97e36 : x)],
+  ["cosine", "some rows of zeros", (x, i) => (i % 5 === 0 ? 0 : x)],
   ["cosine", "a large offset", (x) => x + 1000],
 ] as const)("by %s, all the components keep every neighbour of rows with %s", async (metric, _, change) => {
   const rows = mapCells(gaussian(400, COLS, 7), (x, i) => Math.fround(change(x, i)));

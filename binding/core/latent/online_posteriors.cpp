@@ -84,8 +84,10 @@ class OnlinePosteriors final : public OnlineOptimiser {
     const Index k = posterior_.k();
     const Vector noise = posterior_.noisePrecisions();
     const auto cells = posterior_.curvature.row(packedAt(k, k));
-    const double precision = median(
-        tabulate(std::ssize(cells), [&](Index j) { return cells[j] * (noise.empty() ? 1 : noise[j]); }));
+    Vector precisions =
+        tabulate(std::ssize(cells), [&](Index j) { return cells[j] * (noise.empty() ? 1 : noise[j]); });
+    std::erase(precisions, 0.0);
+    const double precision = median(std::move(precisions));
     if (!(precision > 0)) return;
     HostMatrix& root = posterior_.priors.weightRoot;
     HostMatrix covariance = root * transposed(root);

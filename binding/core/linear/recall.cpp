@@ -13,9 +13,18 @@ using Vectors = HostArray<float>;
 // Enough for a standard error of about 0.005.
 constexpr Index kMostQueries = 1000;
 
-std::vector<Index> drawQueries(Index rows) {
-  std::vector<Index> order(rows);
-  std::iota(order.begin(), order.end(), 0);
+bool isZero(std::span<const float> row) {
+  return std::ranges::all_of(row, [](float value) { return value == 0; });
+}
+
+// By cosine or dot product, a row of zeros has no nearest.
+std::vector<Index> drawQueries(const Vectors& x, Metric metric) {
+  std::vector<Index> order;
+  for (Index i = 0; i < x.rows; ++i) {
+    if (metric == Metric::l2 || !isZero(x.row(i))) order.push_back(i);
+  }
+  if (order.empty()) throw Error(Code::invalidInput, "Every row is 0, so none has nearest neighbours.");
+  const Index rows = std::ssize(order);
   std::uint64_t seed = 0;
   const Index count = std::min(rows, kMostQueries);
   for (Index i = 0; i < count; ++i)
@@ -35,7 +44,8 @@ Vector medianRow(const Vectors& x) {
 struct Neighbours {
   // For each query, in rising order.
   HostMatrix places;
-  // The share of the queries whose neighbours lie too near for products in float32 to rank them.
+  // The share of the queries whose neighbours lie too near for products in float32 to rank them, or to hold
+  // their squares.
   double blurred;
 };
 
@@ -90,7 +100,7 @@ Neighbours search(const Context& context, const Vectors& x, const std::vector<In
   for (Index i = 0; i < total; ++i) {
     std::ranges::sort(found.places.row(i));
     const double own = squares[queries[i]], farthest = own - 2 * values[i][count - 1];
-    if (isByDistance && farthest < 1e-4 * own) found.blurred += 1 / static_cast<double>(total);
+    if (isByDistance && farthest < 1e-4 * own + 1e-30) found.blurred += 1 / static_cast<double>(total);
   }
   return found;
 }
@@ -102,7 +112,7 @@ HostMatrix nearest(const Context& context, Vectors x, const std::vector<Index>& 
   Vector penalties(x.rows);
   for (Index i = 0; metric == Metric::cosine && i < x.rows; ++i) {
     scaleToUnitLength(x.row(i));
-    if (std::ranges::all_of(x.row(i), [](float value) { return value == 0; })) penalties[i] = 0.5;
+    if (isZero(x.row(i))) penalties[i] = 0.5;
   }
   const bool isByDistance = metric != Metric::dot;
   Neighbours found = search<float>(context, x, queries, isByDistance, penalties, count);
@@ -147,7 +157,7 @@ class Recall final : public Task {
   // The true neighbours are the first iteration, and each trial another.
   Next advance() override {
     if (queries_.empty()) {
-      queries_ = drawQueries(x_.rows);
+      queries_ = drawQueries(x_, plan_.metric);
       truth_ = nearest(context_, x_, queries_, plan_.metric, plan_.neighbours);
       return Next::iteration;
     }
