@@ -115,6 +115,18 @@ inline HostMatrix inverseFromRoot(const HostMatrix& root) {
   return square;
 }
 
+// The x with root * root' * x = b. Unlike a product with the inverse, it leaves a small residual however
+// ill-conditioned that is.
+inline Vector solveByRoot(const HostMatrix& root, Vector b) {
+  for (Index i = 0; i < root.rows; ++i)
+    b[i] = (b[i] - dot(root.row(i).first(i), std::span(b).first(i))) / root[i][i];
+  for (Index i = root.rows - 1; i >= 0; --i) {
+    b[i] /= root[i][i];
+    addInto(std::span(b).first(i), root.row(i), -b[i]);
+  }
+  return b;
+}
+
 // The log-determinant of root * root'.
 inline double logDeterminantFromRoot(const HostMatrix& root) {
   return sum(tabulate(root.rows, [&](Index i) { return 2 * std::log(root[i][i]); }));

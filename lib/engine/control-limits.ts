@@ -12,6 +12,8 @@ export interface LimitRequest {
 
 /** A few kilobytes each, which are freed with their model by garbage collection. */
 const latest = new WeakMap<Model, LimitRequest & { found: Model }>();
+/** An estimator's models share their configuration, so a loop of updates is told once. */
+const warned = new WeakSet<object>();
 
 /**
  * Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long.
@@ -34,7 +36,10 @@ export function* controlLimits(
       "ERR_NUMERICAL",
       "The limits are too large for double precision. Scale the data down.",
     );
-  if (found.scalar("lacksRows") && !known?.found.scalar("lacksRows")) onGaussian();
+  if (found.scalar("lacksRows") && !warned.has(model.configuration)) {
+    warned.add(model.configuration);
+    onGaussian();
+  }
   latest.set(model, { ...request, found });
   return data;
 }

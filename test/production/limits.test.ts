@@ -189,6 +189,38 @@ test("gaps in rows with a total raise no alarm, and a broken total still does", 
   expect([...(await model.diagnose(broken)).flagged]).toEqual(Array(20).fill(1));
 });
 
+test.each([1e-3, 1e3])("rows with gaps get the same statistics in units of %d", async (unit) => {
+  const gappy = withMissing(sliceRows(clean, 0, 300), 0.3, 2);
+  for (const [, create] of kinds) {
+    const [plain, scaled] = await Promise.all(
+      [1, unit].map(async (by) =>
+        (await create().fit(mapCells(X, (x) => by * x))).diagnose(mapCells(gappy, (x) => by * x)),
+      ),
+    );
+    expectRelative(
+      scaled.q.map((q) => q / scaled.qLimit),
+      plain.q.map((q) => q / plain.qLimit),
+      1e-4,
+    );
+  }
+});
+
+test.each([1e4, 1e7])("a gap hides no fault beside a column that is %d times as wide", async (width) => {
+  const [rows, fresh] = batchesOf(
+    mapCells(gaussian(1050, 6, 3), (x, _, j) => (j === 0 ? width * x : x)),
+    1000,
+  );
+  const model = await newPca({ nComponents: 1 }).fit(rows);
+  const faulty = mapCells(fresh, (x, _, j) => (j === 1 ? Number.NaN : j === 5 ? x + 10 : x));
+  expect([...(await model.diagnose(faulty)).flagged]).toEqual(Array(50).fill(1));
+});
+
+test("gaps raise no alarm under a ProbabilisticPCA of rows without noise", async () => {
+  const [rows, fresh] = batchesOf(factorData(2000, 12, 1, 3, 0), 1000);
+  const model = await newProbabilistic({ nComponents: 3 }).fit(rows);
+  expect((await sharesOf(model, withMissing(fresh, 0.1, 1)))[2]).toBeLessThan(0.025);
+});
+
 test("a model whose rows cannot be measured says once that its limits are Gaussian", async () => {
   const warnings = jest.spyOn(process, "emitWarning").mockImplementation(() => {});
   const model = await newPca({ nComponents: K }).fit(X);

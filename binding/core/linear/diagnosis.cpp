@@ -26,15 +26,16 @@ LinearDiagnosis::LinearDiagnosis(Backend& backend, const ModelState& state, Prec
                          ? std::max(residual.total, residual.rounding) / static_cast<double>(d - live)
                          : leastVariance;
   noise_ = std::max(own, 1e-6 * leastVariance);
-  // Five deviations of the noise that was added.
-  filledQ_ = 25 * (noise_ - own);
-  within_ = tabulate(k, [&](Index i) { return std::pow(whitening_[i] * std::sqrt(noise_), 2); });
+  // With less, the first component's share of the system for the gaps would be lost in rounding.
+  const double fillNoise = live > 0 ? std::max(own, 1e-12 / whitening_[0] / whitening_[0]) : own;
+  addedNoiseShare_ = fillNoise > 0 ? 1 - own / fillNoise : 0;
+  within_ = tabulate(k, [&](Index i) { return std::pow(whitening_[i] * std::sqrt(fillNoise), 2); });
 
   Vector outside(d, 1.0), inside(d);
   for (Index i = 0; i < k; ++i) {
     for (Index j = 0; j < d; ++j) {
       outside[j] -= std::pow(components_[i][j], 2);
-      inside[j] += std::pow(components_[i][j], 2) * within_[i];
+      inside[j] += std::pow(components_[i][j] * whitening_[i] * std::sqrt(noise_), 2);
     }
   }
   for (double& share : outside) share = hasResidual_ ? std::max(share, 4 * kEpsilon) : 0;
@@ -44,7 +45,8 @@ LinearDiagnosis::LinearDiagnosis(Backend& backend, const ModelState& state, Prec
   for (double& share : noiseShares_) share = total > 0 ? share / total : 0;
   const double spread =
       sum(tabulate(d, [&](Index j) { return noiseShares_[j] * noiseShares_[j] * outside[j]; }));
-  complete_ = {{static_cast<double>(live), static_cast<double>(live)}, {1, spread > 0 ? 1 / spread : 0}};
+  complete_ = {{static_cast<double>(live), static_cast<double>(live)},
+               {std::max(residual.total, residual.rounding), spread > 0 ? 1 / spread : 0}};
 }
 
 LinearDiagnosis::Remainder LinearDiagnosis::fillGaps(std::span<double> row) const {
@@ -69,10 +71,16 @@ LinearDiagnosis::Remainder LinearDiagnosis::fillGaps(std::span<double> row) cons
       precision[g][h] = outside[g][h] + longDot(weighted.row(g), loadings.row(h));
     }
   }
-  const HostMatrix inverse = inverseFromRoot(choleskyRoot(precision));
-  const Vector slopes =
-      tabulate(k, [&](Index i) { return longDot(components_.row(i), row) * (hasResidual_ - within_[i]); });
-  const Vector values = inverse * (loadings * slopes);
+  const HostMatrix root = choleskyRoot(precision), inverse = inverseFromRoot(root);
+  Vector scores = tabulate(k, [&](Index i) { return longDot(components_.row(i), row); });
+  const Vector slopes = tabulate(k, [&](Index i) { return scores[i] * (hasResidual_ - within_[i]); });
+  const Vector values = solveByRoot(root, loadings * slopes);
+  // With noise that the model lacks, the filling trades some Q for T^2, and would break an exact relation.
+  // This is that much, with room for its rounding.
+  for (Index g = 0; g < count; ++g) addInto(scores, loadings.row(g), values[g]);
+  Vector pull = values;
+  addInto(pull, loadings * scores, -1);
+  const double traded = 4 * addedNoiseShare_ * dot(pull, inverse * pull);
   // Each gap takes one degree of freedom, partly from each statistic.
   double degrees = complete_.t2.degrees, share = 1;
   for (Index g = 0; g < count; ++g) {
@@ -81,7 +89,7 @@ LinearDiagnosis::Remainder LinearDiagnosis::fillGaps(std::span<double> row) cons
     degrees -= 1 - fromQ;
     share -= fromQ * noiseShares_[gaps[g]];
   }
-  return {{degrees, degrees}, {share, share * complete_.q.degrees}};
+  return {{degrees, degrees}, {share * complete_.q.mean, share * complete_.q.degrees}, traded};
 }
 
 // The residual itself is formed: the difference of two squared norms would lose a small one to rounding.
@@ -100,9 +108,7 @@ void LinearDiagnosis::write(Backend& lane, const Block& tile, const Slice& resul
   lane.float64().gemm(no, yes, 1, residual, onDevice_, 0, scores);
   lane.float64().gemm(no, no, -1, scores, onDevice_, 1, residual);
   Vector q = rowSquaresIn<double>(lane, residual);
-  for (Index i = 0; i < withGaps.rows; ++i) {
-    if (!areAllFinite(withGaps[i], d)) q[i] = std::max(q[i] - filledQ_, 0.0);
-  }
+  for (Index i = 0; i < rows; ++i) q[i] = std::max(q[i] - remainders[i].addedQ, 0.0);
   lane.scale(scores, {}, whitening_);
   const Vector t2 = rowSquaresIn<double>(lane, scores);
   fill(results.outputs[0],

@@ -17,6 +17,7 @@ class LinearDiagnosis {
   // What is left of each statistic in a row with gaps.
   struct Remainder {
     ChiSquare t2, q;
+    double addedQ = 0;
   };
 
   // Gives a centred row's missing cells the values that make it likeliest, so that they add nothing.
@@ -27,11 +28,11 @@ class LinearDiagnosis {
   DeviceMatrix onDevice_;
   Vector mean_, inFactors_, whitening_;
   bool hasResidual_;
-  // Under probabilistic PCA, the inverse covariance times this is `hasResidual_` * (I - V'V) + V' *
-  // diag(within_) * V.
+  // That by which a column is blamed.
   double noise_;
-  // How much Q a row can owe to the filling of its gaps, where the model itself has less noise than that.
-  double filledQ_;
+  // Under probabilistic PCA, the inverse covariance times the noise is `hasResidual_` * (I - V'V) + V' *
+  // diag(within_) * V. This share of that noise is not the model's own.
+  double addedNoiseShare_;
   Vector within_, blameFactors_;
   // Each column's share of a complete row's Q, for one degree of freedom.
   Vector noiseShares_;

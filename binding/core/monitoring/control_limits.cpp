@@ -51,7 +51,12 @@ Limits expectedOfNewRow(const ModelState& model, const LimitSummary& summary) {
 
 // Where the residual is only rounding, no row that lies in the components' span may be flagged.
 double leastQLimit(const Context& context, const ModelState& model) {
-  if (!model.has("whiteningFactors") || liveScores(model) == model.unchecked("components").cols) return 0;
+  if (!model.has("whiteningFactors")) {
+    const bool isNoiseless =
+        median(model.unchecked("noisePrecisions").values) * leastNoise(context.precision) > 0.5;
+    return isNoiseless ? 16 * std::pow(latentResidualMoments(model).rootMean, 2) : 0;
+  }
+  if (liveScores(model) == model.unchecked("components").cols) return 0;
   return 16 * ResidualVariance(model, context.precision).rounding;
 }
 
@@ -113,7 +118,7 @@ ModelState controlLimits(const Context& context, const ModelState& given, LimitR
     either = gaussianLimits(context, model, moments,
                             hasBoth ? -std::expm1(std::log1p(-request.alpha) / 2) : request.alpha);
   }
-  const bool lacksRows = !isFromData && !request.isGaussian && given.has(LimitSummary::kFitted) && !isWhole &&
+  const bool lacksRows = !isFromData && !request.isGaussian && given.has(LimitSummary::kFitted) &&
                          model.effectiveRows() >= kLeastLimitRows;
   found.set("lacksRows", static_cast<double>(lacksRows));
   found.set("limits", Vector{each.t2, each.q, either.t2, either.q});
