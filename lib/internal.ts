@@ -3,7 +3,7 @@ export { Call, type CallOptions, callRules, type Progress, type Steps } from "./
 export type { Codes } from "./engine/codes";
 export { type Devices, devices } from "./engine/devices";
 export { type FitRequest, type Fitter, fitModel, fitTensors, mergeModels } from "./engine/fit";
-export { Job, openDevice } from "./engine/job";
+export { derive, Job, openDevice } from "./engine/job";
 export type { Model } from "./engine/model";
 export { SourcePass } from "./engine/source-pass";
 export {

@@ -87,6 +87,7 @@ constexpr Tensor kTensors[] = {
     {"residualMoments",        kAll,                  "",  "moments",    finite,      optional},
     {"limits.fitted",          kReal,                 "",  "summary",    nonNegative, optional},
     {"limits.calibrated",      kReal,                 "",  "summary",    nonNegative, ifFitted},
+    {"limits.ofUnlikeShards",  kLinear,               "",  "",           flag,        optional},
     {"mean",                   kReal,                 "",  "d",          finite,      fitted},
     {"explainedVariance",      kReal,                 "",  "k",          variance,    fitted},
     {"explainedVarianceRatio", kReal,                 "",  "k",          nonNegative, measured},

@@ -109,6 +109,13 @@ ModelState findLimits(const Context& context, const Settings& settings, Models m
                        {settings.number("alpha"), settings.flag("gaussian"), settings.flag("center")}, known);
 }
 
+ModelState takeMeasurement(const Context&, const Settings& settings, Models models) {
+  ModelState model = onlyModel(models);
+  model.set(LimitSummary::kFitted, LimitSummary(settings.vector("summary")).flattened());
+  model.removeAll(LimitSummary::kOfUnlikeShards);
+  return model;
+}
+
 ModelState describeMap(const Context& context, const Settings& settings, Models models) {
   return affineMapOf(context, onlyModel(models), settings.flag("whiten"));
 }
@@ -152,6 +159,7 @@ std::unique_ptr<Task> makeDerivation(const Context& context, const Settings& set
                                                            {"fromFile", fromFile},
                                                            {"import", importArrays},
                                                            {"limits", findLimits},
+                                                           {"measured", takeMeasurement},
                                                            {"rotate", rotateModel},
                                                            {"loadings", describeLoadings},
                                                            {"turnedShares", describeShares},

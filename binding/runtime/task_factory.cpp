@@ -206,6 +206,11 @@ std::unique_ptr<Task> makeTask(const Context& context, const Settings& settings,
     return kind->make(context, settings, models);
   }
   if (settings.get<std::string>("task") == "calibrate") return makeCalibration(context, onlyModel(models));
+  if (settings.get<std::string>("task") == "measure") {
+    const Intake intake{.batchRows = settings.countOr("batchSize", 1),
+                        .truncates = !settings.isNull("batchSize")};
+    return makeMeasurement(context, onlyModel(models), shapeOf(settings), intake);
+  }
   if (settings.get<std::string>("task") == "recall")
     return makeRecall(context, shapeOf(settings), searchPlan(settings, models));
   if (!isApplyTask(settings)) return makeDerivation(context, settings, models);

@@ -15,15 +15,16 @@ const latest = new WeakMap<Model, LimitRequest & { found: Model }>();
 /** An estimator's models share their configuration, so a loop of updates is told once. */
 const warned = new WeakSet<object>();
 
-/**
- * Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long.
- * `onGaussian` hears if they come from formulas because too few of the model's rows were measured.
- */
+/** Why limits may be wrong, by the names under which the task gives them. */
+const DOUBTS = ["lacksRows", "hasUnlikeShards"] as const;
+export type Doubt = (typeof DOUBTS)[number];
+
+/** Those of T² and Q, and then the pair that sets `flagged`. Only the first call on a model may take long. */
 export function* controlLimits(
   call: Call,
   model: Model,
   request: LimitRequest,
-  onGaussian: () => void,
+  onDoubt: (doubt: Doubt) => void,
 ): Steps<Float64Array> {
   const known = latest.get(model);
   if (known?.alpha === request.alpha && known.gaussian === request.gaussian)
@@ -36,9 +37,10 @@ export function* controlLimits(
       "ERR_NUMERICAL",
       "The limits are too large for double precision. Scale the data down.",
     );
-  if (found.scalar("lacksRows") && !warned.has(model.configuration)) {
+  const doubt = DOUBTS.find((name) => found.scalar(name));
+  if (doubt && !warned.has(model.configuration)) {
     warned.add(model.configuration);
-    onGaussian();
+    onDoubt(doubt);
   }
   latest.set(model, { ...request, found });
   return data;

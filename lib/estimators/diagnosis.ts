@@ -1,10 +1,10 @@
 // `diagnose` and `calibrate`, for the estimators of real-valued rows.
 import { applyModel, viewInput } from "../engine/apply";
 import type { Call, Steps } from "../engine/call";
-import { controlLimits } from "../engine/control-limits";
+import { controlLimits, type Doubt } from "../engine/control-limits";
 import { type Fitter, fitModel } from "../engine/fit";
 import type { Model } from "../engine/model";
-import { message, PcaError } from "../errors";
+import { PcaError } from "../errors";
 import type { FloatArray, Matrix } from "../input/matrix";
 import { flag, oneOf, parseOptions, type Rules, rule, withDefault } from "../input/option-rules";
 import type { DataSource } from "../input/source";
@@ -44,9 +44,19 @@ const rules: Rules<Required<DiagnoseOptions>> = {
   contributions: withDefault(false, flag),
 };
 
-const GAUSSIAN_LIMITS: FitWarning = {
-  code: "PCA_GAUSSIAN_LIMITS",
-  message: message`Too few of the model's rows were measured by these components, so its limits come from Gaussian formulas, which may flag far more than alpha. Calibrate it on clean rows.`,
+const WARNINGS: Record<Doubt, FitWarning> = {
+  lacksRows: {
+    code: "PCA_GAUSSIAN_LIMITS",
+    message:
+      "Too few of the model's rows were measured by these components, so its limits come from Gaussian formulas, " +
+      "which may flag far more than alpha. Calibrate it on clean rows.",
+  },
+  hasUnlikeShards: {
+    code: "PCA_UNLIKE_SHARDS",
+    message:
+      "The model was merged from models of unlike rows, and each measured its rows by its own components, " +
+      "so the limits may flag more or fewer than alpha. Calibrate it on clean rows of every kind.",
+  },
 };
 
 export function diagnosing(
@@ -64,7 +74,7 @@ export function diagnosing(
       call,
       model,
       { center, alpha, gaussian },
-      () => warn(GAUSSIAN_LIMITS),
+      (doubt) => warn(WARNINGS[doubt]),
     );
     const reading = { method: "diagnose", contributions, gaussian };
     const [{ data: t2 }, { data: q }, worst, shares] = yield* applyModel(call, model, reading, input);

@@ -31,6 +31,7 @@ export interface FitWarning {
     | "PCA_DWARFED_COLUMN"
     | "PCA_DOMINANT_COLUMN"
     | "PCA_GAUSSIAN_LIMITS"
+    | "PCA_UNLIKE_SHARDS"
     | "PCA_PRECISION_LOST";
   message: Message;
 }

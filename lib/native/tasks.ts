@@ -95,6 +95,8 @@ export type FitSpec =
   | ({ task: "latentStepwise"; partial: boolean } & LatentSettings)
   // Gives its model, with limits from the rows.
   | { task: "calibrate" }
+  // Gives "limits.fitted", of rows that the model was fitted on. `batchSize` is that of an IncrementalPCA.
+  | { task: "measure"; batchSize: number | null }
   // Gives a "recall" for each of its models, whose scores take so many `bits`: 1, 8 or 32.
   | {
       task: "recall";
@@ -176,6 +178,8 @@ export type DeriveSpec =
   // Column j becomes the one at order[j].
   | { task: "reorder"; order: Float64Array }
   | { task: "truncate"; whiten: boolean; nComponents: number }
+  // Gives the model with the sum of the results of "measure".
+  | { task: "measured"; summary: Float64Array }
   // Gives "limits". As a second model, an earlier result makes it quick.
   | { task: "limits"; center: boolean; alpha: number; gaussian: boolean };
 

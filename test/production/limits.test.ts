@@ -221,6 +221,22 @@ test("gaps raise no alarm under a ProbabilisticPCA of rows without noise", async
   expect((await sharesOf(model, withMissing(fresh, 0.1, 1)))[2]).toBeLessThan(0.025);
 });
 
+test("a merge of unlike rows says that its limits are doubtful, until it is calibrated", async () => {
+  const warnings = jest.spyOn(process, "emitWarning").mockImplementation(() => {});
+  const [first, second] = batchesOf(X, 3000);
+  const merged = async (other) =>
+    reloaded(
+      await (await newPca({ nComponents: K }).fit(first)).merge(await newPca({ nComponents: K }).fit(other)),
+    );
+  await (await merged(second)).diagnose(clean);
+  await (await (await merged(mapCells(second, (x) => 2 * x))).calibrate(clean)).diagnose(clean);
+  expect(warnings).not.toHaveBeenCalled();
+  for (const change of [(x) => 2 * x, (x) => x + 1])
+    await (await merged(mapCells(second, change))).diagnose(clean);
+  expect(warnings.mock.calls.map(([, { code }]) => code)).toEqual(Array(2).fill("PCA_UNLIKE_SHARDS"));
+  warnings.mockRestore();
+});
+
 test("a model whose rows cannot be measured says once that its limits are Gaussian", async () => {
   const warnings = jest.spyOn(process, "emitWarning").mockImplementation(() => {});
   const model = await newPca({ nComponents: K }).fit(X);

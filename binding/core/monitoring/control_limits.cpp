@@ -121,6 +121,8 @@ ModelState controlLimits(const Context& context, const ModelState& given, LimitR
   const bool lacksRows = !isFromData && !request.isGaussian && given.has(LimitSummary::kFitted) &&
                          model.effectiveRows() >= kLeastLimitRows;
   found.set("lacksRows", static_cast<double>(lacksRows));
+  found.set("hasUnlikeShards",
+            static_cast<double>(isFromData && !isCalibrated && given.has(LimitSummary::kOfUnlikeShards)));
   found.set("limits", Vector{each.t2, each.q, either.t2, either.q});
   return found;
 }

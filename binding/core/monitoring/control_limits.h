@@ -12,8 +12,9 @@ struct LimitRequest {
 };
 
 // "limits" has those of T^2 and Q, and then a higher pair, of which a row exceeds either with probability
-// alpha. "lacksRows" says that they are Gaussian only because too few rows were measured. The other tensors
-// were slow to find, and spare that in a later call that has them in `known`.
+// alpha. "hasUnlikeShards" says that they are doubtful for that, and "lacksRows" that they are Gaussian only
+// because too few rows were measured. The other tensors were slow to find, and spare that in a later call
+// that has them in `known`.
 ModelState controlLimits(const Context& context, const ModelState& model, LimitRequest request,
                          const ModelState* known);
 

@@ -6,6 +6,7 @@
 #include "core/linear/projection.h"
 #include "core/linear/residual_spectrum.h"
 #include "core/monitoring/left_out.h"
+#include "core/monitoring/unlike_shards.h"
 
 namespace pca {
 namespace {
@@ -96,6 +97,7 @@ class SampledFit final : public Task {
     sample_->finish(fadeEarlyRows());
     moments_.rows *= sample_->decay();
     model.set(LimitSummary::kFitted, summary_.flattened());
+    if (hasUnlikeShards_) model.set(LimitSummary::kOfUnlikeShards, 1.0);
     if (!hasRowSummary(model)) moments_.saveTo(model);
     if (sample_->rows().empty()) return model;
     if (model.has("mean")) {
@@ -115,7 +117,9 @@ class SampledFit final : public Task {
     summary_ = {};
     moments_ = {};
     Index rows = 0;
+    hasUnlikeShards_ = models.size() > 1 && areUnlike(models, shape_.cols);
     for (const ModelState* model : models) {
+      hasUnlikeShards_ |= model->has(LimitSummary::kOfUnlikeShards);
       rows += model->count("nSamplesSeen");
       const bool misleads = models.size() > 1 ? isImmature(*model) : hasUnder(kLeastRowsPerScore, *model);
       if (misleads && model->has("mean")) continue;
@@ -151,7 +155,36 @@ class SampledFit final : public Task {
   // Their number, if their model was immature.
   double earlyRows_ = 0;
   std::shared_ptr<RowSample> sample_;
-  bool isFirstPass_ = true;
+  bool isFirstPass_ = true, hasUnlikeShards_ = false;
+};
+
+class Measurement final : public Task {
+ public:
+  Measurement(const Context& context, const ModelState& model, Shape shape, Intake intake)
+      : context_(context),
+        model_(model),
+        sample_(std::make_shared<RowSample>(shape, context.absent, intake)) {}
+
+  Index blockRows() const override { return 1; }
+
+  void push(const Slice& slice) override {
+    requireWidth(slice, sample_->cols());
+    sample_->add(slice);
+  }
+
+  ModelState result() override {
+    sample_->finish();
+    model_.set(LimitSummary::kFitted, LimitSummary().flattened());
+    model_.sample = sample_;
+    ModelState summary;
+    summary.takeAll(LimitSummary::kFitted, withoutSample(context_, std::move(model_)));
+    return summary;
+  }
+
+ private:
+  const Context context_;
+  ModelState model_;
+  const std::shared_ptr<RowSample> sample_;
 };
 
 class Calibration final : public Task {
@@ -223,6 +256,11 @@ ModelState withoutSample(const Context& context, ModelState model) {
 std::unique_ptr<Task> withRowSample(const Context& context, std::unique_ptr<Task> fit, Shape shape,
                                     Sampling sampling, std::span<const ModelState* const> models) {
   return std::make_unique<SampledFit>(context, std::move(fit), shape, std::move(sampling), models);
+}
+
+std::unique_ptr<Task> makeMeasurement(const Context& context, const ModelState& model, Shape shape,
+                                      Intake intake) {
+  return std::make_unique<Measurement>(context, model, shape, intake);
 }
 
 std::unique_ptr<Task> makeCalibration(const Context& context, const ModelState& model) {

@@ -23,6 +23,11 @@ struct Sampling {
 std::unique_ptr<Task> withRowSample(const Context& context, std::unique_ptr<Task> fit, Shape shape,
                                     Sampling sampling, std::span<const ModelState* const> models);
 
+// Measures a sample of rows that `model` was fitted on. Its result has only their summary, which adds over
+// shards.
+std::unique_ptr<Task> makeMeasurement(const Context& context, const ModelState& model, Shape shape,
+                                      Intake intake);
+
 // Measures every row that it is given. Its result is the model, with limits from those.
 std::unique_ptr<Task> makeCalibration(const Context& context, const ModelState& model);
 

@@ -44,6 +44,8 @@ class LimitSummary {
   };
   static constexpr Index kBins = 256, kSize = kFields + 2 * kBins;
   static constexpr const char *kFitted = "limits.fitted", *kCalibrated = "limits.calibrated";
+  // Marks a fitted summary that was added up from unlike shards.
+  static constexpr const char* kOfUnlikeShards = "limits.ofUnlikeShards";
 
   LimitSummary() : values_(kSize) {}
   explicit LimitSummary(std::span<const double> values);

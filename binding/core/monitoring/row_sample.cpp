@@ -32,7 +32,7 @@ void RowSample::add(const Slice& slice) {
   const Index first = seen_, count = slice.x.rows;
   const bool forgets = intake_.halfLife != 0;
   const Index batch = intake_.batchRows > 0 ? std::min(intake_.batchRows, count) : count;
-  longestBatch_ = std::max(longestBatch_, batch);
+  longestBatch_ = std::max(longestBatch_, intake_.batchRows > 0 ? intake_.batchRows : count);
   for (Index i = 0; i < count; ++i) {
     const Index index = first + i;
     // Steps of the golden ratio spread evenly over rows of any period.

@@ -64,6 +64,17 @@ export class Cluster {
     return this.session.run({ plan: this.#plan, leaves: [{ step, shards: this.shards }] });
   }
 
+  /** The last round, over rows that have been counted. */
+  *measure(model: Buffer, progress: Progress): Steps<Buffer> {
+    const { touched } = this;
+    this.#plan.isMeasuring = true;
+    try {
+      return yield* this.overShards(() => progress, model);
+    } finally {
+      this.touched = touched;
+    }
+  }
+
   /** Gives the merged summary of all the shards. */
   overShards(progressAfter: (shard: Shard, rows: number) => Progress, request?: Buffer): Steps<Buffer> {
     let done = 0;

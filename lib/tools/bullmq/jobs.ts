@@ -1,6 +1,7 @@
 // Carries out one job on a worker.
 import { Call, familyOf, PcaError, releaseCardUser, type Steps } from "../../internal";
 import { columnMeansWorker } from "./column-means";
+import { measuringWorker } from "./measure";
 import { multiPassWorker } from "./multi-pass";
 import { onePassWorker } from "./one-pass";
 import type { WorkerSettings } from "./options";
@@ -17,6 +18,7 @@ function* fetched(store: Store, fields: string[]): Generator<Promise<Buffer>> {
 
 function workerFor(context: WorkerContext): ShardWorker {
   if (context.reader.plan.isSurvey) return surveyWorker(context);
+  if (context.reader.plan.isMeasuring) return measuringWorker(context);
   if (context.reader.plan.gaps?.action === "measure") return columnMeansWorker(context);
   const { sharding } = context.configuration;
   return sharding.method === "onePass"

@@ -21,7 +21,7 @@ import {
   toBytes,
   toDoubles,
 } from "./protocol";
-import type { ShardWorker, WorkerContext } from "./shard-worker";
+import { type ShardWorker, sumOf, type WorkerContext } from "./shard-worker";
 import { sampleRows } from "./start-sample";
 
 /** The last of a pass's statistics is the number of rows. */
@@ -58,13 +58,7 @@ export function multiPassWorker(
       return statistics ? summaryOf(statistics.data) : EMPTY_SUMMARY;
     },
     *merge(parts) {
-      let sum: Float64Array = new Float64Array(0);
-      for (const part of parts) {
-        const statistics = toDoubles(yield* call.waitFor(part));
-        if (sum.length === 0) sum = statistics;
-        else for (let i = 0; i < statistics.length; i++) sum[i] += statistics[i];
-      }
-      return summaryOf(sum);
+      return summaryOf(yield* sumOf(call, parts));
     },
   };
 }

@@ -14,6 +14,7 @@ import {
   type Steps,
 } from "../../internal";
 import type { Cluster } from "./cluster";
+import { withRowsMeasured } from "./measure";
 import { EMPTY_SUMMARY, noRows, type ShardSummary } from "./protocol";
 import type { ShardWorker, WorkerContext } from "./shard-worker";
 import { checkStateSize } from "./store";
@@ -78,5 +79,7 @@ export function* fitInOnePass(cluster: Cluster, { forShards }: OnePassSharding):
   using model = yield* merge(call, configuration, { ...configuration, ...forShards }, [summary]);
   if (!model) throw noRows();
   configuration.checkRows(model.nSamplesSeen, model.cols);
-  return model.share();
+  return model.isFitted && model.has("limits.ofUnlikeShards")
+    ? yield* withRowsMeasured(cluster, model)
+    : model.share();
 }

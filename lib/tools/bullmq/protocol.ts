@@ -44,11 +44,13 @@ export interface ClusterPlan {
   hasParts?: boolean;
   /** Set for the pass that only gathers the shards' columns and checks their rows' ids. */
   isSurvey?: boolean;
+  /** Set for the pass that measures the rows by the finished model. */
+  isMeasuring?: boolean;
   /** With --on-missing. "measure" leaves the gaps, in a pass that only takes the column means. */
   gaps?: MissingStrategy | { action: "measure" };
 }
 
-/** The stored field that describes the current pass of a multi-pass fit. */
+/** The stored field that describes the current pass, where that needs a model. */
 export const PASS_REQUEST = "request";
 
 /**
