@@ -15,6 +15,12 @@ const csv = (rows, name) => save([header, ...rows].join("\n"), name);
 const options = { categories: true, labels: ["year"], onNotice() {} };
 const FLAGS = ["--all-categories", "--label", "year", "--scale"];
 
+test("a missing file among others is named", () => {
+  expect(run(["fit", "absent.csv", dataFile("penguins"), "--all-categories"]).stderr).toMatch(
+    /absent\.csv.*no such file/i,
+  );
+});
+
 test("a report tells apart the levels of a category with a long name", () => {
   const rows = Array.from(
     { length: 30 },

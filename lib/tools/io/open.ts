@@ -133,7 +133,8 @@ type Source = string | Readable | ((reading: Reading) => Promise<OpenTable>);
 export async function isReopenable(from: Source): Promise<boolean> {
   if (typeof from !== "string") return typeof from === "function";
   const status = await stat(from).catch(() => undefined);
-  return Boolean(status?.isFile() || status?.isDirectory());
+  // Opening a missing file says so.
+  return !status || status.isFile() || status.isDirectory();
 }
 
 /** Starts one pass over a source. `check` wraps the table of each file. */
