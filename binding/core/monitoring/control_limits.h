@@ -12,9 +12,9 @@ struct LimitRequest {
 };
 
 // "limits" has those of T^2 and Q, and then a higher pair, of which a row exceeds either with probability
-// alpha. "hasUnlikeShards" says that they are doubtful for that, and "lacksRows" that they are Gaussian only
-// because too few rows were measured. The other tensors were slow to find, and spare that in a later call
-// that has them in `known`.
+// alpha. "hasUnlikeShards" is 1 if they were added up from such shards, and "lacksRows" if they are Gaussian
+// only because too few rows were measured. The other tensors were slow to find, and spare that in a later
+// call that has them in `known`.
 ModelState controlLimits(const Context& context, const ModelState& model, LimitRequest request,
                          const ModelState* known);
 
