@@ -30,7 +30,10 @@ function shuffled(X) {
 }
 
 /** The summary for the limits follows which rows came in which update. */
-function expectSameTensors({ "limits.fitted": _, ...actual }, { "limits.fitted": __, ...expected }) {
+const apartFromLimits = ({ "limits.fitted": _, "limits.ofUnlikeShards": __, ...others }) => others;
+
+function expectSameTensors(ours, theirs) {
+  const [actual, expected] = [ours, theirs].map(apartFromLimits);
   expect(Object.keys(actual)).toEqual(Object.keys(expected));
   for (const [name, { shape, values }] of Object.entries(expected)) {
     expect([name, actual[name].shape]).toEqual([name, shape]);
