@@ -221,6 +221,13 @@ test("gaps raise no alarm under a ProbabilisticPCA of rows without noise", async
   expect((await sharesOf(model, withMissing(fresh, 0.1, 1)))[2]).toBeLessThan(0.025);
 });
 
+test("the rounding of a total of columns with large means raises no alarm", async () => {
+  const rows = toRows(factorData(3000, 6, 1, 2, 0.5)).map((row) => row.map((x) => x + 1000));
+  const withTotals = rows.map((row) => [...row, sum(row)]);
+  const model = await newPca().fit(withTotals.slice(0, 2000));
+  expect((await sharesOf(model, withTotals.slice(2000)))[1]).toBe(0);
+});
+
 test("a merge of unlike rows says that its limits are doubtful, until it is calibrated", async () => {
   const warnings = jest.spyOn(process, "emitWarning").mockImplementation(() => {});
   const [first, second] = batchesOf(X, 3000);

@@ -56,8 +56,12 @@ double leastQLimit(const Context& context, const ModelState& model) {
         median(model.unchecked("noisePrecisions").values) * leastNoise(context.precision) > 0.5;
     return isNoiseless ? 16 * std::pow(latentResidualMoments(model).rootMean, 2) : 0;
   }
-  if (liveScores(model) == model.unchecked("components").cols) return 0;
-  return 16 * ResidualVariance(model, context.precision).rounding;
+  const HostMatrix& components = model.unchecked("components");
+  if (liveScores(model) == components.cols) return 0;
+  // With every component, `rounding` is that of the cells alone. The vectors' own errors, and the rounding of
+  // a large mean, are far larger.
+  const double allowance = components.rows == components.cols ? 1e10 : 16;
+  return allowance * ResidualVariance(model, context.precision).rounding;
 }
 
 void requireResidual(const ModelState& model, const LimitSummary& summary, LimitRequest request) {
