@@ -101,10 +101,7 @@ class LastShardPass final : public StreamedPass {
     model.set("weightCovariances", parameters_.covariances);
     // The shard's own deviations are not the model's, but the fit's units are.
     if (options_.scale) model.set("scale", parameters_.frame.units);
-    model.set(LimitSummary::kFitted, LimitSummary().flattened());
-    sample_->finish();
-    model.sample = sample_;
-    Vector values = withoutSample(context_, std::move(model)).unchecked(LimitSummary::kFitted).values;
+    Vector values = summaryOfSample(context_, std::move(model), sample_);
     std::ranges::copy(statistics.flattened(), std::back_inserter(values));
     ModelState state;
     state.set("statistics", std::move(values));

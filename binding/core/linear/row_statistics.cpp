@@ -55,9 +55,9 @@ class ResidualMap {
 
  private:
   void requireResidual(const ModelState& state, Precision precision) const {
-    // An imported model knows nothing of its residual.
-    if (components_.rows < cols() && !state.has("noiseVariance")) return;
     if (components_.rows < cols()) {
+      // An imported model knows nothing of its residual.
+      if (!state.has("noiseVariance")) return;
       const ResidualVariance residual(state, precision);
       if (!(residual.total <= residual.rounding)) return;
     }

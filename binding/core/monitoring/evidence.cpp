@@ -173,11 +173,8 @@ class Measurement final : public Task {
   }
 
   ModelState result() override {
-    sample_->finish();
-    model_.set(LimitSummary::kFitted, LimitSummary().flattened());
-    model_.sample = sample_;
     ModelState summary;
-    summary.takeAll(LimitSummary::kFitted, withoutSample(context_, std::move(model_)));
+    summary.set(LimitSummary::kFitted, summaryOfSample(context_, std::move(model_), sample_));
     return summary;
   }
 
@@ -251,6 +248,13 @@ ModelState withoutSample(const Context& context, ModelState model) {
   }
   model.set(LimitSummary::kFitted, summary.flattened());
   return model;
+}
+
+Vector summaryOfSample(const Context& context, ModelState model, const std::shared_ptr<RowSample>& sample) {
+  sample->finish();
+  model.set(LimitSummary::kFitted, LimitSummary().flattened());
+  model.sample = sample;
+  return withoutSample(context, std::move(model)).unchecked(LimitSummary::kFitted).values;
 }
 
 std::unique_ptr<Task> withRowSample(const Context& context, std::unique_ptr<Task> fit, Shape shape,

@@ -13,6 +13,9 @@ namespace pca {
 // The same model, with its sample of rows taken into its summary.
 ModelState withoutSample(const Context& context, ModelState model);
 
+// What `model` measures of the sampled rows alone. It adds over shards.
+Vector summaryOfSample(const Context& context, ModelState model, const std::shared_ptr<RowSample>& sample);
+
 struct Sampling {
   Intake intake;
   // For a shard's fit that gives no attributes: the model by which to measure its rows.
